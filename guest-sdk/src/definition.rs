@@ -1,0 +1,151 @@
+//! Derives the definition from a workflow's handlers. It runs at upload, never in a step.
+//! The host checks the result; only mistakes that the JSON would hide are caught here.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+
+use crate::error::{Result, fault};
+use crate::handler::Signature;
+use crate::json;
+use crate::workflow::{Data, State, States, Workflow, name_of};
+
+impl<S: State, D: Data> Workflow<S, D> {
+    /// The definition as JSON, as the component's `describe` export returns it.
+    pub fn describe(&self) -> Result<String> {
+        let signatures: Vec<_> = self.edges.iter().map(|edge| (edge.signature)()).collect();
+        let mut definition = json!({
+            "format": 1,
+            "initial": name_of(self.initial)?,
+            "states": self.describe_states()?,
+            "events": self.describe_events(&signatures)?,
+            "edges": self.describe_edges(&signatures)?,
+            "sources": self.describe_sources(&signatures),
+            "effects": self.describe_effects(&signatures)?,
+        });
+        self.describe_data(&mut definition)?;
+        for (old, new) in &self.renamed {
+            definition["renamed"][old] = name_of(*new)?.into();
+        }
+        if let Some(duration) = self.keep_for {
+            definition["keep_for"] = json!(duration);
+        }
+        Ok(definition.to_string())
+    }
+
+    fn describe_states(&self) -> Result<Value> {
+        let mut states = json!({});
+        let on_edges = self.edges.iter().flat_map(|edge| edge.from.0.iter().flatten().chain(&edge.to));
+        for state in on_edges.chain([&self.initial]) {
+            states[name_of(*state)?] = json!({});
+        }
+        for state in &self.finals {
+            states[name_of(*state)?]["final"] = true.into();
+        }
+        for (state, timer, after) in &self.timers {
+            let state = name_of(*state)?;
+            if !agree(&mut states[&state]["timers"][timer], json!(after)) {
+                return Err(fault(format_args!("the timer `{timer}` is given two durations in `{state}`")));
+            }
+        }
+        Ok(states)
+    }
+
+    fn describe_events(&self, signatures: &[Signature]) -> Result<Value> {
+        let mut events = json!({});
+        for (edge, signature) in self.edges.iter().zip(signatures) {
+            let name = edge.on.join(":");
+            if signature.event.clone().is_some_and(|event| !agree(&mut events[&name], event)) {
+                return Err(fault(format_args!("two different types are the event `{name}`; use one, or rename one")));
+            }
+        }
+        Ok(events)
+    }
+
+    fn describe_edges(&self, signatures: &[Signature]) -> Result<Vec<Value>> {
+        let edges = self.edges.iter().zip(signatures).map(|(edge, signature)| {
+            Ok(json!({
+                "from": names_or_star(&edge.from)?,
+                "on": edge.on.join(":"),
+                "to": names(&edge.to)?,
+                "must_read": BTreeSet::from_iter(&signature.must_read),
+                "effects": BTreeSet::from_iter(&signature.effects),
+            }))
+        });
+        edges.collect()
+    }
+
+    fn describe_sources(&self, signatures: &[Signature]) -> BTreeSet<&'static str> {
+        let read = signatures.iter().flat_map(|signature| signature.must_read.iter().chain(&signature.may_read));
+        let evidence = self.kinds.iter().flat_map(|kind| kind.rules.evidence.iter().flatten());
+        read.chain(evidence).chain(&self.sources).copied().collect()
+    }
+
+    fn describe_effects(&self, signatures: &[Signature]) -> Result<Map<String, Value>> {
+        let mut effects = Map::new();
+        for kind in &self.kinds {
+            let mut effect = json!(kind.rules);
+            effect["connector"] = kind.connector.into();
+            effect["valid_in"] = names_or_star(&kind.valid_in)?;
+            effect["schema"] = (kind.schema)();
+            if effects.insert(kind.name.to_owned(), effect).is_some() {
+                return Err(fault(format_args!("the effect kind `{}` is added twice", kind.name)));
+            }
+        }
+        // The host reports a kind that an edge names but the workflow lacks.
+        for (kind, schema) in signatures.iter().filter_map(|signature| signature.output) {
+            if effects.get_mut(kind).is_some_and(|effect| !agree(&mut effect["output"], schema())) {
+                return Err(fault(format_args!("handlers expect two different answers from `{kind}`; use one type")));
+            }
+        }
+        Ok(effects)
+    }
+
+    fn describe_data(&self, definition: &mut Value) -> Result {
+        let schema = json::outgoing_schema::<D>();
+        if let Some(pointer) = self.revised_by.iter().find(|pointer| !may_exist(&schema, pointer)) {
+            return Err(fault(format_args!("`revised_by` names `{pointer}`, which is no JSON pointer into the data")));
+        }
+        if let Some((from, _)) = self.migrations.iter().find(|(from, _)| *from >= self.data_version) {
+            return Err(fault(format_args!("there is a migration from version {from}; raise `data_version` above it")));
+        }
+        if !self.revised_by.is_empty() {
+            definition["revised_by"] = json!(self.revised_by);
+        }
+        if schema["type"] != "null" {
+            definition["data_schema"] = schema;
+        }
+        definition["data_version"] = self.data_version.into();
+        Ok(())
+    }
+}
+
+/// Fills an empty slot, and says whether the slot now holds `value`.
+fn agree(slot: &mut Value, value: Value) -> bool {
+    if slot.is_null() {
+        *slot = value;
+        return true;
+    }
+    *slot == value
+}
+
+fn names<S: State>(states: &[S]) -> Result<Value> {
+    states.iter().map(|state| name_of(*state)).collect()
+}
+
+fn names_or_star<S: State>(states: &States<S>) -> Result<Value> {
+    states.0.as_deref().map_or_else(|| Ok("*".into()), names)
+}
+
+/// False if the schema shows that nothing is ever at `pointer`. A misspelt one would silently never revise.
+fn may_exist(schema: &Value, pointer: &str) -> bool {
+    let Some(rest) = pointer.strip_prefix('/') else { return pointer.is_empty() };
+    let (token, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    if let Some(member) = schema.pointer(&format!("/properties/{token}")) {
+        return may_exist(member, rest);
+    }
+    let is_open = |keyword: &&str| schema.get(keyword).is_some_and(|value| value != false);
+    let open_keywords =
+        ["additionalProperties", "patternProperties", "items", "prefixItems", "anyOf", "oneOf", "allOf"];
+    schema.get("type").is_none() || open_keywords.iter().any(is_open)
+}

@@ -1,0 +1,111 @@
+//! Between Rust types and JSON: decoding with a path to the fault, schemas, and asking a type its shape.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
+use serde::{Deserializer, Serialize};
+use serde_json::Value;
+
+use crate::error::{DecodeError, Result, Subject, fault};
+
+pub(crate) fn decode<T: DeserializeOwned>(text: &str, subject: Subject) -> Result<T, DecodeError> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+        .map_err(|error| decode_error(subject, &error))
+}
+
+fn decode_error(subject: Subject, error: &serde_path_to_error::Error<serde_json::Error>) -> DecodeError {
+    // The position is in text that nobody else has seen; the path says more.
+    let message = error.inner().to_string();
+    let problem = message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem);
+    DecodeError { subject, path: error.path().to_string(), problem: problem.to_owned() }
+}
+
+pub(crate) fn encode(value: &impl Serialize, what: &str) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| fault(format_args!("cannot write {what} as JSON: {error}")))
+}
+
+/// The variant of a plain enum that has this name.
+pub(crate) fn variant<T: DeserializeOwned>(name: &str) -> Option<T> {
+    T::deserialize(IntoDeserializer::<de::value::Error>::into_deserializer(name)).ok()
+}
+
+/// Makes a schema on demand, so that only `describe` pays for it.
+pub(crate) type SchemaFn = fn() -> Value;
+
+/// The JSON that `T` can be read from.
+pub(crate) fn incoming_schema<T: JsonSchema>() -> Value {
+    settings().for_deserialize().into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// The JSON that `T` is written as.
+pub(crate) fn outgoing_schema<T: JsonSchema>() -> Value {
+    settings().for_serialize().into_generator().into_root_schema_for::<T>().to_value()
+}
+
+fn settings() -> SchemaSettings {
+    SchemaSettings::draft2020_12().with(|settings| {
+        settings.meta_schema = None;
+        settings.inline_subschemas = true;
+    })
+}
+
+/// What a type asks a deserializer for. Finding out allocates nothing, so a step can afford it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Shape {
+    Unit,
+    Struct(&'static [&'static str]),
+    Other,
+}
+
+impl Shape {
+    pub(crate) fn of<T: DeserializeOwned>() -> Self {
+        T::deserialize(Probe).err().unwrap_or(Self::Other)
+    }
+}
+
+/// A deserializer that fails at once, with the shape as its error.
+struct Probe;
+
+impl<'de> Deserializer<'de> for Probe {
+    type Error = Shape;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Shape> {
+        Err(Shape::Other)
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &'static str, _: V) -> Result<V::Value, Shape> {
+        Err(Shape::Unit)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Shape> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        _: V,
+    ) -> Result<V::Value, Shape> {
+        Err(Shape::Struct(fields))
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
+        option unit seq tuple tuple_struct map enum identifier ignored_any
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the type was only asked for its shape")
+    }
+}
+
+impl std::error::Error for Shape {}
+
+impl de::Error for Shape {
+    fn custom<T: std::fmt::Display>(_: T) -> Self {
+        Self::Other
+    }
+}

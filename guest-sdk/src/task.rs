@@ -1,0 +1,118 @@
+//! Handing work to a person, and the events that tell a workflow how the task is going.
+
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+use crate::effect::Effect;
+use crate::error::{Result, Subject};
+use crate::handler::Trigger;
+use crate::json;
+use crate::time::{Duration, Timestamp};
+
+/// Names one kind of [`Handoff`].
+pub trait Task: 'static {
+    /// The effect kind's name.
+    const KIND: &'static str;
+}
+
+/// An effect that opens a task for a person. It succeeds when the task is completed, and cancelling it
+/// withdraws the task.
+///
+/// ```
+/// # use stateward_sdk::prelude::*;
+/// struct Callback;
+/// impl Task for Callback { const KIND: &str = "callback"; }
+///
+/// fn hand_off(people: Emit<Handoff<Callback>>, at: Timestamp) {
+///     let task = Handoff::new("Can you call about the delivery?").requested_at(at).accept_within(minutes(30));
+///     people.declare("delivery", task);
+/// }
+/// ```
+#[derive(Serialize, JsonSchema)]
+#[serde(bound = "")]
+#[schemars(bound = "", description = "A task for a person.")]
+pub struct Handoff<T> {
+    question: String,
+    requested_at: Option<Timestamp>,
+    owner: Option<String>,
+    accept_within: Option<Duration>,
+    #[serde(skip)]
+    kind: PhantomData<T>,
+}
+
+impl<T: Task> Handoff<T> {
+    /// A task that asks this of whoever takes it.
+    pub fn new(question: impl Into<String>) -> Self {
+        Self { question: question.into(), requested_at: None, owner: None, accept_within: None, kind: PhantomData }
+    }
+
+    /// When the work is wanted.
+    pub fn requested_at(self, time: impl Into<Option<Timestamp>>) -> Self {
+        Self { requested_at: time.into(), ..self }
+    }
+
+    /// Who is asked first. That is not yet an acceptance.
+    pub fn owner(self, owner: impl Into<String>) -> Self {
+        Self { owner: Some(owner.into()), ..self }
+    }
+
+    /// How long it may go unaccepted before it is [`Overdue`].
+    pub fn accept_within(self, limit: Duration) -> Self {
+        Self { accept_within: Some(limit), ..self }
+    }
+}
+
+impl<T: Task> Effect for Handoff<T> {
+    const KIND: &'static str = T::KIND;
+    const CONNECTOR: &'static str = "host:human";
+}
+
+macro_rules! task_events {
+    ($($(#[$doc:meta])* $name:ident = $status:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Deserialize)]
+        #[non_exhaustive]
+        pub struct $name<T, A = IgnoredAny> {
+            /// The task's id.
+            pub id: String,
+            /// The id of the effect that opened it.
+            pub effect: Option<String>,
+            /// That effect's label.
+            pub label: String,
+            /// That effect's revision, which may no longer be the instance's.
+            pub revision: u64,
+            /// Who has the task.
+            pub owner: Option<String>,
+            /// The time that its owner agreed to.
+            pub at: Option<Timestamp>,
+            /// What its owner answered, if a type is named for `A`.
+            pub answer: Option<A>,
+            #[serde(skip)]
+            kind: PhantomData<T>,
+        }
+
+        impl<T: Task, A: DeserializeOwned + 'static> Trigger for $name<T, A> {
+            const ON: &'static [&'static str] = &["task", T::KIND, $status];
+
+            fn decode(data: &str) -> Result<Self> {
+                Ok(json::decode(data, Subject::HostEvent)?)
+            }
+        }
+    )*};
+}
+
+task_events! {
+    /// The task has an owner, who has not agreed to anything yet.
+    Assigned = "assigned";
+    /// The owner agreed to do it.
+    Accepted = "accepted";
+    /// The owner gave it back, and it is open again.
+    Declined = "declined";
+    /// Nobody accepted it in time. It stays listed, and can still be accepted.
+    Overdue = "overdue";
+    /// The owner finished it.
+    Completed = "completed";
+}

@@ -1,0 +1,269 @@
+//! The builder that ties states, handlers and effect kinds together, and the dispatch of one step.
+//! Every step builds it anew in a fresh Wasm instance, so it only records; `definition` makes the JSON.
+
+use std::rc::Rc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::effect::Effect;
+use crate::error::{Result, Subject, fault};
+use crate::event::Timer;
+use crate::handler::{Handler, Signature, Trigger};
+use crate::json::{self, SchemaFn};
+use crate::rules::Rules;
+use crate::source::Record;
+use crate::step::Step;
+use crate::time::Duration;
+use crate::wire::{self, Facts};
+
+/// A workflow's states: an enum without fields, whose serde names are the states' names.
+pub trait State: Copy + PartialEq + Serialize + DeserializeOwned + 'static {}
+impl<T: Copy + PartialEq + Serialize + DeserializeOwned + 'static> State for T {}
+
+/// What an instance keeps between steps. Keep it small, and read from sources what lives elsewhere.
+pub trait Data: Default + Serialize + DeserializeOwned + JsonSchema + 'static {}
+impl<T: Default + Serialize + DeserializeOwned + JsonSchema + 'static> Data for T {}
+
+/// An array or slice of states, or [`Anywhere`].
+pub struct States<S>(pub(crate) Option<Vec<S>>);
+
+/// For an edge, every state that is not final; for an effect kind, every state.
+pub struct Anywhere;
+
+impl<S> From<Anywhere> for States<S> {
+    fn from(_: Anywhere) -> Self {
+        Self(None)
+    }
+}
+
+impl<S, const N: usize> From<[S; N]> for States<S> {
+    fn from(states: [S; N]) -> Self {
+        Self(Some(states.into()))
+    }
+}
+
+impl<S: Copy> From<&[S]> for States<S> {
+    fn from(states: &[S]) -> Self {
+        Self(Some(states.into()))
+    }
+}
+
+/// A workflow whose states are `S` and whose data is `D`. Hand it to [`export!`](crate::export).
+#[must_use]
+pub struct Workflow<S, D = ()> {
+    pub(crate) initial: S,
+    pub(crate) finals: Vec<S>,
+    pub(crate) edges: Vec<Edge<S, D>>,
+    pub(crate) timers: Vec<(S, &'static str, Duration)>,
+    pub(crate) kinds: Vec<Kind<S>>,
+    pub(crate) sources: Vec<&'static str>,
+    pub(crate) revised_by: Vec<&'static str>,
+    pub(crate) renamed: Vec<(&'static str, S)>,
+    pub(crate) keep_for: Option<Duration>,
+    pub(crate) data_version: u32,
+    pub(crate) migrations: Vec<(u32, Migration<D>)>,
+}
+
+pub(crate) struct Edge<S, D> {
+    pub(crate) from: States<S>,
+    pub(crate) on: &'static [&'static str],
+    pub(crate) to: Vec<S>,
+    pub(crate) signature: fn() -> Signature,
+    run: Run<S, D>,
+}
+
+pub(crate) struct Kind<S> {
+    pub(crate) name: &'static str,
+    pub(crate) connector: &'static str,
+    pub(crate) valid_in: States<S>,
+    pub(crate) rules: Rules,
+    pub(crate) schema: SchemaFn,
+}
+
+type Run<S, D> = Box<dyn Fn(&mut Step<S, D>, &str) -> Result<S>>;
+type Migration<D> = Box<dyn Fn(&str) -> Result<D>>;
+
+impl<S: State, D: Data> Workflow<S, D> {
+    /// A workflow whose instances start in `initial`.
+    pub fn new(initial: S) -> Self {
+        Self {
+            initial,
+            finals: Vec::new(),
+            edges: Vec::new(),
+            timers: Vec::new(),
+            kinds: Vec::new(),
+            sources: Vec::new(),
+            revised_by: Vec::new(),
+            renamed: Vec::new(),
+            keep_for: None,
+            data_version: 1,
+            migrations: Vec::new(),
+        }
+    }
+
+    /// In the states `from`, the handler takes its event and returns one of `to`, or the state it is in.
+    pub fn edge<Args, H: Handler<S, D, S, Args>>(
+        mut self,
+        from: impl Into<States<S>>,
+        to: impl IntoIterator<Item = S>,
+        handler: H,
+    ) -> Self {
+        let run: Run<S, D> = Box::new(move |step, data| handler.call(step, data));
+        self.edges.push(Edge { from: from.into(), on: H::ON, to: Vec::from_iter(to), signature: H::signature, run });
+        self
+    }
+
+    /// An edge that never changes the state, so its handler returns `Result<()>`.
+    pub fn stay<Args, H: Handler<S, D, (), Args>>(mut self, from: impl Into<States<S>>, handler: H) -> Self {
+        let run: Run<S, D> = Box::new(move |step, data| handler.call(step, data).map(|()| step.state()));
+        self.edges.push(Edge { from: from.into(), on: H::ON, to: Vec::new(), signature: H::signature, run });
+        self
+    }
+
+    /// An edge with nothing to decide: `T` leads to `to`.
+    pub fn goto<T: Trigger>(self, from: impl Into<States<S>>, to: S) -> Self {
+        self.edge(from, [to], move |_: &mut Step<S, D>, _: T| Ok(to))
+    }
+
+    /// An edge that accepts `T` and does nothing.
+    pub fn ignore<T: Trigger>(self, from: impl Into<States<S>>) -> Self {
+        self.stay(from, |_: &mut Step<S, D>, _: T| Ok(()))
+    }
+
+    /// States that no edge leaves. Effects that are valid there still run.
+    pub fn finals(mut self, states: impl IntoIterator<Item = S>) -> Self {
+        self.finals.extend(states);
+        self
+    }
+
+    /// Fires `T` this long after the instance enters `state`, unless it has left by then.
+    pub fn timer<T: Timer>(mut self, state: S, after: Duration) -> Self {
+        self.timers.push((state, T::NAME, after));
+        self
+    }
+
+    /// Effects of the kind `E` may be sent while the instance is in these states; leaving cancels them.
+    pub fn effect<E: Effect>(self, valid_in: impl Into<States<S>>) -> Self {
+        self.effect_with::<E>(valid_in, Rules::new())
+    }
+
+    /// Like [`effect`](Self::effect), with approval, a retry budget or other [`Rules`].
+    pub fn effect_with<E: Effect>(mut self, valid_in: impl Into<States<S>>, rules: Rules) -> Self {
+        let schema = json::outgoing_schema::<E>;
+        self.kinds.push(Kind { name: E::KIND, connector: E::CONNECTOR, valid_in: valid_in.into(), rules, schema });
+        self
+    }
+
+    /// Lists a source that effects [attach](crate::effect::Declared::attach) but no handler reads.
+    pub fn source<R: Record>(mut self) -> Self {
+        self.sources.push(R::SOURCE);
+        self
+    }
+
+    /// A step that changes the data at one of these JSON pointers raises the revision, which cancels the
+    /// effects of earlier revisions. The step's own effects belong to the new one.
+    pub fn revised_by(mut self, pointers: impl IntoIterator<Item = &'static str>) -> Self {
+        self.revised_by.extend(pointers);
+        self
+    }
+
+    /// Instances that an earlier version left in the state named `old` carry on in `new`.
+    pub fn renamed(mut self, old: &'static str, new: S) -> Self {
+        self.renamed.push((old, new));
+        self
+    }
+
+    /// How long the host keeps an instance once it is final.
+    pub fn keep_for(self, duration: Duration) -> Self {
+        Self { keep_for: Some(duration), ..self }
+    }
+
+    /// The version of the type `D`; 1 by default. Each earlier one still in use needs [`migrate`](Self::migrate).
+    pub fn data_version(self, version: u32) -> Self {
+        Self { data_version: version, ..self }
+    }
+
+    /// Converts data that was written under the version `from`, at the instance's next step.
+    ///
+    /// ```
+    /// # use stateward_sdk::prelude::*;
+    /// # #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+    /// # enum State { Open }
+    /// #[derive(Deserialize)]
+    /// struct InDollars { dollars: u64 }
+    ///
+    /// #[derive(Default, Serialize, Deserialize, JsonSchema)]
+    /// struct Data { cents: u64 }
+    ///
+    /// let workflow = Workflow::new(State::Open)
+    ///     .data_version(2)
+    ///     .migrate(1, |old: InDollars| Ok(Data { cents: old.dollars * 100 }));
+    /// ```
+    pub fn migrate<Old: DeserializeOwned>(mut self, from: u32, convert: impl Fn(Old) -> Result<D> + 'static) -> Self {
+        self.migrations.push((from, Box::new(move |stored| convert(json::decode(stored, Subject::Data)?))));
+        self
+    }
+
+    /// Proposes one step, as the component's `decide` export does. The host's checks are not applied.
+    pub fn decide(
+        &self,
+        now: u64,
+        mut instance: wire::Instance,
+        mut event: wire::Event,
+        facts: Rc<dyn Facts>,
+    ) -> Result<wire::Proposal> {
+        let state: S = json::variant(&instance.state).ok_or_else(|| {
+            fault(format_args!("this version has no state `{}`; map it with `renamed`", instance.state))
+        })?;
+        let edge = self
+            .edge_for(state, &event.type_)
+            .ok_or_else(|| fault(format_args!("no edge takes `{}` in `{}`", event.type_, instance.state)))?;
+        let mut step = Step::new(now, (state, self.load(&instance)?), &mut instance, &mut event, facts);
+
+        let next = (edge.run)(&mut step, &event.data)?;
+
+        let next = (next != state).then(|| name_of(next)).transpose()?;
+        let data = json::encode(&step.data, "the instance's data")?;
+        // Migrated data is written even if it reads the same, since writing it records the new version.
+        let migrated = instance.data_version != self.data_version && has_data(&instance);
+        let changed = migrated || data != instance.data;
+        step.propose(next, changed.then_some(data))
+    }
+
+    fn edge_for(&self, state: S, event_type: &str) -> Option<&Edge<S, D>> {
+        self.edges.iter().find(|edge| {
+            let leaves_state = match &edge.from.0 {
+                Some(states) => states.contains(&state),
+                None => !self.finals.contains(&state),
+            };
+            leaves_state && event_type.split(':').eq(edge.on.iter().copied())
+        })
+    }
+
+    fn load(&self, instance: &wire::Instance) -> Result<D> {
+        let version = instance.data_version;
+        if !has_data(instance) {
+            Ok(D::default())
+        } else if version == self.data_version {
+            Ok(json::decode(&instance.data, Subject::Data)?)
+        } else if let Some((_, migrate)) = self.migrations.iter().find(|(from, _)| *from == version) {
+            migrate(&instance.data)
+        } else {
+            Err(fault(format_args!("the instance's data has version {version}; add `migrate({version}, ...)`")))
+        }
+    }
+}
+
+fn has_data(instance: &wire::Instance) -> bool {
+    instance.data != "null"
+}
+
+pub(crate) fn name_of(state: impl State) -> Result<String> {
+    match serde_json::to_value(state) {
+        Ok(Value::String(name)) => Ok(name),
+        _ => Err(fault("a state must be a variant of an enum, without fields")),
+    }
+}
