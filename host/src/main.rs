@@ -1,1 +1,3 @@
-fn main(){}
+//! The `stateward` command.
+
+fn main() {}

@@ -1,0 +1,71 @@
+//! What the rules hand to the store. All of it commits together with the instance, or none.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Effect, EffectId, Evidence, Fate, Identity, Json, Precedent, Reason, Receipt, Status, Task, TaskId, TaskStatus,
+    TaskType, Time, Waiting, is_default,
+};
+
+/// The changes of one or more inputs to one instance.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    /// Whether there is anything to commit.
+    pub any: bool,
+    /// By event id.
+    pub receipts: BTreeMap<String, Receipt>,
+    /// Events that began to wait or changed their place, by number.
+    pub waiting: BTreeMap<u64, Waiting>,
+    /// The data of those that began to wait.
+    pub event_data: BTreeMap<u64, Json>,
+    /// Stored events that wait no more.
+    pub departed: Vec<u64>,
+    pub effects: BTreeMap<EffectId, Effect>,
+    /// The payloads of the effects that were declared.
+    pub payloads: BTreeMap<EffectId, Json>,
+    /// Each follows the stored one; see [`Precedent::followed_by`].
+    pub precedents: BTreeMap<Identity, Precedent>,
+    pub tasks: BTreeMap<TaskId, Task>,
+    pub journal: Vec<Entry>,
+}
+
+/// A line of an instance's journal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub number: u64,
+    pub at: Time,
+    pub happening: Happening,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    Step(Step),
+    Ending { effect: EffectId, identity: Identity, status: Status, reason: Option<Reason> },
+    Task { task: TaskId, task_type: TaskType, status: TaskStatus, owner: Option<String> },
+}
+
+/// What an event did to an instance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub event_id: String,
+    pub event_type: String,
+    pub outcome: Fate,
+    pub from: String,
+    pub to: String,
+    pub revision: u64,
+    pub version: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<Reason>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub evidence: Vec<Evidence>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub effects: Vec<(EffectId, Identity)>,
+    /// The event's data, kept only with `retain`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub data: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub log: String,
+}

@@ -1,0 +1,237 @@
+//! Finds every problem in a definition, and builds its lookup tables on the way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Definition, Document, EVENTS, Edge, EffectKind, HUMAN, States};
+use crate::{
+    Json, Schema, Span, Status, TaskEvent, json,
+    name::{self, quote, suggest},
+};
+
+const MOST_STATES: usize = 1024;
+const MOST_PROBLEMS: usize = 100;
+
+pub fn check(document: Document, problems: Vec<String>) -> Result<Definition, Vec<String>> {
+    if document.format != 1 {
+        return Err(vec![format!(
+            "this host reads definitions of `format` 1, not {}; upgrade the host",
+            document.format
+        )]);
+    }
+    if document.states.len() > MOST_STATES {
+        return Err(vec![format!("the definition has {} states; the limit is {MOST_STATES}", document.states.len())]);
+    }
+    let mut checker = Checker { document: &document, problems, edges: BTreeMap::new() };
+    checker.top();
+    for (position, edge) in document.edges.iter().enumerate() {
+        checker.edge(position, edge);
+    }
+    checker.states();
+    checker.reachability();
+    let data_schema = checker.schema("data_schema", document.data_schema.as_ref());
+    let event_schemas = checker.events();
+    let payload_schemas =
+        document.effects.iter().filter_map(|(name, kind)| Some((name.clone(), checker.effect(name, kind)?))).collect();
+    let Checker { problems, edges, .. } = checker;
+    if problems.is_empty() {
+        Ok(Definition { document, edges, data_schema, event_schemas, payload_schemas })
+    } else {
+        Err(problems)
+    }
+}
+
+struct Checker<'a> {
+    document: &'a Document,
+    problems: Vec<String>,
+    edges: BTreeMap<String, BTreeMap<String, usize>>,
+}
+
+impl<'a> Checker<'a> {
+    fn problem(&mut self, place: &str, problem: impl AsRef<str>) {
+        if self.problems.len() < MOST_PROBLEMS {
+            self.problems.push(format!("at {}: {}", quote(place), problem.as_ref()));
+        }
+    }
+
+    fn expect(&mut self, place: &str, checked: Result<(), String>) {
+        if let Err(problem) = checked {
+            self.problem(place, problem);
+        }
+    }
+
+    fn known(&mut self, place: &str, what: &str, name: &str, known: impl Iterator<Item = &'a String> + Clone) {
+        if self.problems.len() < MOST_PROBLEMS && !known.clone().any(|candidate| candidate == name) {
+            self.problem(place, format!("there is no {what} {}; {}", quote(name), suggest(name, known)));
+        }
+    }
+
+    fn known_state(&mut self, place: &str, state: &str) {
+        self.known(place, "state", state, self.document.states.keys());
+    }
+
+    fn schema(&mut self, place: &str, schema: Option<&Json>) -> Option<Schema> {
+        Schema::compile(schema?).map_err(|problem| self.problem(place, problem)).ok()
+    }
+
+    fn top(&mut self) {
+        let document = self.document;
+        self.known_state("initial", &document.initial);
+        if document.states.get(&document.initial).is_some_and(|state| state.is_final) {
+            self.problem("initial", "the initial state is final, so no event could be taken");
+        }
+        for pointer in &document.revised_by {
+            self.expect("revised_by", json::check_pointer(pointer));
+        }
+        for source in &document.sources {
+            self.expect("sources", name::check("source", source));
+        }
+        for (old, new) in &document.renamed {
+            self.expect("renamed", name::check("state", old));
+            self.known_state("renamed", new);
+            if document.states.contains_key(old) {
+                self.problem("renamed", format!("{} is still a state; rename only states that are gone", quote(old)));
+            }
+        }
+    }
+
+    fn edge(&mut self, position: usize, edge: &'a Edge) {
+        let (document, place) = (self.document, format!("edges[{position}]"));
+        self.event_type(&place, &edge.on);
+        for state in edge.from.listed().iter().chain(&edge.to) {
+            self.known_state(&place, state);
+        }
+        for source in &edge.must_read {
+            self.known(&place, "declared source", source, document.sources.iter());
+        }
+        for kind in &edge.effects {
+            self.known(&place, "effect kind", kind, document.effects.keys());
+        }
+        if edge.from == States::Listed(Vec::new()) {
+            self.problem(&place, "`from` is empty; list states, or write \"*\"");
+        }
+        for (name, state) in document.states.iter().filter(|(name, _)| edge.from.contains(name)) {
+            if state.is_final {
+                if edge.from != States::Every {
+                    self.problem(&place, format!("no edge may leave the final state {}", quote(name)));
+                }
+            } else if let Some(other) = self.edges.entry(edge.on.clone()).or_default().insert(name.clone(), position) {
+                self.problem(
+                    &place,
+                    format!("it overlaps edges[{other}]: both take {} in {}", quote(&edge.on), quote(name)),
+                );
+            }
+        }
+    }
+
+    fn event_type(&mut self, place: &str, event_type: &str) {
+        let kinds = &self.document.effects;
+        let status_among = |status: &str, known: Vec<&str>| match known.contains(&status) {
+            true => Ok(()),
+            false => Err(format!("the host sends no {}; {}", quote(event_type), suggest(status, known))),
+        };
+        match event_type.split(':').collect::<Vec<_>>()[..] {
+            ["timer", timer] => self.expect(place, name::check("timer", timer)),
+            ["effect", kind, status] => {
+                self.known(place, "effect kind", kind, kinds.keys());
+                self.expect(
+                    place,
+                    status_among(status, Status::ALL.iter().filter(|s| !s.is_open()).map(|s| s.as_str()).collect()),
+                );
+            }
+            ["task", kind, status] => {
+                self.known(place, "effect kind", kind, kinds.keys());
+                self.expect(place, status_among(status, TaskEvent::ALL.iter().map(|s| s.as_str()).collect()));
+                if kinds.get(kind).is_some_and(|kind| kind.connector != HUMAN) {
+                    self.problem(
+                        place,
+                        format!("task events come only from effects on `{HUMAN}`, and {} is not one", quote(kind)),
+                    );
+                }
+            }
+            _ => self.expect(place, name::check("event", event_type)),
+        }
+    }
+
+    fn states(&mut self) {
+        for (name, state) in &self.document.states {
+            let place = format!("states.{name}");
+            self.expect(&place, name::check("state", name));
+            for timer in state.timers.keys() {
+                let event_type = format!("timer:{timer}");
+                if !self.edges.get(&event_type).is_some_and(|states| states.contains_key(name)) {
+                    self.problem(
+                        &place,
+                        format!("no edge takes {} in this state, so the timer would do nothing", quote(&event_type)),
+                    );
+                }
+            }
+        }
+    }
+
+    fn reachability(&mut self) {
+        let document = self.document;
+        if !document.states.contains_key(&document.initial) {
+            return;
+        }
+        // Instances also arrive in a state by being renamed into it.
+        let mut pending: Vec<&String> = document.renamed.values().chain([&document.initial]).collect();
+        let mut reached: BTreeSet<&String> = pending.iter().copied().collect();
+        while let Some(state) = pending.pop() {
+            let targets =
+                self.edges.values().filter_map(|states| states.get(state)).flat_map(|edge| &document.edges[*edge].to);
+            pending.extend(targets.filter(|target| reached.insert(target)));
+        }
+        for state in document.states.keys().filter(|state| !reached.contains(state)) {
+            let problem =
+                format!("it is unreachable from {}; add it to an edge's `to`, or remove it", quote(&document.initial));
+            self.problem(&format!("states.{state}"), problem);
+        }
+    }
+
+    fn events(&mut self) -> BTreeMap<String, Schema> {
+        let mut schemas = BTreeMap::new();
+        for (name, event) in &self.document.events {
+            let place = format!("events.{name}");
+            self.known(&place, "edge on", name, self.document.edges.iter().map(|edge| &edge.on));
+            if event.early.is_some() && name.starts_with("timer:") {
+                self.problem(&place, "a timer's firing cannot be held");
+            }
+            schemas.extend(
+                self.schema(&format!("{place}.schema"), event.schema.as_ref()).map(|schema| (name.clone(), schema)),
+            );
+        }
+        schemas
+    }
+
+    fn effect(&mut self, name: &str, kind: &'a EffectKind) -> Option<Schema> {
+        let place = format!("effects.{name}");
+        self.expect(&place, name::check("effect kind", name));
+        match kind.connector.as_str() {
+            HUMAN | EVENTS => {}
+            other if other.starts_with("host:") => {
+                self.problem(
+                    &place,
+                    format!("there is no built-in connector {}; {}", quote(other), suggest(other, [HUMAN, EVENTS])),
+                );
+            }
+            other => self.expect(&place, name::check("connector", other)),
+        }
+        for state in kind.valid_in.listed() {
+            self.known_state(&place, state);
+        }
+        if kind.valid_in == States::Listed(Vec::new()) {
+            self.problem(&place, "`valid_in` is empty, so it could never be sent; list states, or write \"*\"");
+        }
+        for source in kind.evidence.iter().flatten() {
+            self.known(&place, "declared source", source, self.document.sources.iter());
+        }
+        if let Some(approval) = &kind.approval {
+            self.expect(&place, approval.check());
+        }
+        if kind.retry.initial == Span::ZERO || kind.retry.max == Span::ZERO || kind.retry.attempts == Some(0) {
+            self.problem(&place, "`initial`, `max` and `attempts` of `retry` must be more than zero");
+        }
+        self.schema(&format!("{place}.output"), kind.output.as_ref());
+        self.schema(&format!("{place}.schema"), kind.schema.as_ref())
+    }
+}

@@ -1,0 +1,215 @@
+//! The members of a definition, as they are written.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::{Json, Span, is_default, words};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a definition object")]
+pub struct Document {
+    pub format: u32,
+    pub initial: String,
+    pub states: BTreeMap<String, State>,
+    pub edges: Vec<Edge>,
+    #[serde(default)]
+    pub revised_by: Vec<String>,
+    #[serde(default)]
+    pub events: BTreeMap<String, EventKind>,
+    #[serde(default)]
+    pub sources: Vec<String>,
+    #[serde(default)]
+    pub effects: BTreeMap<String, EffectKind>,
+    #[serde(default = "first_data_version")]
+    pub data_version: u32,
+    pub data_schema: Option<Json>,
+    #[serde(default)]
+    pub renamed: BTreeMap<String, String>,
+    #[serde(default = "ninety_days")]
+    pub keep_for: Span,
+}
+
+fn first_data_version() -> u32 {
+    1
+}
+
+fn ninety_days() -> Span {
+    Span::days(90)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a state object")]
+pub struct State {
+    #[serde(rename = "final")]
+    pub is_final: bool,
+    pub timers: BTreeMap<String, Span>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an event object")]
+pub struct EventKind {
+    pub schema: Option<Json>,
+    pub early: Option<Early>,
+    pub retain: bool,
+}
+
+words! {
+    /// What becomes of an event that has no edge yet.
+    Early {
+        Hold = "hold",
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an edge object")]
+pub struct Edge {
+    pub from: States,
+    pub on: String,
+    #[serde(default)]
+    pub to: Vec<String>,
+    #[serde(default)]
+    pub must_read: Vec<String>,
+    #[serde(default)]
+    pub effects: Vec<String>,
+}
+
+/// The rules of one kind of effect. Each effect keeps a copy of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an effect kind object")]
+pub struct EffectKind {
+    pub connector: String,
+    pub valid_in: States,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub once: Once,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub survives_revision: bool,
+    #[serde(skip_serializing)]
+    pub evidence: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalRule>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retry: Retry,
+    #[serde(skip_serializing)]
+    pub schema: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retain: bool,
+}
+
+/// For how long a success makes the same kind and label a duplicate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Once {
+    #[default]
+    Revision,
+    Instance,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an approval object")]
+pub struct ApprovalRule {
+    pub valid_for: Span,
+    /// Anyone who may operate, when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvers: Option<Vec<String>>,
+}
+
+impl ApprovalRule {
+    pub fn check(&self) -> Result<(), String> {
+        if self.valid_for == Span::ZERO {
+            Err("an approval that is `valid_for` no time can never be used".into())
+        } else if self.approvers.as_ref().is_some_and(Vec::is_empty) {
+            Err("nobody could approve with empty `approvers`; leave it out to let any operator".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn admits(&self, subject: &str) -> bool {
+        self.approvers.as_ref().is_none_or(|approvers| approvers.iter().any(|approver| approver == subject))
+    }
+
+    /// The rule that is met only when both are.
+    pub fn strictest(kind: Option<&Self>, connector: Option<&Self>) -> Option<Self> {
+        let (Some(kind), Some(connector)) = (kind, connector) else { return kind.or(connector).cloned() };
+        let approvers = match &kind.approvers {
+            Some(named) => Some(named.iter().filter(|subject| connector.admits(subject)).cloned().collect()),
+            None => connector.approvers.clone(),
+        };
+        Some(Self { valid_for: kind.valid_for.min(connector.valid_for), approvers })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a retry object")]
+pub struct Retry {
+    #[serde(rename = "for")]
+    pub budget: Span,
+    pub initial: Span,
+    pub max: Span,
+    pub attempts: Option<u32>,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { budget: Span::hours(12), initial: Span::seconds(1), max: Span::minutes(10), attempts: None }
+    }
+}
+
+/// A list of states, or `"*"`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum States {
+    Every,
+    Listed(Vec<String>),
+}
+
+impl States {
+    pub fn contains(&self, state: &str) -> bool {
+        match self {
+            Self::Every => true,
+            Self::Listed(states) => states.iter().any(|listed| listed == state),
+        }
+    }
+
+    pub fn listed(&self) -> &[String] {
+        match self {
+            Self::Every => &[],
+            Self::Listed(states) => states,
+        }
+    }
+}
+
+impl Serialize for States {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Every => "*".serialize(serializer),
+            Self::Listed(states) => states.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for States {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = States;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a list of states, or \"*\"")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<States, E> {
+                if text == "*" { Ok(States::Every) } else { Err(E::invalid_type(de::Unexpected::Str(text), &self)) }
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, states: A) -> Result<States, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(states)).map(States::Listed)
+            }
+        }
+
+        deserializer.deserialize_any(Visitor)
+    }
+}

@@ -1,0 +1,128 @@
+//! A workflow's definition: the document that `describe` returns, checked once and then looked up in.
+
+mod check;
+mod document;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use document::*;
+
+use crate::{Json, Schema, json};
+
+/// The prefixes of the event types that only the host may send.
+const HOST_PREFIXES: [&str; 4] = ["timer:", "effect:", "task:", "host:"];
+
+/// The built-in connector that hands work to a person.
+pub const HUMAN: &str = "host:human";
+/// The built-in connector that sends an event to another instance.
+pub const EVENTS: &str = "host:events";
+
+pub fn is_host_event(event_type: &str) -> bool {
+    HOST_PREFIXES.iter().any(|prefix| event_type.starts_with(prefix))
+}
+
+/// A definition that passed every check.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    document: Document,
+    /// Event type, then state, to the position in `document.edges`.
+    edges: BTreeMap<String, BTreeMap<String, usize>>,
+    data_schema: Option<Schema>,
+    event_schemas: BTreeMap<String, Schema>,
+    payload_schemas: BTreeMap<String, Schema>,
+}
+
+impl std::ops::Deref for Definition {
+    type Target = Document;
+
+    fn deref(&self) -> &Document {
+        &self.document
+    }
+}
+
+impl Definition {
+    /// The largest definition, in bytes.
+    pub const MOST_BYTES: usize = 256 * 1024;
+
+    /// Reads what `describe` returned, or lists every problem with it.
+    pub fn parse(text: &str) -> Result<Self, Vec<String>> {
+        if text.len() > Self::MOST_BYTES {
+            return Err(vec![format!("the definition has {} bytes; the limit is {}", text.len(), Self::MOST_BYTES)]);
+        }
+        let json =
+            Json::parse(text, json::MAX_DEPTH).map_err(|error| vec![format!("the definition is not JSON: {error}")])?;
+        match json::read_all(&json) {
+            (Some(document), problems) => check::check(document, problems),
+            (None, problems) => Err(problems),
+        }
+    }
+
+    pub fn edge(&self, state: &str, event_type: &str) -> Option<&Edge> {
+        Some(&self.document.edges[*self.edges.get(event_type)?.get(state)?])
+    }
+
+    /// Whether any state has an edge for this event type.
+    pub fn takes(&self, event_type: &str) -> bool {
+        self.edges.contains_key(event_type)
+    }
+
+    /// The event types that a sender can use in `state`.
+    pub fn sendable(&self, state: &str) -> impl Iterator<Item = &str> {
+        let taken = self.edges.iter().filter(move |(_, states)| states.contains_key(state));
+        taken.map(|(event_type, _)| event_type.as_str()).filter(|event_type| !is_host_event(event_type))
+    }
+
+    pub fn is_final(&self, state: &str) -> bool {
+        self.states.get(state).is_some_and(|state| state.is_final)
+    }
+
+    pub fn holds_early(&self, event_type: &str) -> bool {
+        self.events.get(event_type).is_some_and(|event| event.early == Some(Early::Hold))
+    }
+
+    pub(crate) fn check_data(&self, data: &Json) -> Result<(), String> {
+        self.data_schema.as_ref().map_or(Ok(()), |schema| schema.check(data))
+    }
+
+    pub(crate) fn check_event(&self, event_type: &str, data: &Json) -> Result<(), String> {
+        self.event_schemas.get(event_type).map_or(Ok(()), |schema| schema.check(data))
+    }
+
+    pub(crate) fn check_payload(&self, kind: &str, payload: &Json) -> Result<(), String> {
+        self.payload_schemas.get(kind).map_or(Ok(()), |schema| schema.check(payload))
+    }
+
+    /// What `state` is called in this definition, if it is there at all.
+    pub fn successor<'a>(&'a self, state: &'a str) -> Option<&'a str> {
+        let state = self.renamed.get(state).map_or(state, String::as_str);
+        self.states.contains_key(state).then_some(state)
+    }
+
+    /// The states, by their names here, whose instances must be woken when this follows `previous`.
+    pub fn disturbed_states(&self, previous: &Self) -> BTreeSet<String> {
+        let changed = previous.states.iter().filter_map(|(old_name, old)| {
+            let name = self.successor(old_name)?;
+            (name != old_name || self.states[name] != *old).then(|| name.to_owned())
+        });
+        // A held event may have gained an edge, or stopped being one that is held.
+        let held = previous.events.keys().filter(|event_type| previous.holds_early(event_type));
+        let released = held.flat_map(|event_type| {
+            let gained = move |state: &&String| {
+                self.edge(state, event_type).is_some() && previous.edge(state, event_type).is_none()
+            };
+            self.states.keys().filter(move |state| gained(state) || !self.holds_early(event_type)).cloned()
+        });
+        changed.chain(released).collect()
+    }
+}
+
+/// A workflow's active version, and what an instance needs to catch up with it.
+#[derive(Clone, Debug)]
+pub struct Active {
+    pub definition: Definition,
+    pub version: u32,
+    /// Counts activations. Unlike the version, it rises on a rollback too.
+    pub generation: u32,
+    /// The `renamed` of each activation that had one, by generation.
+    pub renames: BTreeMap<u32, BTreeMap<String, String>>,
+}

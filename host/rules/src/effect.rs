@@ -1,0 +1,266 @@
+//! An effect: a declared action, with all that is known about whether it happened.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, EffectKind, Evidence, Json, Read, Reason, Task, Time, Window, is_default, words};
+
+/// An effect's id, which is also its idempotency key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct EffectId(pub String);
+
+impl fmt::Display for EffectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What makes two effects of an instance the same action.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Identity {
+    pub kind: String,
+    pub label: String,
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", crate::name::quote(&self.kind), crate::name::quote(&self.label))
+    }
+}
+
+/// How the earlier effects of one [`Identity`] ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Precedent {
+    /// The highest revision whose effect succeeded.
+    pub succeeded_in: Option<u64>,
+    pub last_succeeded: bool,
+}
+
+impl Precedent {
+    pub fn followed_by(self, later: Self) -> Self {
+        Self { succeeded_in: self.succeeded_in.max(later.succeeded_in), ..later }
+    }
+}
+
+words! {
+    /// Where an effect stands.
+    Status {
+        AwaitingApproval = "awaiting_approval",
+        Pending = "pending",
+        Attempting = "attempting",
+        Unknown = "unknown",
+        NeedsHuman = "needs_human",
+        Succeeded = "succeeded",
+        Failed = "failed",
+        Stale = "stale",
+        Cancelled = "cancelled",
+    }
+}
+
+impl Status {
+    pub fn is_open(self) -> bool {
+        self.is_in_doubt() || matches!(self, Self::AwaitingApproval | Self::Pending)
+    }
+
+    /// Open, and may have been applied.
+    pub fn is_in_doubt(self) -> bool {
+        matches!(self, Self::Attempting | Self::Unknown | Self::NeedsHuman)
+    }
+}
+
+/// When an effect is next looked at, and by which clock.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Due {
+    /// Workflow time, which a manual clock stops.
+    At(Time),
+    /// Real time, which providers keep whatever the host's clock says.
+    Real(Time),
+}
+
+/// The `options` of a declared effect.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an options object")]
+pub struct Options {
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_before: Option<Time>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub expires_at: Option<Time>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub window: Option<Window>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub after: Option<Identity>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub attach: Option<Vec<Read>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub by: String,
+    /// The token that approved, which must not be revoked.
+    pub token: Option<String>,
+    pub at: Time,
+    pub expires_at: Time,
+}
+
+/// One or more attempts that may have been applied. Its times are real.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    /// When the first of them began. The provider's memory of the key runs from here.
+    pub since: Time,
+    /// After this, the last of them is not sent any more.
+    pub deadline: Time,
+    /// The connector as it was then; see [`crate::Profile::fingerprint`].
+    pub fingerprint: String,
+    /// False while the only doubt is the attempt in flight, which its own answer can end.
+    pub sticky: bool,
+    /// The provider's last answer, or the lack of one.
+    pub detail: String,
+}
+
+words! {
+    /// What a line of an effect's timeline tells of.
+    Moment {
+        Declared = "declared",
+        Waited = "waited",
+        Approved = "approved",
+        /// The gate passed, and the attempt was recorded.
+        Attempted = "attempted",
+        Answered = "answered",
+        LookedUp = "looked_up",
+        Resolved = "resolved",
+        Ended = "ended",
+    }
+}
+
+/// A line of an effect's timeline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub at: Time,
+    pub what: Moment,
+    /// How many attempts had been made by then.
+    pub attempt: u32,
+    pub detail: String,
+}
+
+/// A declared action. Its payload is stored apart.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Effect {
+    pub id: EffectId,
+    /// Counts the instance's effects as they are declared.
+    pub number: u64,
+    pub identity: Identity,
+    pub revision: u64,
+    /// The rules of the version that declared it.
+    pub rules: EffectKind,
+    pub status: Status,
+    pub declared_at: Time,
+    pub attempts: u32,
+    pub timeline: Vec<Mark>,
+    /// What it waits for, or why it ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<Reason>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: Options,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub evidence: Vec<Evidence>,
+    /// A digest of the payload and the evidence: what an approval covers.
+    pub intent: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval: Option<Approval>,
+    /// The open effect that `after` named.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub follows: Option<EffectId>,
+    /// An open effect of the same identity and an older revision.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub behind: Option<EffectId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub due: Option<Due>,
+    /// It waits for something within the instance, and becomes due when that clears.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parked: bool,
+    /// When its retry budget began.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first_due_at: Option<Time>,
+    /// Attempts, reads and lookups that came to nothing, for the backoff.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub setbacks: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub doubt: Option<Doubt>,
+    /// Why it would have been cancelled, had it not been in doubt. It is never sent again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unwanted: Option<Reason>,
+    /// The unfinished task that it waits on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub task: Option<Task>,
+    /// What its task will ask, for an effect on `host:human`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handoff: Option<crate::Handoff>,
+    /// The depth that its ending will have; see [`crate::Waiting::depth`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub depth: u32,
+    /// Kept only with `retain`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub response: Option<Json>,
+}
+
+impl Effect {
+    /// Whether the payload must still be stored.
+    pub fn needs_payload(&self) -> bool {
+        self.status.is_open() || self.rules.retain
+    }
+
+    /// Whether a change to the tenant's configuration could let it go on before it is due.
+    pub fn awaits_configuration(&self) -> bool {
+        self.due.is_some() && self.reason.as_ref().is_some_and(|reason| reason.code == Cause::NotConfigured)
+    }
+
+    /// One sentence on what it waits for, or on why it was or was not sent.
+    pub fn explanation(&self) -> String {
+        let lead = match self.status {
+            Status::AwaitingApproval | Status::Pending => "waiting",
+            Status::Attempting => "being sent",
+            Status::Unknown => "may have been sent",
+            Status::NeedsHuman => "may have been sent, and a person must say",
+            Status::Succeeded => "applied",
+            Status::Failed => "not applied",
+            Status::Stale | Status::Cancelled => "not sent",
+        };
+        let last_mark = self.timeline.last().map(|mark| mark.detail.as_str());
+        let detail = match (&self.reason, self.status) {
+            (Some(reason), _) => &reason.detail,
+            (None, Status::Pending) => "it is due, and the gate runs next",
+            (None, _) => last_mark.unwrap_or_default(),
+        };
+        format!("{lead}: {detail}")
+    }
+
+    pub(crate) fn mark(&mut self, at: Time, what: Moment, detail: impl AsRef<str>) {
+        const KEPT_FIRST: usize = 8;
+        const MOST: usize = 64;
+        let detail = crate::name::clip(detail.as_ref(), 512);
+        if self
+            .timeline
+            .last()
+            .is_some_and(|last| (last.what, last.attempt, &last.detail) == (what, self.attempts, &detail))
+        {
+            return;
+        }
+        if self.timeline.len() >= MOST {
+            self.timeline.remove(KEPT_FIRST);
+        }
+        self.timeline.push(Mark { at, what, attempt: self.attempts, detail });
+    }
+
+    /// When it or its approval runs out.
+    pub(crate) fn expiry(&self) -> Option<Time> {
+        self.options.expires_at.into_iter().chain(self.approval.as_ref().map(|approval| approval.expires_at)).min()
+    }
+
+    pub(crate) fn budget_end(&self) -> Time {
+        self.first_due_at.map_or(Time::MAX, |first| first + self.rules.retry.budget)
+    }
+}

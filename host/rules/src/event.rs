@@ -1,0 +1,109 @@
+//! Events: as they are sent, as they wait, and what their senders are told.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, EffectId, Evidence, Json, Reason, Time, is_default, json, words};
+
+/// An event from outside.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an event: an object with `id`, `type` and `data`")]
+pub struct Event {
+    pub id: String,
+    #[serde(rename = "type")]
+    pub event_type: String,
+    #[serde(default)]
+    pub data: Json,
+}
+
+impl Event {
+    /// Tells a repeat from another event under the same id, however either is spelled.
+    pub(crate) fn content(&self) -> String {
+        hex::encode(&json::hash(&[&self.event_type, &self.data.tree().canonical()])[..16])
+    }
+}
+
+/// An accepted event that is not decided yet. Its data is stored apart, and loaded when its turn comes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    /// Counts the instance's waiting events as they arrive.
+    pub number: u64,
+    /// Its place in the inbox, lowest first; `None` while it is held.
+    pub place: Option<i64>,
+    pub id: String,
+    pub event_type: String,
+    pub received_at: Time,
+    pub origin: Origin,
+    /// How many host events led to this one since the instance last made progress.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub depth: u32,
+}
+
+/// Where a waiting event came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Sender {
+        content: String,
+    },
+    Timer {
+        name: String,
+    },
+    Ending {
+        effect: EffectId,
+        succeeded: bool,
+        /// The exception to open if no edge takes it.
+        unhandled: Option<Reason>,
+        /// Evidence that a model's answer carries on.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        evidence: Vec<Evidence>,
+    },
+    Task {
+        effect: EffectId,
+        /// The revision that it speaks of, unless its effect survives revisions.
+        revision: Option<u64>,
+    },
+}
+
+words! {
+    /// What became of an event.
+    Fate {
+        Applied = "applied",
+        Queued = "queued",
+        Refused = "refused",
+        Skipped = "skipped",
+    }
+}
+
+/// What an event's sender is told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub outcome: Fate,
+    pub state: String,
+    pub revision: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    #[serde(skip)]
+    pub duplicate: bool,
+}
+
+/// What is kept under an event's id.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Receipt {
+    pub content: String,
+    pub answer: Answer,
+}
+
+impl Receipt {
+    /// The answer to an event that comes under this id. `None` after a refusal, which leaves the id unused.
+    pub fn repeat(&self, event: &Event) -> Option<Result<Answer, Reason>> {
+        if self.answer.outcome == Fate::Refused {
+            None
+        } else if self.content == event.content() {
+            Some(Ok(Answer { duplicate: true, ..self.answer.clone() }))
+        } else {
+            let id = crate::name::quote(&event.id);
+            Some(Err(Cause::IdReused
+                .because(format!("the id {id} was used for an event with other content; give this one a new id"))))
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The record of a read. It can prove that facts changed without keeping them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Json,
+    json::{self, Tree},
+    name,
+};
+
+/// A request for some fields of one record.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Read {
+    pub source: String,
+    pub key: String,
+    /// JSON pointers; the whole record when empty.
+    #[serde(default)]
+    pub fields: Vec<String>,
+}
+
+/// What a source holds under one key.
+#[derive(Clone, Debug, Default)]
+pub struct Fact {
+    /// `None` when there is no such record.
+    pub record: Option<Tree>,
+    /// The record's version, where the source declares one.
+    pub version: Option<String>,
+}
+
+/// What one read found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub source: String,
+    pub key: String,
+    pub fields: Vec<String>,
+    /// Of the fields read; `None` when there was no such record.
+    pub digest: Option<String>,
+    pub version: Option<String>,
+}
+
+impl Read {
+    const MOST_FIELDS: usize = 64;
+
+    /// Checks a read that a guest asked for against the sources that its definition declares.
+    pub fn check(&self, declared: &[String]) -> Result<(), String> {
+        if !declared.contains(&self.source) {
+            let hint = name::suggest(&self.source, declared);
+            return Err(format!(
+                "the source {} is not in the definition's `sources`; {hint}",
+                name::quote(&self.source)
+            ));
+        }
+        name::check_key("key of a read", &self.key)?;
+        if self.fields.len() > Self::MOST_FIELDS || self.fields.iter().any(|field| field.len() > name::KEY_BYTES) {
+            return Err(format!(
+                "a read may name {} fields of up to {} bytes each",
+                Self::MOST_FIELDS,
+                name::KEY_BYTES
+            ));
+        }
+        self.fields.iter().try_for_each(|field| json::check_pointer(field))
+    }
+
+    /// The part of `fact` that was asked for, and the evidence of having read it.
+    pub fn answer(&self, fact: &Fact) -> (Option<Json>, Evidence) {
+        let part = fact.record.as_ref().map(|record| match self.fields.as_slice() {
+            [] => record.clone(),
+            fields => Tree::Object(
+                fields.iter().filter_map(|field| Some((field.clone(), record.at(field)?.clone()))).collect(),
+            ),
+        });
+        let evidence = Evidence {
+            source: self.source.clone(),
+            key: self.key.clone(),
+            fields: self.fields.clone(),
+            digest: part.as_ref().map(|part| json::digest(&[&part.canonical()])),
+            version: fact.version.clone(),
+        };
+        (part.as_ref().map(Tree::json), evidence)
+    }
+}
+
+impl Evidence {
+    /// The read that gave this evidence.
+    pub fn read(&self) -> Read {
+        Read { source: self.source.clone(), key: self.key.clone(), fields: self.fields.clone() }
+    }
+
+    /// Whether reading `fact` gives this evidence again.
+    pub fn holds(&self, fact: &Fact) -> bool {
+        self.read().answer(fact).1 == *self
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.source, self.key)
+    }
+}

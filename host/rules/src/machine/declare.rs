@@ -1,0 +1,152 @@
+//! Turning a plan's effects into open ones, and cancelling those that a step made unwanted.
+
+use super::{Machine, Precedents};
+use crate::{
+    Cause, Effect, EffectId, Identity, Json, Moment, Once, PlannedEffect, Precedent, Reason, Status, json,
+    name::{list, quote},
+};
+
+impl Machine<'_> {
+    /// Gives each planned effect its id. Nothing is open until [`Self::declare`].
+    pub(super) fn new_effects(&mut self, planned: Vec<PlannedEffect>, depth: u32) -> Vec<(Effect, Json)> {
+        planned.into_iter().map(|planned| self.new_effect(planned, depth)).collect()
+    }
+
+    fn new_effect(&mut self, planned: PlannedEffect, depth: u32) -> (Effect, Json) {
+        let PlannedEffect { identity, rules, payload, options, evidence, handoff } = planned;
+        self.snapshot.instance.counts.effects += 1;
+        let (instance, now) = (&self.snapshot.instance, self.context.now);
+        let id = EffectId(self.new_id("eff", instance.counts.effects));
+        let mut effect = Effect {
+            intent: json::digest(&[&id.0, payload.as_str(), Json::of(&evidence).as_str()]),
+            id,
+            number: instance.counts.effects,
+            identity,
+            revision: instance.revision,
+            rules,
+            status: Status::Pending,
+            declared_at: now,
+            attempts: 0,
+            timeline: Vec::new(),
+            reason: None,
+            options,
+            evidence,
+            approval: None,
+            follows: None,
+            behind: None,
+            due: None,
+            parked: false,
+            first_due_at: None,
+            setbacks: 0,
+            doubt: None,
+            unwanted: None,
+            task: None,
+            handoff,
+            depth,
+            response: None,
+        };
+        effect.mark(
+            now,
+            Moment::Declared,
+            format!("in {}, bound to {}", quote(&instance.state), list(&effect.evidence)),
+        );
+        (effect, payload)
+    }
+
+    pub(super) fn declare(&mut self, effects: Vec<(Effect, Json)>, stored: Precedents) {
+        let mut opened = Vec::new();
+        for (mut effect, payload) in effects {
+            self.changes.payloads.insert(effect.id.clone(), payload);
+            match self.duplicate_of(&effect, self.precedent(&effect.identity, &stored)) {
+                Some(reason) => self.abandon(&mut effect, Status::Cancelled, reason),
+                None => {
+                    effect.behind = self.latest_open(&effect.identity, effect.number);
+                    opened.push(effect.id.clone());
+                }
+            }
+            self.save(effect);
+        }
+        // Only now, since `after` may name an effect that stands later in the proposal.
+        for id in opened {
+            self.update(&id, |machine, effect| machine.start(effect, &stored));
+        }
+    }
+
+    fn start(&mut self, effect: &mut Effect, stored: &Precedents) {
+        if let Some(after) = &effect.options.after {
+            effect.follows = self.latest_open(after, u64::MAX);
+            if effect.follows.is_none() && !self.precedent(after, stored).last_succeeded {
+                let reason = Cause::PredecessorEnded
+                    .because(format!("it was to follow {after}, which is not open and has not succeeded"));
+                return self.abandon(effect, Status::Cancelled, reason);
+            }
+        }
+        match effect.rules.approval.clone() {
+            Some(rule) => self.ask_approval(effect, rule),
+            None => self.make_due(effect),
+        }
+    }
+
+    fn precedent(&self, identity: &Identity, stored: &Precedents) -> Precedent {
+        let stored = stored.get(identity).copied().unwrap_or_default();
+        self.changes.precedents.get(identity).map_or(stored, |later| stored.followed_by(*later))
+    }
+
+    /// The newest open effect of this identity that was declared before number `before`.
+    pub(super) fn latest_open(&self, identity: &Identity, before: u64) -> Option<EffectId> {
+        let earlier = self.snapshot.effects.values().filter(|open| open.number < before && open.identity == *identity);
+        earlier.max_by_key(|open| open.number).map(|open| open.id.clone())
+    }
+
+    fn duplicate_of(&self, effect: &Effect, precedent: Precedent) -> Option<Reason> {
+        let is_twin = |open: &Effect| open.revision == effect.revision && open.identity == effect.identity;
+        match precedent.succeeded_in {
+            Some(revision) if repeats(effect, revision) => Some(already_succeeded(effect, revision)),
+            _ => self
+                .snapshot
+                .effects
+                .values()
+                .any(is_twin)
+                .then(|| Cause::Duplicate.because(format!("{} is already open", effect.identity))),
+        }
+    }
+
+    /// Cancels the effects that were withdrawn, or that the instance's state and revision no longer allow.
+    pub(super) fn cancel_unwanted(&mut self, withdrawn: &[EffectId]) {
+        let reason = |machine: &Self, effect: &Effect| {
+            machine.invalidity(effect).or_else(|| {
+                withdrawn.contains(&effect.id).then(|| Cause::Withdrawn.because("the workflow withdrew it"))
+            })
+        };
+        for id in self.effects_where(|effect| effect.unwanted.is_none() && reason(self, effect).is_some()) {
+            self.update(&id, |machine, effect| reason(machine, effect).map(|reason| machine.cancel(effect, reason)));
+        }
+    }
+
+    /// Why the instance, as it stands, does not allow `effect`.
+    pub(super) fn invalidity(&self, effect: &Effect) -> Option<Reason> {
+        let instance = &self.snapshot.instance;
+        if !effect.rules.valid_in.contains(&instance.state) {
+            Some(
+                Cause::StateLeft
+                    .because(format!("the instance moved to {}, where it is not valid", quote(&instance.state))),
+            )
+        } else if effect.revision != instance.revision && !effect.rules.survives_revision {
+            Some(Cause::Revised.because(format!(
+                "it belongs to revision {}, and the instance is at {}",
+                effect.revision, instance.revision
+            )))
+        } else {
+            None
+        }
+    }
+}
+
+/// Whether a success in `revision` makes `effect`, of the same identity, a duplicate.
+pub(super) fn repeats(effect: &Effect, revision: u64) -> bool {
+    effect.rules.once == Once::Instance || effect.revision == revision
+}
+
+pub(super) fn already_succeeded(effect: &Effect, revision: u64) -> Reason {
+    Cause::Duplicate.because(format!("{} already succeeded in revision {revision}", effect.identity))
+}

@@ -1,0 +1,183 @@
+//! The ways an effect ends. Every ending passes through here, so that none is silent and none is a guess.
+
+use serde::Serialize;
+
+use super::{
+    Machine,
+    declare::{already_succeeded, repeats},
+};
+use crate::{
+    Anchor, Cause, Due, Effect, EffectId, Evidence, Happening, Json, Moment, Origin, Precedent, Reason, Status,
+    TaskStatus, TaskType,
+};
+
+/// The data of `effect:KIND:STATUS`.
+#[derive(Serialize)]
+struct EndingData<'a> {
+    id: &'a EffectId,
+    label: &'a str,
+    revision: u64,
+    reason: Option<Cause>,
+    detail: Option<&'a str>,
+    response: Option<&'a Json>,
+}
+
+impl Machine<'_> {
+    /// Ends `effect` as not applied, unless it may have been: then a person must say.
+    pub(super) fn abandon(&mut self, effect: &mut Effect, status: Status, reason: Reason) {
+        self.abandon_with(effect, status, reason, None);
+    }
+
+    pub(super) fn abandon_with(&mut self, effect: &mut Effect, status: Status, reason: Reason, response: Option<Json>) {
+        if effect.doubt.is_some() {
+            return self.ask_human(effect, reason);
+        }
+        effect.mark(self.context.now, Moment::Ended, format!("{status}: {}", reason.detail));
+        if effect.handoff.is_some() {
+            // An acceptance that is still queued must not confirm what has been called off.
+            self.purge(|event| matches!(&event.origin, Origin::Task { effect: id, .. } if *id == effect.id));
+        }
+        self.end(effect, status, Some(reason), response, Vec::new());
+    }
+
+    /// Cancels `effect`. One in doubt is never sent again, but stays open until the truth is known.
+    pub(super) fn cancel(&mut self, effect: &mut Effect, reason: Reason) {
+        if effect.doubt.is_none() {
+            return self.abandon(effect, Status::Cancelled, reason);
+        }
+        effect.mark(self.context.now, Moment::Waited, format!("it will not be sent again: {}", reason.detail));
+        effect.unwanted.get_or_insert(reason);
+        if effect.status == Status::Unknown && !matches!(effect.due, Some(Due::Real(_))) {
+            (effect.due, effect.parked) = (Some(Due::At(self.context.now)), false);
+        }
+    }
+
+    pub(super) fn ask_human(&mut self, effect: &mut Effect, reason: Reason) {
+        let unknown = effect.doubt.as_ref().map_or("", |doubt| &doubt.detail);
+        let question = format!(
+            "Was the effect {} applied? Its outcome is unknown ({unknown}), and it cannot be sent again: {}",
+            effect.identity, reason.detail
+        );
+        self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "a person must now say whether it was applied");
+        self.attach_exception(effect, Cause::NeedsHuman.because(question));
+        effect.mark(
+            self.context.now,
+            Moment::Waited,
+            format!("a person must say whether it was applied: {}", reason.detail),
+        );
+        (effect.status, effect.reason, effect.due, effect.parked) = (Status::NeedsHuman, Some(reason), None, false);
+    }
+
+    pub(super) fn attach_exception(&mut self, effect: &mut Effect, reason: Reason) {
+        let mut task = self.new_exception(Anchor::Effect, reason);
+        (task.effect, task.evidence) = (Some(effect.id.clone()), effect.evidence.clone());
+        self.save_task(effect.task.insert(task));
+    }
+
+    /// Records that `effect` was applied, whatever was believed of it until now.
+    pub(super) fn succeed(&mut self, effect: &mut Effect, how: &str, response: Option<Json>, attached: Vec<Evidence>) {
+        let is_handoff = effect.handoff.is_some();
+        let surprise = match effect.status {
+            Status::Succeeded => return,
+            status if !status.is_in_doubt() && !is_handoff => Some(format!("it was recorded as `{status}`")),
+            _ => effect.unwanted.clone().or_else(|| self.invalidity(effect)).map(|reason| reason.detail),
+        };
+        if let Some(surprise) = surprise {
+            let question = format!("The effect {} was applied ({how}), although {surprise}", effect.identity);
+            self.notice(Cause::LateSuccess.because(question), Some(&effect.id), None);
+        }
+        effect.mark(self.context.now, Moment::Ended, how);
+        effect.doubt = None;
+        self.end(effect, Status::Succeeded, None, response, attached);
+    }
+
+    fn end(
+        &mut self,
+        effect: &mut Effect,
+        status: Status,
+        reason: Option<Reason>,
+        response: Option<Json>,
+        evidence: Vec<Evidence>,
+    ) {
+        let (succeeded, code) = (status == Status::Succeeded, reason.as_ref().map(|reason| reason.code));
+        let resolution = reason
+            .as_ref()
+            .map_or("the effect succeeded".to_owned(), |reason| format!("the effect is {status}: {}", reason.detail));
+        self.finish_task(effect.task.take(), TaskStatus::Withdrawn, &resolution);
+        (effect.status, effect.reason, effect.due, effect.parked) = (status, reason.clone(), None, false);
+        (effect.follows, effect.behind, effect.handoff) = (None, None, None);
+        effect.response = response.clone().filter(|_| effect.rules.retain);
+
+        if code != Some(Cause::Duplicate) {
+            self.snapshot.instance.counts.endings += 1;
+            let ended = Precedent { succeeded_in: succeeded.then_some(effect.revision), last_succeeded: succeeded };
+            let precedent = self.changes.precedents.entry(effect.identity.clone()).or_default();
+            *precedent = precedent.followed_by(ended);
+        }
+        self.journal(Happening::Ending {
+            effect: effect.id.clone(),
+            identity: effect.identity.clone(),
+            status,
+            reason: reason.clone(),
+        });
+
+        let detail = reason.as_ref().map(|reason| reason.detail.as_str());
+        let unhandled = matches!(status, Status::Failed | Status::Stale).then(|| {
+            let detail = detail.unwrap_or_default();
+            Cause::UnhandledEnding
+                .because(format!("The effect {} is {status}, and no edge takes that: {detail}", effect.identity))
+        });
+        let origin = Origin::Ending { effect: effect.id.clone(), succeeded, unhandled, evidence };
+        let data = EndingData {
+            id: &effect.id,
+            label: &effect.identity.label,
+            revision: effect.revision,
+            reason: code,
+            detail,
+            response: response.as_ref(),
+        };
+        self.tell(format!("effect:{}:{status}", effect.identity.kind), origin, effect.depth, || Json::of(&data));
+    }
+
+    /// Judges the effects that waited for `first`, and then those that waited for them.
+    pub(super) fn release_dependants(&mut self, first: Effect) {
+        // A list rather than recursion: a chain of `after` can be thousands long.
+        let mut endings = vec![first];
+        while let Some(ended) = endings.pop() {
+            for id in
+                self.effects_where(|open| open.follows.as_ref() == Some(&ended.id) || open.identity == ended.identity)
+            {
+                let Some(mut dependant) = self.snapshot.effects.remove(&id) else { continue };
+                self.judge(&mut dependant, &ended);
+                self.changes.effects.insert(id.clone(), dependant.clone());
+                if dependant.status.is_open() {
+                    self.snapshot.effects.insert(id, dependant);
+                } else {
+                    endings.push(dependant);
+                }
+            }
+        }
+    }
+
+    fn judge(&mut self, dependant: &mut Effect, ended: &Effect) {
+        let succeeded = ended.status == Status::Succeeded;
+        if dependant.behind.as_ref() == Some(&ended.id) {
+            dependant.behind = self.latest_open(&dependant.identity, dependant.number);
+        }
+        let followed = dependant.follows.take_if(|id| *id == ended.id).is_some();
+        if followed && !succeeded {
+            let reason = format!("it was to follow {}, which is {}", ended.identity, ended.status);
+            self.cancel(dependant, Cause::PredecessorEnded.because(reason));
+        } else if succeeded && dependant.identity == ended.identity && repeats(dependant, ended.revision) {
+            self.cancel(dependant, already_succeeded(dependant, ended.revision));
+        }
+    }
+
+    /// Whether a person has taken on this effect's handoff.
+    pub(super) fn is_accepted(effect: &Effect) -> bool {
+        effect
+            .task
+            .as_ref()
+            .is_some_and(|task| task.task_type == TaskType::Handoff && task.status == TaskStatus::Accepted)
+    }
+}

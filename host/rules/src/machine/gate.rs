@@ -1,0 +1,343 @@
+//! The checks before every attempt. An attempt is recorded here and nowhere else.
+
+use super::{Machine, Outcome};
+use crate::{
+    ApprovalRule, Cause, Doubt, Due, Effect, EffectId, Evidence, Moment, Reason, Span, Status, TaskStatus, TaskType,
+    Time,
+    name::{list, quote},
+};
+
+/// How old the re-read evidence may be when the attempt is recorded.
+const FRESH_FOR: Span = Span::seconds(1);
+/// Added to an attempt's timeout, for the commit that records it.
+const COMMIT_ALLOWANCE: Span = Span::from_millis(500);
+/// How long past its deadline an attempt's answer may take to be recorded before it counts as lost.
+const ANSWER_ALLOWANCE: Span = Span::seconds(2);
+
+/// What the rules need to know of a connector.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    pub timeout: Span,
+    /// Sending twice does no harm, so an unknown outcome is just a retry.
+    pub repeatable: bool,
+    /// For how long the provider deduplicates by key, if it does.
+    pub honoured_for: Option<Span>,
+    /// How long a lookup may lag, if there is one.
+    pub settle: Option<Span>,
+    pub approval: Option<ApprovalRule>,
+    /// Changes when the same effect would become another request, or go to another provider.
+    pub fingerprint: String,
+}
+
+/// What the driver found when it was asked to prove an effect.
+#[derive(Clone, Debug)]
+pub struct Proof {
+    /// When the reads finished, in real time.
+    pub at: Time,
+    pub finding: Finding,
+}
+
+#[derive(Clone, Debug)]
+pub enum Finding {
+    /// All evidence was read again, unchanged, and the request is ready.
+    Holds,
+    Changed(Evidence),
+    /// A source, a secret or a token could not be had. That may pass.
+    Unavailable(Reason),
+    /// No request can be made of this payload.
+    Unsendable(String),
+}
+
+/// What the driver does next.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// Nothing, until the effect is due again.
+    Rest,
+    /// Read the evidence again, prepare the request, and come back with a [`Proof`].
+    Prove(Vec<Evidence>),
+    /// Ask the provider, and report to [`Machine::looked_up`].
+    LookUp { attempt: u32 },
+    /// Once this has committed, send before `deadline` (real time), and report to [`Machine::answered`].
+    Send { attempt: u32, deadline: Time },
+}
+
+/// The gate's word that an effect goes no further for now.
+struct Halted;
+
+impl Machine<'_> {
+    /// Moves an effect that has come due as far as it can go. `connector` is its profile, or why there is none.
+    ///
+    /// Every check runs again on each call, so the commit that records an attempt has just passed them all.
+    pub fn gate(&mut self, id: &EffectId, connector: Result<&Profile, &Reason>, proof: Option<&Proof>) -> Verdict {
+        let Some(mut effect) = self.snapshot.effects.remove(id) else { return Verdict::Rest };
+        let unchanged = |effect: &Effect| (effect.status, effect.first_due_at);
+        let before = unchanged(&effect);
+        let verdict = if self.is_due(&effect) {
+            self.advance(&mut effect, connector, proof).unwrap_or(Verdict::Rest)
+        } else {
+            Verdict::Rest
+        };
+        // Asking for a read changes nothing that has to be durable, so it costs no commit.
+        if matches!(verdict, Verdict::Prove(_) | Verdict::LookUp { .. }) && before == unchanged(&effect) {
+            self.snapshot.effects.insert(id.clone(), effect);
+        } else {
+            self.save(effect);
+        }
+        verdict
+    }
+
+    fn is_due(&self, effect: &Effect) -> bool {
+        match effect.due {
+            Some(Due::At(at)) => at <= self.context.now || effect.awaits_configuration(),
+            Some(Due::Real(at)) => at <= self.context.real_now,
+            None => false,
+        }
+    }
+
+    fn advance(
+        &mut self,
+        effect: &mut Effect,
+        connector: Result<&Profile, &Reason>,
+        proof: Option<&Proof>,
+    ) -> Result<Verdict, Halted> {
+        if effect.status == Status::Attempting {
+            let lost =
+                Outcome::Unknown { detail: "no answer was recorded before the attempt's deadline".into(), after: None };
+            self.take_answer(effect, connector.ok(), lost);
+            return Err(Halted);
+        }
+        if effect.doubt.is_none() {
+            self.check_wanted(effect)?;
+            self.check_expiry(effect)?;
+        }
+        let profile = connector.map_err(|reason| self.set_back(effect, reason.clone()))?;
+        if let Some(lookup) = self.check_doubt(effect, profile)? {
+            return Ok(lookup);
+        }
+        self.check_approval(effect, profile)?;
+        if effect.task.as_ref().is_some_and(|task| task.task_type == TaskType::Handoff) {
+            self.watch_handoff(effect);
+            return Err(Halted);
+        }
+        self.check_obstacles(effect)?;
+        self.check_timing(effect)?;
+        self.check_budget(effect)?;
+
+        let Some(proof) = proof.filter(|proof| self.context.real_now.since(proof.at) <= FRESH_FOR) else {
+            return Ok(Verdict::Prove(effect.evidence.clone()));
+        };
+        effect.first_due_at.get_or_insert(self.context.now);
+        match &proof.finding {
+            Finding::Holds => Ok(self.attempt(effect, profile)),
+            Finding::Changed(evidence) => Err(self.halt(effect, Status::Stale, evidence_changed(effect, evidence))),
+            Finding::Unavailable(reason) => Err(self.set_back(effect, reason.clone())),
+            Finding::Unsendable(detail) => {
+                Err(self.halt(effect, Status::Failed, Cause::InvalidRequest.because(detail)))
+            }
+        }
+    }
+
+    fn halt(&mut self, effect: &mut Effect, status: Status, reason: Reason) -> Halted {
+        self.abandon(effect, status, reason);
+        Halted
+    }
+
+    fn set_back(&mut self, effect: &mut Effect, reason: Reason) -> Halted {
+        self.wait_out(effect, reason);
+        Halted
+    }
+
+    /// For an effect in doubt: the lookup to make, or else whether a resend under the same key is safe.
+    fn check_doubt(&mut self, effect: &mut Effect, profile: &Profile) -> Result<Option<Verdict>, Halted> {
+        let Some(doubt) = &effect.doubt else { return Ok(None) };
+        let real_now = self.context.real_now;
+        let unsafe_because = match (profile.settle, profile.honoured_for) {
+            _ if doubt.fingerprint != profile.fingerprint => "the connector has been changed since the attempt",
+            (Some(settle), _) if real_now < doubt.deadline + settle => {
+                (effect.due, effect.parked) = (Some(Due::Real(doubt.deadline + settle)), false);
+                return Err(Halted);
+            }
+            (Some(_), _) => return Ok(Some(Verdict::LookUp { attempt: effect.attempts })),
+            (None, None) => "the connector has neither a lookup nor an idempotency key",
+            (None, Some(lifetime)) if real_now + profile.timeout + COMMIT_ALLOWANCE > doubt.since + lifetime => {
+                "the provider no longer honours its idempotency key"
+            }
+            (None, Some(_)) => {
+                self.check_wanted(effect)?;
+                return self.check_expiry(effect).map(|()| None);
+            }
+        };
+        self.ask_human(effect, Cause::CannotResend.because(unsafe_because));
+        Err(Halted)
+    }
+
+    fn check_wanted(&mut self, effect: &mut Effect) -> Result<(), Halted> {
+        match effect.unwanted.clone().or_else(|| self.invalidity(effect)) {
+            Some(reason) => Err(self.halt(effect, Status::Cancelled, reason)),
+            None => Ok(()),
+        }
+    }
+
+    fn check_expiry(&mut self, effect: &mut Effect) -> Result<(), Halted> {
+        match self.lapse(effect) {
+            Some(reason) => Err(self.halt(effect, Status::Stale, reason)),
+            None => Ok(()),
+        }
+    }
+
+    /// Why the effect, or its approval, has run out.
+    pub(super) fn lapse(&self, effect: &Effect) -> Option<Reason> {
+        let now = self.context.now;
+        if Self::is_accepted(effect) {
+            return None;
+        }
+        if let Some(at) = effect.options.expires_at.filter(|at| *at <= now) {
+            return Some(Cause::Expired.because(format!("it expired at {at}")));
+        }
+        let approval = effect.approval.as_ref()?;
+        let by = quote(&approval.by);
+        if approval.expires_at <= now {
+            Some(Cause::ApprovalExpired.because(format!("the approval by {by} expired at {}", approval.expires_at)))
+        } else if approval.token.as_deref().is_some_and(self.context.is_revoked) {
+            Some(Cause::ApprovalRevoked.because(format!("the token with which {by} approved it has been revoked")))
+        } else {
+            None
+        }
+    }
+
+    /// The connector's demand counts as it is now, so tightening it reaches effects that are already queued.
+    fn check_approval(&mut self, effect: &mut Effect, profile: &Profile) -> Result<(), Halted> {
+        let Some(rule) = ApprovalRule::strictest(effect.rules.approval.as_ref(), profile.approval.as_ref()) else {
+            if effect.status == Status::AwaitingApproval {
+                self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "the connector no longer demands approval");
+                effect.status = Status::Pending;
+            }
+            return Ok(());
+        };
+        match &mut effect.approval {
+            Some(approval) if rule.admits(&approval.by) => {
+                approval.expires_at = approval.expires_at.min(approval.at + rule.valid_for);
+                return self.check_expiry(effect);
+            }
+            _ if effect.doubt.is_some() => self
+                .ask_human(effect, Cause::CannotResend.because("the connector now demands an approval that it lacks")),
+            _ => self.ask_approval(effect, rule),
+        }
+        Err(Halted)
+    }
+
+    fn check_obstacles(&mut self, effect: &mut Effect) -> Result<(), Halted> {
+        let Some(reason) = self.obstacle(effect) else { return Ok(()) };
+        self.wait(effect, reason, None);
+        effect.parked = true;
+        Err(Halted)
+    }
+
+    /// What within the instance holds `effect` back.
+    pub(super) fn obstacle(&self, effect: &Effect) -> Option<Reason> {
+        if self.snapshot.instance.is_blocked() {
+            Some(Cause::Blocked.because("the instance is blocked, and the event that blocks it may call this off"))
+        } else if !self.snapshot.inbox.is_empty() {
+            Some(Cause::Inbox.because("the instance has undecided events, which may call this off"))
+        } else if let Some(after) = effect.follows.as_ref().and(effect.options.after.as_ref()) {
+            Some(Cause::Predecessor.because(format!("it follows {after}, which has not succeeded yet")))
+        } else {
+            let earlier = effect.behind.as_ref()?;
+            Some(
+                Cause::EarlierEffect.because(format!("{earlier}, the same effect of an older revision, has not ended")),
+            )
+        }
+    }
+
+    fn check_timing(&mut self, effect: &mut Effect) -> Result<(), Halted> {
+        let now = self.context.now;
+        let (reason, until) = match (effect.options.not_before, &effect.options.window) {
+            (Some(at), _) if at > now => (Cause::NotBefore.because(format!("it is not to be sent before {at}")), at),
+            (_, None) => return Ok(()),
+            (_, Some(window)) => match window.next_open(now) {
+                Some(at) if at == now => return Ok(()),
+                Some(at) => (
+                    Cause::Window.because(format!(
+                        "its window, {} to {} in {}, opens at {at}",
+                        window.from, window.to, window.zone
+                    )),
+                    at,
+                ),
+                None => {
+                    return Err(self.halt(
+                        effect,
+                        Status::Failed,
+                        Cause::InvalidRequest.because("its window never opens"),
+                    ));
+                }
+            },
+        };
+        self.wait(effect, reason, Some(until));
+        Err(Halted)
+    }
+
+    /// A first attempt is always allowed: time spent waiting on a source is no failure of the effect's.
+    fn check_budget(&mut self, effect: &mut Effect) -> Result<(), Halted> {
+        if effect.attempts == 0 {
+            return Ok(());
+        }
+        let last = effect.reason.as_ref().map_or("", |reason| &reason.detail);
+        match Self::exhaustion(effect, self.context.now, last) {
+            Some(reason) => Err(self.halt(effect, Status::Failed, reason)),
+            None => Ok(()),
+        }
+    }
+
+    fn attempt(&mut self, effect: &mut Effect, profile: &Profile) -> Verdict {
+        let (instance, real_now) = (&self.snapshot.instance, self.context.real_now);
+        let mut passed = format!("the gate passed: state {}, revision {}", quote(&instance.state), instance.revision);
+        if let Some(approval) = &effect.approval {
+            passed += &format!(", approved by {}", quote(&approval.by));
+        }
+        if !effect.evidence.is_empty() {
+            passed += &format!(", unchanged: {}", list(&effect.evidence));
+        }
+        self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "what it waited for has come back");
+        effect.attempts += 1;
+        effect.mark(self.context.now, Moment::Attempted, passed);
+        if let Some(handoff) = effect.handoff.clone() {
+            self.hand_off(effect, handoff);
+            return Verdict::Rest;
+        }
+        let deadline = real_now + profile.timeout + COMMIT_ALLOWANCE;
+        let first = || Doubt {
+            since: real_now,
+            deadline,
+            fingerprint: profile.fingerprint.clone(),
+            sticky: false,
+            detail: String::new(),
+        };
+        effect.doubt.get_or_insert_with(first).deadline = deadline;
+        (effect.status, effect.reason, effect.parked) = (Status::Attempting, None, false);
+        effect.due = Some(Due::Real(deadline + ANSWER_ALLOWANCE));
+        Verdict::Send { attempt: effect.attempts, deadline }
+    }
+
+    /// Rests `effect` until `until`, or until it expires if that is sooner.
+    pub(super) fn wait(&self, effect: &mut Effect, reason: Reason, until: Option<Time>) {
+        effect.mark(self.context.now, Moment::Waited, &reason.detail);
+        // An expiry that is past has been dealt with, or cannot be while the effect is in doubt.
+        let expiry = effect.expiry().filter(|at| *at > self.context.now);
+        (effect.reason, effect.due, effect.parked) =
+            (Some(reason), until.into_iter().chain(expiry).min().map(Due::At), false);
+    }
+
+    pub(super) fn make_due(&self, effect: &mut Effect) {
+        (effect.due, effect.parked) = (Some(Due::At(self.context.now)), false);
+        if effect.status == Status::Pending {
+            effect.reason = None;
+        }
+    }
+}
+
+pub(super) fn evidence_changed(effect: &Effect, evidence: &Evidence) -> Reason {
+    Cause::EvidenceChanged.because(match &effect.approval {
+        Some(approval) => format!("{evidence} changed after approval at {}", approval.at),
+        None => format!("{evidence} changed after it was read at {}", effect.declared_at),
+    })
+}

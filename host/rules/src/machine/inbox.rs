@@ -1,0 +1,299 @@
+//! Taking events in, and keeping the order of those that must wait.
+
+use super::Machine;
+use crate::{
+    Answer, Cause, Event, Fate, Json, Origin, Reason, Receipt, Span, Waiting, is_host_event,
+    name::{self, list, quote},
+};
+
+/// A chain of host events without progress slows down past this depth, and blocks past the next.
+const LOOP_SLOWS: u32 = 8;
+const LOOP_BLOCKS: u32 = 16;
+
+/// What became of an event at the door.
+#[derive(Debug)]
+pub enum Reception {
+    Answered(Answer),
+    /// Run the guest on it, then call [`Machine::decide`] before any other input.
+    Ready(Undecided),
+}
+
+/// An event whose turn has come.
+#[derive(Clone, Debug)]
+pub struct Undecided {
+    pub event: Waiting,
+    /// `None` when it must be loaded from the store, by the event's number.
+    pub data: Option<Json>,
+    /// It is first in the inbox. Otherwise its sender is still waiting for an answer.
+    pub(super) queued: bool,
+}
+
+impl Machine<'_> {
+    /// Takes an event from outside. `stored` is what the store holds under its id.
+    pub fn receive(&mut self, event: Event, stored: Option<&Receipt>) -> Result<Reception, Reason> {
+        let event = self.well_formed(event)?;
+        if let Some(repeat) = self.changes.receipts.get(&event.id).or(stored).and_then(|receipt| receipt.repeat(&event))
+        {
+            return repeat.map(Reception::Answered);
+        }
+        let definition = self.definition();
+        if !definition.takes(&event.event_type) || self.snapshot.instance.finished_at.is_some() {
+            return Err(self.no_edge(&event.event_type));
+        }
+        definition.check_event(&event.event_type, &event.data).map_err(|error| {
+            Cause::InvalidEvent.because(format!("the data of {} breaks its schema: {error}", quote(&event.event_type)))
+        })?;
+
+        let origin = Origin::Sender { content: event.content() };
+        let waiting = self.arrival(event.id, event.event_type, origin, 0);
+        let (reason, held) = match &self.snapshot.instance.stall {
+            Some(stall) if stall.retry_at.is_none() => {
+                (Cause::Blocked.because("the instance is blocked; see its exception task"), false)
+            }
+            _ if !self.snapshot.inbox.is_empty() => (Cause::Inbox.because("earlier events are waiting"), false),
+            _ if self.has_edge(&waiting) => {
+                return Ok(Reception::Ready(Undecided { event: waiting, data: Some(event.data), queued: false }));
+            }
+            _ if definition.holds_early(&waiting.event_type) => (self.held_reason(), true),
+            _ => return Err(self.no_edge(&waiting.event_type)),
+        };
+        self.check_room()?;
+        let answer = self.answer(&waiting, Fate::Queued, Some(reason));
+        self.keep(waiting, event.data, held);
+        Ok(Reception::Answered(answer))
+    }
+
+    fn well_formed(&self, event: Event) -> Result<Event, Reason> {
+        let (limits, invalid) = (self.context.limits, |error: String| Cause::InvalidEvent.because(error));
+        name::check_key("event's id", &event.id).map_err(invalid)?;
+        if is_host_event(&event.event_type) {
+            return Err(Cause::HostEventType
+                .because(format!("events of type {} come from the host alone", quote(&event.event_type))));
+        }
+        name::check("event", &event.event_type).map_err(invalid)?;
+        let bytes = event.data.as_str().len() as u64;
+        if bytes > limits.event_bytes {
+            return Err(
+                Cause::TooLarge.because(format!("the event has {bytes} bytes; the limit is {}", limits.event_bytes))
+            );
+        }
+        let data = Json::parse(event.data.as_str(), limits.depth())
+            .map_err(|error| invalid(format!("in the event's data, {error}")))?;
+        Ok(Event { data, ..event })
+    }
+
+    /// The first waiting event that the guest must decide now, if any. Those before it are dealt with.
+    pub fn next_event(&mut self) -> Option<Undecided> {
+        self.fire_timers();
+        let retrying = self.snapshot.instance.stall.is_some();
+        if retrying
+            && !self.snapshot.awaits_configuration()
+            && self.snapshot.wake_at().is_none_or(|at| at > self.context.now)
+        {
+            return None;
+        }
+        loop {
+            let event = self.snapshot.inbox.front()?.clone();
+            if self.is_superseded(&event) {
+                self.pop_inbox("its event no longer applies");
+            } else if !self.has_edge(&event) {
+                self.turn_away(event);
+            } else if self.snapshot.instance.stall.is_none() && self.brake(&event) {
+                return None;
+            } else {
+                return Some(Undecided {
+                    data: self.changes.event_data.get(&event.number).cloned(),
+                    event,
+                    queued: true,
+                });
+            }
+        }
+    }
+
+    fn is_superseded(&self, event: &Waiting) -> bool {
+        let instance = &self.snapshot.instance;
+        match &event.origin {
+            Origin::Timer { name } => instance.timers.get(name).is_none_or(|timer| timer.firing != Some(event.number)),
+            Origin::Task { revision, .. } => revision.is_some_and(|revision| revision != instance.revision),
+            Origin::Sender { .. } | Origin::Ending { .. } => false,
+        }
+    }
+
+    /// Slows down or blocks an instance that only talks to itself. True if `event` must wait.
+    fn brake(&mut self, event: &Waiting) -> bool {
+        if event.depth <= LOOP_SLOWS {
+            return false;
+        }
+        let reason = Cause::Loop.because(format!(
+            "{} host events in a row, up to {}, made no progress",
+            event.depth,
+            quote(&event.event_type)
+        ));
+        if event.depth > LOOP_BLOCKS {
+            self.block(event, reason, String::new(), Vec::new());
+        } else {
+            self.postpone(event, reason, Span::seconds(1).doubled(event.depth - LOOP_SLOWS - 1, Span::MAX));
+        }
+        true
+    }
+
+    /// Deals with the first event of the inbox, which has no edge.
+    fn turn_away(&mut self, event: Waiting) {
+        if self.snapshot.instance.finished_at.is_none() && self.definition().holds_early(&event.event_type) {
+            self.snapshot.inbox.pop_front();
+            self.end_stall("its event is now held");
+            self.answer(&event, Fate::Queued, Some(self.held_reason()));
+            self.place(event, None);
+        } else {
+            self.pop_inbox("its event has no edge any more");
+            self.discard(&event);
+        }
+    }
+
+    /// Accounts for an event that no edge will take.
+    fn discard(&mut self, event: &Waiting) {
+        match &event.origin {
+            Origin::Sender { .. } => self.refuse_late(event, self.no_edge(&event.event_type), String::new()),
+            Origin::Ending { effect, unhandled: Some(reason), .. } => self.notice(reason.clone(), Some(effect), None),
+            Origin::Timer { name } => self.disarm(name),
+            Origin::Ending { .. } | Origin::Task { .. } => {}
+        }
+    }
+
+    /// Moves the held events that can now be taken, or never will be, to the head of the inbox.
+    pub(super) fn release_held(&mut self) {
+        let is_final = self.snapshot.instance.finished_at.is_some();
+        let mut held = std::mem::take(&mut self.snapshot.held);
+        let released =
+            |event: &mut Waiting| is_final || self.has_edge(event) || !self.definition().holds_early(&event.event_type);
+        let mut events: Vec<_> = held.extract_if(.., released).collect();
+        self.snapshot.held = held;
+        events.sort_by_key(|event| std::cmp::Reverse(event.number));
+        for event in events {
+            let place = self.snapshot.inbox.front().and_then(|first| first.place).unwrap_or(0) - 1;
+            self.place(event, Some(place));
+        }
+    }
+
+    /// Queues one of the host's own events, unless no edge can take it.
+    pub(super) fn tell(&mut self, event_type: String, origin: Origin, depth: u32, data: impl FnOnce() -> Json) {
+        let id = format!("{event_type}#{}", self.snapshot.instance.counts.waiting + 1);
+        let event = self.arrival(id, event_type, origin, depth);
+        // Behind other events, the state that it will meet is not known yet.
+        let may_be_taken = if self.snapshot.inbox.is_empty() {
+            self.has_edge(&event) || self.definition().holds_early(&event.event_type)
+        } else {
+            self.definition().takes(&event.event_type)
+        };
+        if may_be_taken { self.keep(event, data(), false) } else { self.discard(&event) }
+    }
+
+    fn arrival(&self, id: String, event_type: String, origin: Origin, depth: u32) -> Waiting {
+        Waiting {
+            number: self.snapshot.instance.counts.waiting + 1,
+            place: None,
+            id,
+            event_type,
+            received_at: self.context.now,
+            origin,
+            depth,
+        }
+    }
+
+    /// Makes a new event wait, at the end of the inbox or aside.
+    pub(super) fn keep(&mut self, event: Waiting, data: Json, held: bool) {
+        self.snapshot.instance.counts.waiting = event.number;
+        self.changes.event_data.insert(event.number, data);
+        let end = self.snapshot.inbox.back().and_then(|last| last.place).unwrap_or(0) + 1;
+        self.place(event, (!held).then_some(end));
+    }
+
+    /// Puts an event at either end of the inbox, or aside.
+    pub(super) fn place(&mut self, mut event: Waiting, place: Option<i64>) {
+        self.touch();
+        event.place = place;
+        self.changes.waiting.insert(event.number, event.clone());
+        match place {
+            None => self.snapshot.held.push(event),
+            Some(_) if self.snapshot.inbox.front().is_some_and(|first| place < first.place) => {
+                self.snapshot.inbox.push_front(event)
+            }
+            Some(_) => self.snapshot.inbox.push_back(event),
+        }
+    }
+
+    /// Removes the first event of the inbox, and with it whatever it was stalled on.
+    pub(super) fn pop_inbox(&mut self, resolution: &str) {
+        if let Some(event) = self.snapshot.inbox.pop_front() {
+            self.forget(event.number);
+        }
+        self.end_stall(resolution);
+    }
+
+    /// Drops the waiting events that are `unwanted`.
+    pub(super) fn purge(&mut self, unwanted: impl Fn(&Waiting) -> bool) {
+        if self.snapshot.inbox.front().is_some_and(&unwanted) {
+            self.pop_inbox("its event no longer applies");
+        }
+        let numbers: Vec<_> =
+            self.snapshot.inbox.iter().chain(&self.snapshot.held).filter(|e| unwanted(e)).map(|e| e.number).collect();
+        self.snapshot.inbox.retain(|event| !unwanted(event));
+        self.snapshot.held.retain(|event| !unwanted(event));
+        numbers.into_iter().for_each(|number| self.forget(number));
+    }
+
+    fn forget(&mut self, number: u64) {
+        self.touch();
+        self.changes.waiting.remove(&number);
+        if self.changes.event_data.remove(&number).is_none() {
+            self.changes.departed.push(number);
+        }
+    }
+
+    /// Records what became of an event, where a sender may ask again.
+    pub(super) fn answer(&mut self, event: &Waiting, outcome: Fate, reason: Option<Reason>) -> Answer {
+        let instance = &self.snapshot.instance;
+        let answer =
+            Answer { outcome, state: instance.state.clone(), revision: instance.revision, reason, duplicate: false };
+        if let Origin::Sender { content } = &event.origin {
+            self.touch();
+            self.changes
+                .receipts
+                .insert(event.id.clone(), Receipt { content: content.clone(), answer: answer.clone() });
+        }
+        answer
+    }
+
+    fn check_room(&self) -> Result<(), Reason> {
+        let limit = self.context.limits.queued_events;
+        if ((self.snapshot.inbox.len() + self.snapshot.held.len()) as u64) < limit {
+            return Ok(());
+        }
+        Err(Cause::InboxFull
+            .because(format!("the instance has {limit} events waiting, its limit; send this one later")))
+    }
+
+    fn has_edge(&self, event: &Waiting) -> bool {
+        let instance = &self.snapshot.instance;
+        instance.finished_at.is_none() && self.definition().edge(&instance.state, &event.event_type).is_some()
+    }
+
+    fn held_reason(&self) -> Reason {
+        Cause::Held.because(format!(
+            "held until a state takes it; the instance is in {}",
+            quote(&self.snapshot.instance.state)
+        ))
+    }
+
+    pub(super) fn no_edge(&self, event_type: &str) -> Reason {
+        let instance = &self.snapshot.instance;
+        let (event_type, state) = (quote(event_type), quote(&instance.state));
+        Cause::NoEdge.because(match instance.finished_at {
+            Some(_) => format!("no edge takes {event_type} in {state}, which is final"),
+            None => format!(
+                "no edge takes {event_type} in {state}; events with one: {}",
+                list(self.definition().sendable(&instance.state))
+            ),
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Every transition of an instance. Each file here takes one kind of input.
+
+mod declare;
+mod ending;
+mod gate;
+mod inbox;
+mod outcome;
+mod people;
+mod step;
+mod tasks;
+mod timers;
+mod upgrade;
+
+pub use gate::{Finding, Profile, Proof, Verdict};
+pub use inbox::{Reception, Undecided};
+pub use outcome::{Lookup, Outcome};
+pub use step::{Conclusion, Decision, Precedents};
+
+use crate::{Active, Changes, Definition, Effect, EffectId, Entry, Happening, Limits, Snapshot, Span, Time};
+
+/// What surrounds an input.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub workflow: &'a Active,
+    pub limits: &'a Limits,
+    /// Workflow time: timers, backoff, expiry and windows.
+    pub now: Time,
+    /// Real time: deadlines, `settle` and `honoured_for`.
+    pub real_now: Time,
+    /// Fresh random bits, for ids and jitter.
+    pub entropy: u64,
+    /// Whether the token with this id has been revoked.
+    pub is_revoked: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+/// Applies inputs to a snapshot in place, and adds what must be stored to `changes`.
+///
+/// Nothing it returns may be acted on or told to anyone until those changes have committed. If they
+/// cannot, the snapshot is spoilt: load it again.
+pub struct Machine<'a> {
+    snapshot: &'a mut Snapshot,
+    changes: &'a mut Changes,
+    context: Context<'a>,
+}
+
+impl<'a> Machine<'a> {
+    /// Also brings the instance up to the active version.
+    pub fn new(snapshot: &'a mut Snapshot, changes: &'a mut Changes, context: Context<'a>) -> Self {
+        let mut machine = Self { snapshot, changes, context };
+        if machine.snapshot.exists {
+            machine.upgrade();
+        } else {
+            *machine.snapshot = Snapshot::unborn(context.workflow, context.now);
+            machine.arm_state_timers(0);
+        }
+        machine
+    }
+
+    /// Makes due the effects that nothing holds back any more. Call it once before each commit.
+    pub fn finish(&mut self) {
+        let freed = self.effects_where(|effect| effect.parked && self.obstacle(effect).is_none());
+        for id in freed {
+            self.update(&id, |machine, effect| machine.make_due(effect));
+        }
+        if self.changes.any {
+            self.snapshot.exists = true;
+            self.snapshot.instance.updated_at = self.context.now;
+        }
+    }
+
+    fn definition(&self) -> &'a Definition {
+        &self.context.workflow.definition
+    }
+
+    fn touch(&mut self) {
+        self.changes.any = true;
+        self.snapshot.exists = true;
+    }
+
+    fn journal(&mut self, happening: Happening) {
+        self.touch();
+        self.snapshot.instance.counts.entries += 1;
+        self.changes.journal.push(Entry {
+            number: self.snapshot.instance.counts.entries,
+            at: self.context.now,
+            happening,
+        });
+    }
+
+    /// Ids sort by time, so that the store appends them. The random part keeps them unique even when a
+    /// backup is restored or a key is used again.
+    fn new_id(&self, prefix: &str, number: u64) -> String {
+        format!(
+            "{prefix}_{:011x}{:06x}{:016x}",
+            self.context.real_now.millis(),
+            number & 0xff_ffff,
+            self.context.entropy
+        )
+    }
+
+    /// Between half of `wait` and all of it, so that what failed together does not return together.
+    fn jittered(&self, wait: Span) -> Span {
+        Span::from_millis(wait.millis() - self.context.entropy % (wait.millis() / 2 + 1))
+    }
+
+    fn effects_where(&self, wanted: impl Fn(&Effect) -> bool) -> Vec<EffectId> {
+        self.snapshot.effects.values().filter(|effect| wanted(effect)).map(|effect| effect.id.clone()).collect()
+    }
+
+    /// Changes an open effect. While `change` runs, the effect is not in the snapshot.
+    fn update<T>(&mut self, id: &EffectId, change: impl FnOnce(&mut Self, &mut Effect) -> T) -> Option<T> {
+        let mut effect = self.snapshot.effects.remove(id)?;
+        let result = change(self, &mut effect);
+        self.save(effect);
+        Some(result)
+    }
+
+    fn save(&mut self, effect: Effect) {
+        self.touch();
+        self.changes.effects.insert(effect.id.clone(), effect.clone());
+        if effect.status.is_open() {
+            self.snapshot.effects.insert(effect.id.clone(), effect);
+        } else {
+            self.release_dependants(effect);
+        }
+    }
+}

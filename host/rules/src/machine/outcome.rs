@@ -1,0 +1,246 @@
+//! What a provider's answer, a lookup or a receipt does to an effect. Doubt ends only on proof.
+
+use super::{Machine, Profile};
+use crate::{Cause, Due, Effect, EffectId, Evidence, Json, Moment, Reason, Schema, Span, Status, TaskStatus, Time};
+
+/// The longest that a provider's `Retry-After` is obeyed for.
+const LONGEST_RETRY_AFTER: Span = Span::hours(1);
+
+/// How an attempt went. `after` is the provider's `Retry-After`.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// `evidence` is what the answer carries on to the step that receives it.
+    Applied {
+        detail: String,
+        response: Option<Json>,
+        evidence: Vec<Evidence>,
+    },
+    /// This attempt was not applied, and another may be.
+    Retry {
+        detail: String,
+        after: Option<Span>,
+    },
+    /// This attempt was not applied, and another would not be.
+    Failed {
+        detail: String,
+        response: Option<Json>,
+    },
+    Unknown {
+        detail: String,
+        after: Option<Span>,
+    },
+}
+
+/// What a provider said when asked whether an effect was applied.
+#[derive(Clone, Debug)]
+pub enum Lookup {
+    Found(Option<Json>),
+    Absent,
+    Unavailable(Reason),
+}
+
+impl Machine<'_> {
+    /// Takes the answer to attempt number `attempt`. `ended` is the stored effect, if it is no longer open.
+    pub fn answered(
+        &mut self,
+        id: &EffectId,
+        attempt: u32,
+        profile: &Profile,
+        outcome: Outcome,
+        ended: Option<Effect>,
+    ) {
+        let Some(mut effect) = self.recall(id, ended) else { return };
+        if effect.status == Status::Attempting && effect.attempts == attempt {
+            self.take_answer(&mut effect, Some(profile), outcome);
+        } else if let Outcome::Applied { detail, response, evidence } = outcome {
+            // A lookup or a person has said that it was absent, and it has been sent again since.
+            if effect.attempts > attempt && !profile.repeatable && profile.honoured_for.is_none() {
+                let question = format!(
+                    "The effect {} may have been applied twice: attempt {attempt} succeeded late",
+                    effect.identity
+                );
+                self.notice(Cause::LateSuccess.because(question), Some(id), None);
+            }
+            if !profile.repeatable || check_output(&effect, response.as_ref()).is_ok() {
+                self.take_success(
+                    &mut effect,
+                    &format!("attempt {attempt} was answered late: {detail}"),
+                    response,
+                    evidence,
+                );
+            }
+        }
+        self.save(effect);
+    }
+
+    /// Takes a provider's receipt. False if no attempt was ever made, so that the receipt cannot be about it.
+    pub fn receipted(&mut self, id: &EffectId, how: &str, ended: Option<Effect>) -> bool {
+        let Some(mut effect) = self.recall(id, ended) else { return false };
+        let attempted = effect.attempts > 0 && effect.rules.connector != crate::HUMAN;
+        if attempted {
+            self.succeed(&mut effect, how, None, Vec::new());
+        }
+        self.save(effect);
+        attempted
+    }
+
+    /// Takes the answer to a lookup that began when `attempt` attempts had been made.
+    pub fn looked_up(&mut self, id: &EffectId, attempt: u32, lookup: Lookup, ended: Option<Effect>) {
+        let Some(mut effect) = self.recall(id, ended) else { return };
+        // A slow lookup says nothing about an attempt that was made after it began.
+        let current = effect.status == Status::Unknown && effect.attempts == attempt;
+        match lookup {
+            Lookup::Found(response) => {
+                self.take_success(&mut effect, "a lookup found it at the provider", response, Vec::new())
+            }
+            Lookup::Absent if current => {
+                effect.mark(self.context.now, Moment::LookedUp, "the provider has no record of it");
+                self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "a lookup showed that it was not applied");
+                self.dispel(&mut effect);
+            }
+            Lookup::Unavailable(reason) if current => self.wait_out(&mut effect, reason),
+            Lookup::Absent | Lookup::Unavailable(_) => {}
+        }
+        self.save(effect);
+    }
+
+    /// Takes an effect out of the snapshot, or finds one that has ended.
+    fn recall(&mut self, id: &EffectId, ended: Option<Effect>) -> Option<Effect> {
+        self.snapshot
+            .effects
+            .remove(id)
+            .or_else(|| self.changes.effects.get(id).cloned())
+            .or(ended.filter(|effect| !effect.status.is_open()))
+    }
+
+    /// Ends the doubt about an effect that was not applied. The gate decides what follows.
+    pub(super) fn dispel(&mut self, effect: &mut Effect) {
+        (effect.doubt, effect.status) = (None, Status::Pending);
+        match effect.unwanted.take() {
+            Some(reason) => self.abandon(effect, Status::Cancelled, reason),
+            None => self.make_due(effect),
+        }
+    }
+
+    /// Takes the answer to the attempt in flight.
+    pub(super) fn take_answer(&mut self, effect: &mut Effect, profile: Option<&Profile>, outcome: Outcome) {
+        let (now, repeatable) = (self.context.now, profile.is_some_and(|profile| profile.repeatable));
+        match outcome {
+            Outcome::Applied { detail, response, evidence } => match check_output(effect, response.as_ref()) {
+                Err(error) if repeatable => {
+                    effect.mark(now, Moment::Answered, &error);
+                    self.not_applied(effect);
+                    self.retry(effect, Cause::InvalidOutput.because(error), None);
+                }
+                _ => self.take_success(effect, &detail, response, evidence),
+            },
+            Outcome::Unknown { detail, after } if !repeatable => {
+                effect.mark(now, Moment::Answered, format!("unknown: {detail}"));
+                self.doubt(effect, profile, detail, after);
+            }
+            Outcome::Retry { detail, after } | Outcome::Unknown { detail, after } => {
+                effect.mark(now, Moment::Answered, format!("this attempt was not applied: {detail}"));
+                self.not_applied(effect);
+                self.retry(effect, Cause::Retrying.because(detail), after);
+            }
+            Outcome::Failed { detail, response } => {
+                effect.mark(now, Moment::Answered, format!("this attempt was rejected: {detail}"));
+                self.not_applied(effect);
+                self.abandon_with(effect, Status::Failed, Cause::Rejected.because(detail), response);
+            }
+        }
+    }
+
+    /// What was applied stays applied, even if its answer is of no use.
+    fn take_success(&mut self, effect: &mut Effect, how: &str, response: Option<Json>, evidence: Vec<Evidence>) {
+        let invalid = check_output(effect, response.as_ref()).err().filter(|_| effect.status != Status::Succeeded);
+        if let Some(error) = &invalid {
+            let question = format!(
+                "The effect {} was applied, but the workflow was not given its answer: {error}",
+                effect.identity
+            );
+            self.notice(Cause::InvalidOutput.because(question), Some(&effect.id), None);
+        }
+        self.succeed(effect, how, response.filter(|_| invalid.is_none()), evidence);
+    }
+
+    /// The attempt in flight was not applied. That says nothing about an earlier one.
+    fn not_applied(&mut self, effect: &mut Effect) {
+        effect.doubt.take_if(|doubt| !doubt.sticky);
+        effect.status = if effect.doubt.is_some() { Status::Unknown } else { Status::Pending };
+    }
+
+    fn doubt(&mut self, effect: &mut Effect, profile: Option<&Profile>, detail: String, after: Option<Span>) {
+        let Some(doubt) = &mut effect.doubt else { return };
+        (doubt.sticky, doubt.detail, effect.status) = (true, crate::name::clip(&detail, 512), Status::Unknown);
+        match profile {
+            Some(Profile { settle: Some(settle), .. }) => {
+                effect.due = Some(Due::Real(doubt.deadline + *settle));
+                effect.reason = Some(Cause::NoAnswer.because(format!("{detail}; a lookup will settle it")));
+            }
+            Some(Profile { honoured_for: Some(_), .. }) => self.retry(effect, Cause::NoAnswer.because(detail), after),
+            // The gate says why it cannot be resent, or waits for the connector.
+            _ => {
+                effect.reason = Some(Cause::NoAnswer.because(detail));
+                self.make_due(effect);
+            }
+        }
+    }
+
+    /// Schedules another attempt, if the effect is still wanted and its budget allows one.
+    fn retry(&mut self, effect: &mut Effect, reason: Reason, after: Option<Span>) {
+        if let Some(unwanted) = effect.unwanted.clone() {
+            return self.abandon(effect, Status::Cancelled, unwanted);
+        }
+        let at = self.context.now + self.backoff(effect).max(after.unwrap_or_default().min(LONGEST_RETRY_AFTER));
+        match Self::exhaustion(effect, at, &reason.detail) {
+            Some(_) if reason.code == Cause::InvalidOutput => self.abandon(effect, Status::Failed, reason),
+            Some(exhausted) => self.abandon(effect, Status::Failed, exhausted),
+            None => self.wait(
+                effect,
+                reason.code.because(format!("{}; the next attempt is at {at}", reason.detail)),
+                Some(at),
+            ),
+        }
+    }
+
+    /// Why no attempt may be made at `at`. `last` tells how the last one went.
+    pub(super) fn exhaustion(effect: &Effect, at: Time, last: &str) -> Option<Reason> {
+        let retry = &effect.rules.retry;
+        let spent = if retry.attempts.is_some_and(|most| effect.attempts >= most) {
+            format!("its {} attempts are used up", effect.attempts)
+        } else if at > effect.budget_end() {
+            format!("its retry budget of {} is spent", retry.budget)
+        } else {
+            return None;
+        };
+        Some(Cause::OutOfBudget.because(if last.is_empty() { spent } else { format!("{spent} ({last})") }))
+    }
+
+    fn backoff(&self, effect: &mut Effect) -> Span {
+        effect.setbacks += 1;
+        self.jittered(effect.rules.retry.initial.doubled(effect.setbacks - 1, effect.rules.retry.max))
+    }
+
+    /// Waits for a source, a lookup or some configuration to come back. Past the budget a person is told,
+    /// and the wait goes on: being unable to check is no reason to send, and none to call it failed.
+    pub(super) fn wait_out(&mut self, effect: &mut Effect, reason: Reason) {
+        let now = self.context.now;
+        let since = *effect.first_due_at.get_or_insert(now);
+        if now >= effect.budget_end() && effect.task.is_none() {
+            let question = format!(
+                "The effect {} has been due since {since}, and still waits: {}",
+                effect.identity, reason.detail
+            );
+            self.attach_exception(effect, reason.code.because(question));
+        }
+        let at = now + self.backoff(effect);
+        self.wait(effect, reason, Some(at));
+    }
+}
+
+fn check_output(effect: &Effect, response: Option<&Json>) -> Result<(), String> {
+    let Some(schema) = &effect.rules.output else { return Ok(()) };
+    let checked = Schema::compile(schema)?.check(&response.cloned().unwrap_or_default());
+    checked.map_err(|error| format!("the answer breaks the `output` schema: {error}"))
+}

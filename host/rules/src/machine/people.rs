@@ -1,0 +1,246 @@
+//! What a person's action on a task does.
+
+use super::{Machine, gate::evidence_changed};
+use crate::{
+    Action, Actor, Anchor, Approval, ApprovalRule, Cause, Effect, Evidence, Fate, Happening, Moment, Origin, Reason,
+    Status, Step, Task, TaskEvent, TaskStatus, TaskType,
+    name::{self, list, quote},
+};
+
+impl Machine<'_> {
+    /// Acts on the task `stored`. `demand` is the approval that its effect's connector demands.
+    ///
+    /// A refused approval may have made the effect stale, so the changes commit even after an error.
+    pub fn act(
+        &mut self,
+        stored: Task,
+        actor: &Actor,
+        action: Action,
+        demand: Option<&ApprovalRule>,
+    ) -> Result<Task, Reason> {
+        let task = self.changes.tasks.get(&stored.id).cloned().unwrap_or(stored);
+        let id = task.id.clone();
+        if !task.actions().contains(&action.name()) {
+            return Err(misfit(&task, &action));
+        }
+        let gone = || Cause::TaskConflict.because("what the task was about has gone");
+        match (task.anchor, task.effect.clone()) {
+            (Anchor::Effect, Some(effect)) => {
+                self.update(&effect, |machine, effect| machine.act_on_effect(effect, task, actor, action, demand))
+                    .ok_or_else(gone)??;
+            }
+            (Anchor::Inbox, _) => self.act_on_inbox(task, actor, action)?,
+            _ => self.act_on_notice(task, actor, action)?,
+        }
+        self.changes.tasks.get(&id).cloned().ok_or_else(gone)
+    }
+
+    fn act_on_notice(&mut self, mut task: Task, actor: &Actor, action: Action) -> Result<(), Reason> {
+        if let Action::Complete { answer } = action {
+            task.answer = Some(answer);
+            self.finish_task(Some(task), TaskStatus::Completed, &done_by("completed", actor));
+            return Ok(());
+        }
+        self.change_hands(&mut task, actor, action).map(drop)
+    }
+
+    fn act_on_inbox(&mut self, mut task: Task, actor: &Actor, action: Action) -> Result<(), Reason> {
+        let finishes = matches!(action, Action::Retry | Action::Skip);
+        let skips = matches!(action, Action::Skip);
+        if !finishes {
+            self.change_hands(&mut task, actor, action)?;
+        }
+        if let Some(stall) = &mut self.snapshot.instance.stall {
+            stall.task = (!finishes).then(|| task.clone());
+        }
+        if !finishes {
+            return Ok(());
+        }
+        let resolution = done_by(if skips { "skipped" } else { "retried" }, actor);
+        self.finish_task(Some(task), TaskStatus::Completed, &resolution);
+        match self.snapshot.inbox.front().cloned().filter(|_| skips) {
+            Some(event) => {
+                self.pop_inbox(&resolution);
+                if let Origin::Timer { name } = &event.origin {
+                    self.disarm(name);
+                }
+                let reason = Some(Cause::Blocked.because(resolution));
+                self.journal(Happening::Step(Step {
+                    reason: reason.clone(),
+                    ..self.step_record(&event, Fate::Skipped)
+                }));
+                self.answer(&event, Fate::Skipped, reason);
+            }
+            None => self.retry_first(&resolution),
+        }
+        Ok(())
+    }
+
+    fn act_on_effect(
+        &mut self,
+        effect: &mut Effect,
+        mut task: Task,
+        actor: &Actor,
+        action: Action,
+        demand: Option<&ApprovalRule>,
+    ) -> Result<(), Reason> {
+        // People act on what is true now, which the scheduler may not have caught up with.
+        if let Some(reason) = self.lapse(effect).filter(|_| task.task_type != TaskType::Exception) {
+            self.abandon(effect, Status::Stale, reason.clone());
+            return Err(reason);
+        }
+        match action {
+            Action::Approve { intent, changed } => self.approve(effect, actor, &intent, changed.as_ref(), demand),
+            Action::Deny => {
+                admitted(ApprovalRule::strictest(effect.rules.approval.as_ref(), demand).as_ref(), actor)?;
+                self.finish_task(effect.task.take(), TaskStatus::Completed, &done_by("denied", actor));
+                self.abandon(effect, Status::Failed, Cause::ApprovalDenied.because(done_by("denied", actor)));
+                Ok(())
+            }
+            Action::Resolve { applied } => self.resolve(effect, actor, applied),
+            Action::Retry => {
+                self.finish_task(effect.task.take(), TaskStatus::Completed, &done_by("retried", actor));
+                self.make_due(effect);
+                Ok(())
+            }
+            Action::Complete { answer } => {
+                owned_by(&task, actor)?;
+                task.answer = Some(answer.clone());
+                self.tell_of_task(effect, &task, TaskEvent::Completed, 0);
+                (effect.task, effect.depth) = (None, 0);
+                self.finish_task(Some(task), TaskStatus::Completed, &done_by("completed", actor));
+                self.succeed(effect, &done_by("completed", actor), Some(answer), Vec::new());
+                Ok(())
+            }
+            action => {
+                let owner = task.owner.clone();
+                let news = self.change_hands(&mut task, actor, action)?;
+                effect.task = Some(task.clone());
+                if task.task_type == TaskType::Handoff {
+                    // A guest that hears of a refusal needs to know whose it was.
+                    task.owner = task.owner.or(owner);
+                    self.tell_of_task(effect, &task, news, 0);
+                    self.watch_handoff(effect);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Assigning, accepting and declining, which are alike for every type of task.
+    fn change_hands(&mut self, task: &mut Task, actor: &Actor, action: Action) -> Result<TaskEvent, Reason> {
+        let news = match action {
+            Action::Assign { owner } => {
+                name::check_key("owner", &owner).map_err(|error| Cause::InvalidRequest.because(error))?;
+                (task.status, task.owner) = (TaskStatus::Assigned, Some(owner));
+                TaskEvent::Assigned
+            }
+            Action::Accept { at } => {
+                owned_by(task, actor)?;
+                let at = at.or(task.requested_at);
+                if let Some(past) = at.filter(|at| *at < self.context.now) {
+                    return Err(
+                        Cause::TaskConflict.because(format!("{past} is already past; accept with a later `at`"))
+                    );
+                }
+                (task.status, task.at) = (TaskStatus::Accepted, at);
+                TaskEvent::Accepted
+            }
+            Action::Decline => {
+                owned_by(task, actor)?;
+                (task.status, task.owner, task.at) = (TaskStatus::Open, None, None);
+                TaskEvent::Declined
+            }
+            other => return Err(misfit(task, &other)),
+        };
+        self.save_task(task);
+        Ok(news)
+    }
+
+    fn approve(
+        &mut self,
+        effect: &mut Effect,
+        actor: &Actor,
+        intent: &str,
+        changed: Option<&Evidence>,
+        demand: Option<&ApprovalRule>,
+    ) -> Result<(), Reason> {
+        let rule = ApprovalRule::strictest(effect.rules.approval.as_ref(), demand);
+        admitted(rule.as_ref(), actor)?;
+        if intent != effect.intent {
+            return Err(Cause::IntentMismatch
+                .because("that is not this task's `intent`; read the task again, and approve what it shows"));
+        }
+        if let Some(evidence) = changed {
+            let reason = evidence_changed(effect, evidence);
+            self.abandon(effect, Status::Stale, reason.clone());
+            return Err(reason);
+        }
+        let now = self.context.now;
+        let expires_at = rule.map_or(crate::Time::MAX, |rule| now + rule.valid_for);
+        self.finish_task(effect.task.take(), TaskStatus::Completed, &done_by("approved", actor));
+        effect.mark(now, Moment::Approved, format!("{}, until {expires_at}", done_by("approved", actor)));
+        effect.approval = Some(Approval { by: actor.subject.clone(), token: actor.token.clone(), at: now, expires_at });
+        (effect.status, effect.depth) = (Status::Pending, 0);
+        if effect.attempts == 0 {
+            effect.first_due_at = None;
+        }
+        self.make_due(effect);
+        Ok(())
+    }
+
+    fn resolve(&mut self, effect: &mut Effect, actor: &Actor, applied: bool) -> Result<(), Reason> {
+        if effect.doubt.is_none() {
+            return Err(Cause::TaskConflict
+                .because("the effect is known not to have been applied, so there is nothing to resolve"));
+        }
+        let resolution = done_by(if applied { "resolved as applied" } else { "resolved as not applied" }, actor);
+        self.finish_task(effect.task.take(), TaskStatus::Completed, &resolution);
+        effect.depth = 0;
+        if applied {
+            self.succeed(effect, &resolution, None, Vec::new());
+        } else {
+            effect.mark(self.context.now, Moment::Resolved, resolution);
+            self.dispel(effect);
+        }
+        Ok(())
+    }
+}
+
+fn done_by(what: &str, actor: &Actor) -> String {
+    format!("{what} by {}", quote(&actor.subject))
+}
+
+fn misfit(task: &Task, action: &Action) -> Reason {
+    let (action, status) = (action.name(), task.status);
+    Cause::TaskConflict.because(match &task.resolution {
+        Some(resolution) => format!("the task is {status} ({resolution}), so `{action}` no longer fits"),
+        None => format!(
+            "`{action}` does not fit this {}, which is {status}; these do: {}",
+            task.task_type,
+            list(task.actions())
+        ),
+    })
+}
+
+fn owned_by(task: &Task, actor: &Actor) -> Result<(), Reason> {
+    match &task.owner {
+        Some(owner) if *owner == actor.subject => Ok(()),
+        owner => Err(Cause::NotYours.because(format!(
+            "only its assignee, {}, can do that, and you are {}",
+            list(owner),
+            quote(&actor.subject)
+        ))),
+    }
+}
+
+fn admitted(rule: Option<&ApprovalRule>, actor: &Actor) -> Result<(), Reason> {
+    match rule.filter(|rule| !rule.admits(&actor.subject)) {
+        Some(rule) => {
+            let approvers = list(rule.approvers.iter().flatten());
+            Err(Cause::NotYours
+                .because(format!("its approvers are {approvers}, and you are {}", quote(&actor.subject))))
+        }
+        None => Ok(()),
+    }
+}

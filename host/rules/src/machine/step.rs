@@ -1,0 +1,232 @@
+//! What follows from running the guest on an event: a step, a refusal, a wait or a block.
+
+use std::collections::BTreeMap;
+
+use super::{Machine, Undecided};
+use crate::{
+    Anchor, Answer, Cause, Evidence, Fate, Happening, Identity, Json, Origin, Plan, Precedent, Proposal, Reason, Span,
+    Stall, Step, TaskStatus, Waiting, name::quote, proposal::Checker,
+};
+
+const READ_BACKOFF: (Span, Span) = (Span::seconds(1), Span::minutes(5));
+/// How long an event waits on a failing source before a person is told.
+const READ_PATIENCE: Span = Span::hours(1);
+
+/// The stored precedents of a plan's [`Plan::identities`].
+pub type Precedents = BTreeMap<Identity, Precedent>;
+
+/// The result of running the guest on one event.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub conclusion: Conclusion,
+    pub evidence: Vec<Evidence>,
+    pub log: String,
+}
+
+#[derive(Clone, Debug)]
+pub enum Conclusion {
+    /// A proposal that passed [`Machine::check`].
+    Apply(Plan, Precedents),
+    Refuse(Reason),
+    Fault(Reason),
+    /// A source could not be read. The step runs again later.
+    Postpone(Reason),
+}
+
+impl Machine<'_> {
+    /// Checks a proposal for `event`, made after the reads in `read`. Changes nothing.
+    pub fn check(&self, event: &Waiting, proposal: Proposal, read: &[Evidence]) -> Result<Plan, Reason> {
+        let (definition, limits) = (self.definition(), self.context.limits);
+        let edge = definition
+            .edge(&self.snapshot.instance.state, &event.event_type)
+            .ok_or_else(|| self.no_edge(&event.event_type))?;
+        // Each effect ends in an event, so a guest that answers endings with effects could fill the inbox without bound.
+        if !proposal.effects.is_empty() && self.snapshot.inbox.len() as u64 > limits.queued_events + limits.open_effects
+        {
+            return Err(Cause::Loop.because("the instance's own effects have filled its inbox"));
+        }
+        let carried = if let Origin::Ending { evidence, .. } = &event.origin { evidence.as_slice() } else { &[] };
+        Checker { definition, limits, snapshot: self.snapshot, edge, read, carried }.check(proposal)
+    }
+
+    /// Concludes an event. `data` is the event's data. The result is what its sender is told.
+    pub fn decide(&mut self, undecided: Undecided, data: Json, decision: Decision) -> Result<Answer, Reason> {
+        let Undecided { event, queued, .. } = undecided;
+        let Decision { conclusion, evidence, log } = decision;
+        match conclusion {
+            Conclusion::Apply(plan, precedents) => {
+                if queued {
+                    self.pop_inbox("its event was applied");
+                }
+                let retained = self.definition().events.get(&event.event_type).is_some_and(|kind| kind.retain);
+                let step =
+                    Step { evidence, log, data: retained.then_some(data), ..self.step_record(&event, Fate::Applied) };
+                self.apply(&event, plan, precedents, step);
+                Ok(self.answer(&event, Fate::Applied, None))
+            }
+            Conclusion::Refuse(reason) => {
+                if queued {
+                    self.pop_inbox("its event was refused");
+                    self.refuse_late(&event, reason.clone(), log);
+                }
+                Err(reason)
+            }
+            Conclusion::Fault(reason) => {
+                if !queued {
+                    self.keep(event.clone(), data, false);
+                }
+                Ok(self.block(&event, reason, log, evidence))
+            }
+            Conclusion::Postpone(reason) => {
+                if !queued {
+                    self.keep(event.clone(), data, false);
+                }
+                let failures = self.snapshot.instance.stall.as_ref().map_or(0, |stall| stall.failures);
+                Ok(self.postpone(&event, reason, self.jittered(READ_BACKOFF.0.doubled(failures, READ_BACKOFF.1))))
+            }
+        }
+    }
+
+    fn apply(&mut self, event: &Waiting, plan: Plan, precedents: Precedents, step: Step) {
+        let definition = self.definition();
+        if let Origin::Timer { name } = &event.origin {
+            self.disarm(name);
+        }
+        let instance = &mut self.snapshot.instance;
+        let moved = plan.state != instance.state;
+        let progressed = matches!(event.origin, Origin::Ending { succeeded: true, .. })
+            && (moved || plan.data.as_ref().is_some_and(|data| *data != instance.data));
+        let depth = if progressed { 1 } else { event.depth + 1 };
+
+        if let Some(data) = plan.data {
+            instance.revision += u64::from(revises(&definition.revised_by, &instance.data, &data));
+            (instance.data, instance.data_version) = (data, definition.data_version);
+        }
+        if moved {
+            (instance.state, instance.entered_at) = (plan.state, self.context.now);
+            instance.spent_timers.clear();
+            instance.timers.retain(|_, timer| !timer.of_state);
+            self.arm_state_timers(depth);
+        }
+        for (name, at) in plan.timers {
+            self.set_timer(name, at, depth);
+        }
+        self.finish_if_final();
+
+        let effects = self.new_effects(plan.effects, depth);
+        let declared = effects.iter().map(|(effect, _)| (effect.id.clone(), effect.identity.clone())).collect();
+        let instance = &self.snapshot.instance;
+        self.journal(Happening::Step(Step {
+            to: instance.state.clone(),
+            revision: instance.revision,
+            effects: declared,
+            ..step
+        }));
+        self.release_held();
+        self.cancel_unwanted(&plan.withdraw);
+        self.declare(effects, precedents);
+    }
+
+    pub(super) fn finish_if_final(&mut self) {
+        if self.definition().is_final(&self.snapshot.instance.state) {
+            self.snapshot.instance.finished_at.get_or_insert(self.context.now);
+            self.snapshot.instance.timers.clear();
+        }
+    }
+
+    /// The record of a step that leaves the instance where it is.
+    pub(super) fn step_record(&self, event: &Waiting, outcome: Fate) -> Step {
+        let instance = &self.snapshot.instance;
+        Step {
+            event_id: event.id.clone(),
+            event_type: event.event_type.clone(),
+            outcome,
+            from: instance.state.clone(),
+            to: instance.state.clone(),
+            revision: instance.revision,
+            version: self.context.workflow.version,
+            reason: None,
+            evidence: Vec::new(),
+            effects: Vec::new(),
+            data: None,
+            log: String::new(),
+        }
+    }
+
+    /// Refuses an event whose sender is no longer listening, so history and a person hear of it instead.
+    pub(super) fn refuse_late(&mut self, event: &Waiting, reason: Reason, log: String) {
+        if let Origin::Timer { name } = &event.origin {
+            self.disarm(name);
+        }
+        self.journal(Happening::Step(Step {
+            reason: Some(reason.clone()),
+            log,
+            ..self.step_record(event, Fate::Refused)
+        }));
+        self.answer(event, Fate::Refused, Some(reason.clone()));
+        let question = format!("{} was queued, and then refused: {}", describe(event), reason.detail);
+        self.notice(reason.code.because(question), None, Some(&event.id));
+    }
+
+    /// Stops the instance at `event`, the first of its inbox.
+    pub(super) fn block(&mut self, event: &Waiting, reason: Reason, log: String, evidence: Vec<Evidence>) -> Answer {
+        self.end_stall("the instance is now blocked");
+        let question = format!("{} blocks the instance: {}", describe(event), reason.detail);
+        let mut task = self.new_exception(Anchor::Inbox, reason.code.because(question));
+        (task.event, task.log, task.evidence) = (Some(event.id.clone()), log, evidence);
+        self.save_task(&task);
+        let told = Cause::Blocked.because(&reason.detail);
+        self.snapshot.instance.stall =
+            Some(Stall { reason, since: self.context.now, failures: 0, retry_at: None, task: Some(task) });
+        self.answer(event, Fate::Queued, Some(told))
+    }
+
+    /// Leaves `event`, the first of the inbox, for later.
+    pub(super) fn postpone(&mut self, event: &Waiting, reason: Reason, wait: Span) -> Answer {
+        self.touch();
+        let now = self.context.now;
+        let (since, failures, mut task) =
+            self.snapshot.instance.stall.take().map_or((now, 0, None), |s| (s.since, s.failures, s.task));
+        if task.is_none() && now.since(since) >= READ_PATIENCE {
+            let question = format!("{} has waited since {since}: {}", describe(event), reason.detail);
+            let opened = task.insert(self.new_exception(Anchor::Inbox, reason.code.because(question)));
+            opened.event = Some(event.id.clone());
+            self.save_task(opened);
+        }
+        self.snapshot.instance.stall =
+            Some(Stall { reason: reason.clone(), since, failures: failures + 1, retry_at: Some(now + wait), task });
+        self.answer(event, Fate::Queued, Some(reason))
+    }
+
+    pub(super) fn end_stall(&mut self, resolution: &str) {
+        if let Some(stall) = self.snapshot.instance.stall.take() {
+            self.touch();
+            self.finish_task(stall.task, TaskStatus::Withdrawn, resolution);
+        }
+    }
+
+    /// Lets the first event of the inbox run again, with a clean slate if it was caught in a loop.
+    pub(super) fn retry_first(&mut self, resolution: &str) {
+        self.end_stall(resolution);
+        if let Some(first) = self.snapshot.inbox.front_mut().filter(|first| first.depth > 0) {
+            first.depth = 0;
+            self.changes.waiting.insert(first.number, first.clone());
+        }
+    }
+}
+
+fn revises(pointers: &[String], old: &Json, new: &Json) -> bool {
+    if pointers.is_empty() {
+        return false;
+    }
+    let (old, new) = (old.tree(), new.tree());
+    // A member that is absent and one that is null hold the same value: none.
+    let value = |tree: &crate::json::Tree, pointer: &str| {
+        tree.at(pointer).map_or_else(|| "null".to_owned(), |value| value.canonical())
+    };
+    pointers.iter().any(|pointer| value(&old, pointer) != value(&new, pointer))
+}
+
+fn describe(event: &Waiting) -> String {
+    format!("The event {} of type {}", quote(&event.id), quote(&event.event_type))
+}

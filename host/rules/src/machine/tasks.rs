@@ -1,0 +1,175 @@
+//! Opening and finishing tasks, and telling a guest about its handoffs.
+
+use serde::Serialize;
+
+use super::Machine;
+use crate::{
+    Anchor, ApprovalRule, Cause, Due, Effect, EffectId, Handoff, Happening, Json, Origin, Reason, Status, Task,
+    TaskEvent, TaskId, TaskStatus, TaskType, Time,
+    name::{list, quote},
+};
+
+/// The data of `task:KIND:STATUS`.
+#[derive(Serialize)]
+struct TaskData<'a> {
+    id: &'a TaskId,
+    effect: &'a EffectId,
+    label: &'a str,
+    revision: u64,
+    owner: Option<&'a str>,
+    at: Option<Time>,
+    answer: Option<&'a Json>,
+}
+
+impl Machine<'_> {
+    fn new_task(&mut self, task_type: TaskType, anchor: Anchor, question: String) -> Task {
+        self.snapshot.instance.counts.tasks += 1;
+        Task {
+            id: TaskId(self.new_id("task", self.snapshot.instance.counts.tasks)),
+            task_type,
+            anchor,
+            status: TaskStatus::Open,
+            question,
+            created_at: self.context.now,
+            cause: None,
+            effect: None,
+            event: None,
+            evidence: Vec::new(),
+            intent: None,
+            approvers: None,
+            owner: None,
+            requested_at: None,
+            accept_by: None,
+            told_overdue: false,
+            at: None,
+            answer: None,
+            log: String::new(),
+            resolution: None,
+            finished_at: None,
+        }
+    }
+
+    pub(super) fn new_exception(&mut self, anchor: Anchor, reason: Reason) -> Task {
+        Task { cause: Some(reason.code), ..self.new_task(TaskType::Exception, anchor, reason.detail) }
+    }
+
+    fn new_task_for(&mut self, effect: &Effect, task_type: TaskType, question: String) -> Task {
+        Task {
+            effect: Some(effect.id.clone()),
+            evidence: effect.evidence.clone(),
+            ..self.new_task(task_type, Anchor::Effect, question)
+        }
+    }
+
+    /// Opens an exception about something that has already happened.
+    pub(super) fn notice(&mut self, reason: Reason, effect: Option<&EffectId>, event: Option<&str>) {
+        let task = Task {
+            effect: effect.cloned(),
+            event: event.map(str::to_owned),
+            ..self.new_exception(Anchor::Notice, reason)
+        };
+        self.save_task(&task);
+    }
+
+    pub(super) fn save_task(&mut self, task: &Task) {
+        self.journal(Happening::Task {
+            task: task.id.clone(),
+            task_type: task.task_type,
+            status: task.status,
+            owner: task.owner.clone(),
+        });
+        self.changes.tasks.insert(task.id.clone(), task.clone());
+    }
+
+    pub(super) fn finish_task(&mut self, task: Option<Task>, status: TaskStatus, resolution: &str) {
+        if let Some(task) = task {
+            self.save_task(&Task {
+                status,
+                resolution: Some(resolution.to_owned()),
+                finished_at: Some(self.context.now),
+                ..task
+            });
+        }
+    }
+
+    pub(super) fn ask_approval(&mut self, effect: &mut Effect, rule: ApprovalRule) {
+        if let Some(reason) = self.lapse(effect) {
+            return self.abandon(effect, Status::Stale, reason);
+        }
+        if rule.approvers.as_ref().is_some_and(Vec::is_empty) {
+            let reason = "nobody can approve it: its kind and its connector name different approvers";
+            return self.abandon(effect, Status::Failed, Cause::ApprovalDenied.because(reason));
+        }
+        let who =
+            rule.approvers.as_ref().map_or("an operator".to_owned(), |approvers| format!("one of {}", list(approvers)));
+        if effect.status != Status::AwaitingApproval {
+            self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "the effect needs an approval first");
+            let question = format!("Approve the effect {} on {}?", effect.identity, quote(&effect.rules.connector));
+            let task = Task {
+                intent: Some(effect.intent.clone()),
+                approvers: rule.approvers,
+                ..self.new_task_for(effect, TaskType::Approval, question)
+            };
+            self.save_task(effect.task.insert(task));
+        }
+        (effect.status, effect.approval) = (Status::AwaitingApproval, None);
+        self.wait(effect, Cause::Approval.because(format!("{who} must approve it")), None);
+    }
+
+    pub(super) fn hand_off(&mut self, effect: &mut Effect, handoff: Handoff) {
+        let task = Task {
+            status: if handoff.owner.is_some() { TaskStatus::Assigned } else { TaskStatus::Open },
+            owner: handoff.owner,
+            requested_at: handoff.requested_at,
+            accept_by: handoff.accept_within.map(|within| self.context.now + within),
+            ..self.new_task_for(effect, TaskType::Handoff, handoff.question)
+        };
+        self.save_task(&task);
+        if task.owner.is_some() {
+            self.tell_of_task(effect, &task, TaskEvent::Assigned, effect.depth);
+        }
+        effect.task = Some(task);
+        self.watch_handoff(effect);
+    }
+
+    /// Tells the guest once if the handoff is overdue, and says when to look again.
+    pub(super) fn watch_handoff(&mut self, effect: &mut Effect) {
+        let Some(mut task) = effect.task.take() else { return };
+        let mut overdue_at = task.overdue_at().filter(|_| !task.told_overdue);
+        if overdue_at.take_if(|at| *at <= self.context.now).is_some() {
+            task.told_overdue = true;
+            self.save_task(&task);
+            let waited = self.context.now.since(task.created_at) >= crate::Span::seconds(1);
+            self.tell_of_task(effect, &task, TaskEvent::Overdue, if waited { 0 } else { effect.depth });
+        }
+        let waits_for = match (&task.owner, task.status) {
+            (Some(owner), TaskStatus::Accepted) => {
+                format!("{} has accepted {}, and must complete it", quote(owner), task.id)
+            }
+            (Some(owner), _) => format!("{} has not accepted {} yet", quote(owner), task.id),
+            (None, _) => format!("{} is not assigned to anyone", task.id),
+        };
+        effect.task = Some(task);
+        self.wait(effect, Cause::Person.because(waits_for), overdue_at);
+        if self.lapse(effect).is_some() {
+            effect.due = Some(Due::At(self.context.now));
+        }
+    }
+
+    pub(super) fn tell_of_task(&mut self, effect: &Effect, task: &Task, news: TaskEvent, depth: u32) {
+        let origin = Origin::Task {
+            effect: effect.id.clone(),
+            revision: (!effect.rules.survives_revision).then_some(effect.revision),
+        };
+        let data = TaskData {
+            id: &task.id,
+            effect: &effect.id,
+            label: &effect.identity.label,
+            revision: effect.revision,
+            owner: task.owner.as_deref(),
+            at: task.at,
+            answer: task.answer.as_ref(),
+        };
+        self.tell(format!("task:{}:{news}", effect.identity.kind), origin, depth, || Json::of(&data));
+    }
+}

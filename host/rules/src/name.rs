@@ -1,0 +1,67 @@
+//! What may be used as a name or a key, and how text from outside is quoted in messages.
+
+use std::fmt::Display;
+
+/// The longest name, in characters.
+pub const NAME_LENGTH: usize = 128;
+/// The longest instance key, event id, label or source key, in bytes.
+pub const KEY_BYTES: usize = 512;
+
+/// Checks a name that a tenant chose. `what` says which, as in "state".
+pub fn check(what: &str, name: &str) -> Result<(), String> {
+    let problem = if name.is_empty() {
+        "is empty".to_owned()
+    } else if name.chars().count() > NAME_LENGTH {
+        format!("is longer than {NAME_LENGTH} characters")
+    } else if name.contains(':') {
+        "contains `:`, which is kept for the host's own names".to_owned()
+    } else if name.contains(char::is_control) {
+        "contains a control character".to_owned()
+    } else if matches!(name, "*" | "." | "..") {
+        "is reserved".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(format!("the {what} name {} {problem}", quote(name)))
+}
+
+/// Checks a key or id: any text but NUL, which PostgreSQL cannot store.
+pub fn check_key(what: &str, key: &str) -> Result<(), String> {
+    if key.is_empty() {
+        Err(format!("the {what} is empty"))
+    } else if key.len() > KEY_BYTES {
+        Err(format!("the {what} has {} bytes; the limit is {KEY_BYTES}", key.len()))
+    } else if key.contains('\0') {
+        Err(format!("the {what} contains a NUL character"))
+    } else {
+        Ok(())
+    }
+}
+
+/// `text` in backticks, short and on one line.
+pub fn quote(text: &str) -> String {
+    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
+    format!("`{}`", clip(text, 160).chars().map(escaped).collect::<String>())
+}
+
+/// At most `bytes` bytes of `text`, with an ellipsis if it was longer.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+}
+
+/// The names in backticks, or "none".
+pub fn list<T: Display>(names: impl IntoIterator<Item = T>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| quote(&name.to_string())).collect();
+    if names.is_empty() { "none".to_owned() } else { clip(&names.join(", "), 1024) }
+}
+
+/// What to try instead of `wrong`: the nearest of `known`, or all of them when none is near.
+pub fn suggest<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -> String {
+    let known: Vec<T> = known.into_iter().collect();
+    let wrong = clip(wrong, NAME_LENGTH).to_lowercase();
+    let scored = known.iter().map(|name| (strsim::jaro_winkler(&wrong, &name.as_ref().to_lowercase()), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, nearest)) if score > 0.8 => format!("did you mean {}?", quote(nearest.as_ref())),
+        _ => format!("known: {}", list(known.iter().map(T::as_ref))),
+    }
+}

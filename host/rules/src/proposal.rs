@@ -1,0 +1,274 @@
+//! A guest's proposal, and the checks that it must pass as a whole.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    Cause, Definition, EVENTS, Edge, EffectId, EffectKind, Event, Evidence, HUMAN, Handoff, Identity, Json, Limits,
+    Options, Reason, Snapshot, Time, json,
+    name::{self, list, quote},
+};
+
+/// What a guest returned, unchecked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Proposal {
+    pub state: Option<String>,
+    pub data: Option<String>,
+    pub effects: Vec<ProposedEffect>,
+    pub withdraw: Vec<String>,
+    pub timers: Vec<ProposedTimer>,
+    pub options: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProposedEffect {
+    pub kind: String,
+    pub label: String,
+    pub payload: String,
+    pub options: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProposedTimer {
+    pub name: String,
+    pub at: Option<u64>,
+    pub options: Option<String>,
+}
+
+/// A proposal that passed.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub state: String,
+    pub data: Option<Json>,
+    pub effects: Vec<PlannedEffect>,
+    pub withdraw: Vec<EffectId>,
+    pub timers: Vec<(String, Option<Time>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlannedEffect {
+    pub identity: Identity,
+    pub rules: EffectKind,
+    pub payload: Json,
+    pub options: Options,
+    pub evidence: Vec<Evidence>,
+    pub handoff: Option<Handoff>,
+}
+
+impl Plan {
+    /// The identities whose precedents must be loaded before this is applied.
+    pub fn identities(&self) -> BTreeSet<&Identity> {
+        self.effects.iter().flat_map(|effect| effect.options.after.iter().chain([&effect.identity])).collect()
+    }
+}
+
+/// The payload of an effect on `host:events`.
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `workflow`, `key`, `type` and `data`")]
+pub struct Message {
+    pub workflow: String,
+    pub key: String,
+    #[serde(rename = "type")]
+    pub event_type: String,
+    #[serde(default)]
+    pub data: Json,
+}
+
+impl Message {
+    /// The event that `effect` delivers. Its id makes a second delivery a duplicate.
+    pub fn event(&self, effect: &EffectId) -> Event {
+        Event { id: effect.to_string(), event_type: self.event_type.clone(), data: self.data.clone() }
+    }
+}
+
+/// What a proposal is checked against.
+pub(crate) struct Checker<'a> {
+    pub definition: &'a Definition,
+    pub limits: &'a Limits,
+    pub snapshot: &'a Snapshot,
+    pub edge: &'a Edge,
+    /// The step's own reads.
+    pub read: &'a [Evidence],
+    /// The evidence that came with the event.
+    pub carried: &'a [Evidence],
+}
+
+fn broken(rule: &str, detail: impl AsRef<str>) -> Reason {
+    Cause::ProposalRejected.because(format!("the proposal breaks the rule `{rule}`: {}", detail.as_ref()))
+}
+
+fn within(limit: &str, what: &str, count: usize, most: u64) -> Result<(), Reason> {
+    if count as u64 <= most {
+        Ok(())
+    } else {
+        Err(broken(limit, format!("{what} would be {count}, and the limit is {most}")))
+    }
+}
+
+impl Checker<'_> {
+    pub fn check(&self, proposal: Proposal) -> Result<Plan, Reason> {
+        let (edge, current) = (self.edge, &self.snapshot.instance.state);
+        let state = proposal.state.unwrap_or_else(|| current.clone());
+        if state != *current && !edge.to.contains(&state) {
+            let (on, from, to) = (quote(&edge.on), quote(current), quote(&state));
+            return Err(broken(
+                "next_state",
+                format!("{on} cannot move from {from} to {to}; its edge leads to {}", list(&edge.to)),
+            ));
+        }
+        if let Some(unread) = edge.must_read.iter().find(|source| !self.read.iter().any(|read| read.source == **source))
+        {
+            return Err(broken(
+                "must_read",
+                format!("the edge on {} must read {}, and the step did not", quote(&edge.on), quote(unread)),
+            ));
+        }
+        self.no_options("the proposal", proposal.options.as_deref())?;
+        let data = proposal.data.map(|data| self.data(&data)).transpose()?;
+
+        within("effects_per_step", "the effects declared", proposal.effects.len(), self.limits.effects_per_step)?;
+        if !proposal.effects.is_empty() {
+            let open = self.snapshot.effects.len() + proposal.effects.len();
+            within("open_effects", "the instance's open effects", open, self.limits.open_effects)?;
+        }
+        let effects =
+            proposal.effects.into_iter().map(|effect| self.effect(effect, &state)).collect::<Result<Vec<_>, _>>()?;
+        check_order(&effects)?;
+
+        // An effect that ended before the guest withdrew it is no mistake of the guest's.
+        let withdraw =
+            proposal.withdraw.into_iter().map(EffectId).filter(|id| self.snapshot.effects.contains_key(id)).collect();
+        Ok(Plan { timers: self.timers(proposal.timers)?, state, data, effects, withdraw })
+    }
+
+    fn json(&self, rule: &str, what: &str, text: &str) -> Result<Json, Reason> {
+        Json::parse(text, self.limits.depth())
+            .map_err(|error| broken(rule, format!("{what} is not valid JSON: {error}")))
+    }
+
+    fn data(&self, text: &str) -> Result<Json, Reason> {
+        within("data_bytes", "the bytes of data", text.len(), self.limits.data_bytes)?;
+        let data = self.json("data", "the data", text)?;
+        self.definition.check_data(&data).map_err(|error| broken("data_schema", error))?;
+        Ok(data)
+    }
+
+    /// A guest that counts on an option from a later host must not be half obeyed.
+    fn no_options(&self, owner: &str, options: Option<&str>) -> Result<(), Reason> {
+        match options.map(|options| options.split_whitespace().collect::<String>()).as_deref() {
+            None | Some("null" | "{}") => Ok(()),
+            Some(_) => Err(broken("options", format!("this host knows no options for {owner}"))),
+        }
+    }
+
+    fn effect(&self, proposed: ProposedEffect, state: &str) -> Result<PlannedEffect, Reason> {
+        let kind = quote(&proposed.kind);
+        let Some(rules) =
+            self.definition.effects.get(&proposed.kind).filter(|_| self.edge.effects.contains(&proposed.kind))
+        else {
+            let (on, allowed) = (quote(&self.edge.on), list(&self.edge.effects));
+            return Err(broken(
+                "effect_kind",
+                format!("the effect {kind} is not on the edge for {on}, which allows {allowed}"),
+            ));
+        };
+        if !rules.valid_in.contains(state) {
+            return Err(broken(
+                "valid_in",
+                format!("the effect {kind} is not valid in {}, where this step ends", quote(state)),
+            ));
+        }
+        within("label", "the bytes of a label", proposed.label.len(), name::KEY_BYTES as u64)?;
+        within("payload_bytes", "the bytes of a payload", proposed.payload.len(), self.limits.payload_bytes)?;
+        let payload = self.json("payload", &format!("the payload of {kind}"), &proposed.payload)?;
+        let in_payload = |error: String| broken("payload_schema", format!("in the payload of {kind}, {error}"));
+        self.definition.check_payload(&proposed.kind, &payload).map_err(in_payload)?;
+        let handoff = built_in_payload(&rules.connector, &payload).map_err(in_payload)?;
+        let options = self.options(&kind, proposed.options.as_deref())?;
+        let evidence = self.evidence(&kind, rules)?;
+        let rules = EffectKind { schema: None, evidence: None, ..rules.clone() };
+        Ok(PlannedEffect {
+            identity: Identity { kind: proposed.kind, label: proposed.label },
+            rules,
+            payload,
+            options,
+            evidence,
+            handoff,
+        })
+    }
+
+    fn options(&self, kind: &str, text: Option<&str>) -> Result<Options, Reason> {
+        const MOST_BYTES: u64 = 16 * 1024;
+        let Some(text) = text else { return Ok(Options::default()) };
+        within("options", "the bytes of an effect's options", text.len(), MOST_BYTES)?;
+        let checked = json::read::<Option<Options>>(&self.json("options", &format!("`options` of {kind}"), text)?)
+            .and_then(|options| {
+                let options = options.unwrap_or_default();
+                options.window.iter().try_for_each(|window| window.check())?;
+                options.attach.iter().flatten().try_for_each(|read| read.check(&self.definition.sources))?;
+                match &options.after {
+                    Some(after) if !self.definition.effects.contains_key(&after.kind) => Err(format!(
+                        "`after` names no effect kind; {}",
+                        name::suggest(&after.kind, self.definition.effects.keys())
+                    )),
+                    _ => Ok(options),
+                }
+            });
+        checked.map_err(|error| broken("options", format!("in the options of {kind}, {error}")))
+    }
+
+    fn evidence(&self, kind: &str, rules: &EffectKind) -> Result<Vec<Evidence>, Reason> {
+        let carried = self.carried.iter().filter(|carried| !self.read.contains(carried));
+        let binds = |piece: &&Evidence| rules.evidence.as_ref().is_none_or(|sources| sources.contains(&piece.source));
+        let evidence: Vec<_> = self.read.iter().chain(carried).filter(binds).cloned().collect();
+        match rules.evidence.iter().flatten().find(|source| !evidence.iter().any(|piece| piece.source == **source)) {
+            Some(unread) => Err(broken(
+                "evidence",
+                format!("the effect {kind} needs evidence from {}, which was not read", quote(unread)),
+            )),
+            None => Ok(evidence),
+        }
+    }
+
+    fn timers(&self, proposed: Vec<ProposedTimer>) -> Result<Vec<(String, Option<Time>)>, Reason> {
+        within("timers", "the timers set or cleared", proposed.len(), self.limits.timers)?;
+        let mut armed: BTreeSet<&str> = self.snapshot.instance.timers.keys().map(String::as_str).collect();
+        for timer in &proposed {
+            self.no_options("a timer", timer.options.as_deref())?;
+            if timer.at.is_none() {
+                armed.remove(timer.name.as_str());
+            } else if self.definition.takes(&format!("timer:{}", timer.name)) {
+                armed.insert(&timer.name);
+            } else {
+                return Err(broken("timer", format!("no edge takes the timer {}", quote(&timer.name))));
+            }
+        }
+        if !proposed.is_empty() {
+            within("timers", "the instance's timers", armed.len(), self.limits.timers)?;
+        }
+        Ok(proposed.into_iter().map(|timer| (timer.name, timer.at.map(Time::from_millis))).collect())
+    }
+}
+
+/// Checks the payload of a built-in connector, and returns the handoff if it is one.
+fn built_in_payload(connector: &str, payload: &Json) -> Result<Option<Handoff>, String> {
+    match connector {
+        HUMAN => {
+            let handoff: Handoff = json::read(payload)?;
+            handoff.owner.iter().try_for_each(|owner| name::check_key("owner", owner))?;
+            if handoff.question.trim().is_empty() { Err("the `question` is empty".into()) } else { Ok(Some(handoff)) }
+        }
+        EVENTS => json::read::<Message>(payload).map(|_| None),
+        _ => Ok(None),
+    }
+}
+
+/// Effects that each wait for the next would wait for ever.
+fn check_order(effects: &[PlannedEffect]) -> Result<(), Reason> {
+    let predecessor = |effect: &&PlannedEffect| {
+        effect.options.after.as_ref().and_then(|after| effects.iter().find(|e| e.identity == *after))
+    };
+    match effects.iter().find(|effect| std::iter::successors(Some(*effect), predecessor).nth(effects.len()).is_some()) {
+        Some(effect) => Err(broken("after", format!("following `after` from {} leads in a circle", effect.identity))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,83 @@
+//! Why something waits, ended or was refused: a stable code for programs, and a sentence for people.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{name::clip, words};
+
+/// A code and its sentence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reason {
+    pub code: Cause,
+    pub detail: String,
+}
+
+impl Cause {
+    /// This cause with a sentence, which is cut if a guest or a provider made it long.
+    pub fn because(self, detail: impl AsRef<str>) -> Reason {
+        Reason { code: self, detail: clip(detail.as_ref(), 2048) }
+    }
+}
+
+words! {
+    /// The code of a [`Reason`].
+    Cause {
+        // An event is refused.
+        NoEdge = "no_edge",
+        InvalidEvent = "invalid_event",
+        HostEventType = "host_event_type",
+        IdReused = "id_reused",
+        Refused = "refused",
+        TooLarge = "too_large",
+        InboxFull = "inbox_full",
+
+        // An event or an effect waits.
+        Held = "held",
+        Inbox = "inbox",
+        Blocked = "blocked",
+        SourceUnavailable = "source_unavailable",
+        NotConfigured = "not_configured",
+        Approval = "approval",
+        Predecessor = "predecessor",
+        EarlierEffect = "earlier_effect",
+        NotBefore = "not_before",
+        Window = "window",
+        Retrying = "retrying",
+        Person = "person",
+        NoAnswer = "no_answer",
+        LookupUnavailable = "lookup_unavailable",
+
+        // An instance blocks.
+        GuestFault = "guest_fault",
+        Trap = "trap",
+        LimitExceeded = "limit_exceeded",
+        ProposalRejected = "proposal_rejected",
+        Loop = "loop",
+
+        // An effect ends, or needs a person.
+        Rejected = "rejected",
+        OutOfBudget = "out_of_budget",
+        InvalidRequest = "invalid_request",
+        InvalidOutput = "invalid_output",
+        ApprovalDenied = "approval_denied",
+        EvidenceChanged = "evidence_changed",
+        Expired = "expired",
+        ApprovalExpired = "approval_expired",
+        ApprovalRevoked = "approval_revoked",
+        StateLeft = "state_left",
+        Revised = "revised",
+        Withdrawn = "withdrawn",
+        Duplicate = "duplicate",
+        PredecessorEnded = "predecessor_ended",
+        CannotResend = "cannot_resend",
+
+        // An exception opens.
+        NeedsHuman = "needs_human",
+        UnhandledEnding = "unhandled_ending",
+        LateSuccess = "late_success",
+
+        // An action on a task is refused.
+        TaskConflict = "task_conflict",
+        IntentMismatch = "intent_mismatch",
+        NotYours = "not_yours",
+    }
+}
