@@ -1,0 +1,149 @@
+//! The definition follows from the handlers and the builder.
+
+use serde_json::json;
+
+use crate::State::*;
+use crate::*;
+
+fn describe(workflow: Flow) -> Value {
+    parse(&workflow.describe().unwrap())
+}
+
+fn mistake(workflow: Flow) -> String {
+    workflow.describe().unwrap_err().to_string()
+}
+
+#[derive(Deserialize)]
+struct Policy {}
+impl Record for Policy {
+    const SOURCE: &str = "policies";
+}
+
+#[test]
+fn a_handlers_parameters_become_its_edge() {
+    fn nudge(_: &mut Step, _: Fired<Nudge>, _: Read<Order>, _: MayRead<Policy>, _: Emit<Mail>) -> Result<State> {
+        Ok(InReview)
+    }
+    let definition = describe(
+        flow()
+            .timer::<Nudge>(Open, days(7))
+            .edge([Open], [InReview], nudge)
+            .ignore::<effect::Stale<Mail>>([InReview])
+            .goto::<task::Accepted<Call>>(Anywhere, Closed)
+            .finals([Closed]),
+    );
+    assert_eq!(definition["initial"], "open");
+    assert_eq!(
+        definition["states"],
+        json!({"open": {"timers": {"nudge": "7d"}}, "in_review": {}, "closed": {"final": true}})
+    );
+    assert_eq!(
+        definition["edges"],
+        json!([
+            {"from": ["open"], "on": "timer:nudge", "to": ["in_review"], "must_read": ["orders"], "effects": ["mail"]},
+            {"from": ["in_review"], "on": "effect:mail:stale", "to": [], "must_read": [], "effects": []},
+            {"from": "*", "on": "task:call:accepted", "to": ["closed"], "must_read": [], "effects": []},
+        ])
+    );
+    assert_eq!(definition["sources"], json!(["orders", "policies"]));
+    assert_eq!(definition["events"], json!({}));
+}
+
+#[test]
+fn an_events_type_gives_its_schema_and_options() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Receipt;
+    impl Event for Receipt {
+        const TYPE: &str = "receipt";
+        const HOLD_EARLY: bool = true;
+        const RETAIN: bool = true;
+    }
+    let definition = describe(flow().ignore::<Add>([Open]).ignore::<Poke>([Open]).ignore::<Receipt>([Open]));
+    let events = &definition["events"];
+    assert_eq!(events["add"]["schema"]["required"], json!(["amount"]));
+    assert_eq!(events["add"]["schema"]["type"], "object");
+    assert_eq!(events["poke"]["schema"]["type"], json!(["object", "null"]));
+    assert_eq!(events["receipt"], json!({"early": "hold", "retain": true}));
+}
+
+#[test]
+fn every_rule_of_a_kind_reaches_the_definition() {
+    let rules = Rules::new()
+        .once_per_instance()
+        .survives_revision()
+        .evidence::<Order>()
+        .approval_by(["dana"], hours(1))
+        .retry(Retry::within(hours(2)).backoff(seconds(5), minutes(1)).attempts(3))
+        .retain();
+    let mut definition =
+        describe(flow().effect_with::<Mail>(Anywhere, rules).ignore::<effect::Answered<Mail, bool>>([Open]));
+    let mail = definition["effects"]["mail"].as_object_mut().unwrap();
+    assert_eq!(mail.remove("schema").unwrap()["required"], json!(["text"]));
+    assert_eq!(mail.remove("output").unwrap()["type"], "boolean");
+    assert_eq!(
+        definition["effects"]["mail"],
+        json!({
+            "connector": "post", "valid_in": "*", "once": "instance", "survives_revision": true,
+            "evidence": ["orders"], "approval": {"valid_for": "1h", "approvers": ["dana"]},
+            "retry": {"for": "2h", "initial": "5s", "max": "1m", "attempts": 3}, "retain": true,
+        })
+    );
+    assert_eq!(definition["sources"], json!(["orders"]));
+}
+
+#[test]
+fn a_kind_is_bound_to_every_read_unless_it_opts_out() {
+    let workflow = flow().effect::<Mail>([Open]).effect_with::<Handoff<Call>>([Open], Rules::new().no_evidence());
+    let effects = &describe(workflow)["effects"];
+    assert_eq!(effects["mail"].get("evidence"), None);
+    assert_eq!(effects["call"]["evidence"], json!([]));
+    assert_eq!(effects["call"]["connector"], "host:human");
+}
+
+#[test]
+fn versioning_and_retention_reach_the_definition() {
+    let workflow = flow().revised_by(["/total"]).data_version(3).renamed("new", Open).keep_for(days(30));
+    let definition = describe(workflow.source::<Policy>());
+    assert_eq!(definition["revised_by"], json!(["/total"]));
+    assert_eq!(definition["data_version"], 3);
+    assert_eq!(definition["data_schema"]["required"], json!(["total"]));
+    assert_eq!(definition["renamed"], json!({"new": "open"}));
+    assert_eq!(definition["keep_for"], "30d");
+    assert_eq!(definition["sources"], json!(["policies"]));
+}
+
+#[test]
+fn revised_by_may_point_into_nested_and_open_data() {
+    #[derive(Default, Serialize, Deserialize, JsonSchema)]
+    struct Nested {
+        inner: Option<Data>,
+        tags: std::collections::BTreeMap<String, u8>,
+    }
+    let accepts = |pointer| Workflow::<State, Nested>::new(Open).revised_by([pointer]).describe().is_ok();
+    assert_eq!(["/inner/total", "/tags/any", ""].map(accepts), [true; 3]);
+    assert_eq!(["/inner/totl", "/inner/total/x", "inner"].map(accepts), [false; 3]);
+}
+
+#[test]
+fn mistakes_that_the_json_would_hide_are_named() {
+    #[derive(Deserialize, JsonSchema)]
+    struct OtherAdd {}
+    impl Event for OtherAdd {
+        const TYPE: &str = "add";
+    }
+    let two_answers = flow()
+        .effect::<Mail>(Anywhere)
+        .ignore::<effect::Answered<Mail, bool>>([Open])
+        .ignore::<effect::Answered<Mail, String>>([InReview]);
+    for (workflow, cause) in [
+        (flow().ignore::<Add>([Open]).ignore::<OtherAdd>([InReview]), "two different types are the event `add`"),
+        (flow().effect::<Mail>([Open]).effect::<Mail>([InReview]), "`mail` is added twice"),
+        (flow().timer::<Nudge>(Open, days(1)).timer::<Nudge>(Open, days(2)), "`nudge` is given two durations"),
+        (flow().revised_by(["/totl"]), "`/totl`"),
+        (flow().migrate(1, |old: Data| Ok(old)), "raise `data_version`"),
+        (two_answers, "two different answers from `mail`"),
+    ] {
+        let mistake = mistake(workflow);
+        assert!(mistake.contains(cause), "{mistake}");
+    }
+}
