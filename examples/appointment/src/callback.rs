@@ -1,0 +1,140 @@
+//! Handing the buyer to a person. The buyer is told of a call only once somebody has accepted it.
+
+use stateward_sdk::effect::Stale;
+use stateward_sdk::prelude::*;
+use stateward_sdk::task::{Accepted, Assigned, Completed, Declined, Overdue};
+
+use crate::State::{self, CallbackAccepted, CallbackAssigned, CallbackCompleted, CallbackRequested};
+use crate::buyer::{Account, Buyer, Message};
+use crate::{Step, booking, reminder};
+
+const ACCEPT_WITHIN: Duration = minutes(30);
+
+/// The latest call that was asked of a person.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Call {
+    /// The handoff's label. An event from an earlier task has another, and is ignored.
+    label: String,
+    pub requested_at: Option<Timestamp>,
+    accepted_at: Option<Timestamp>,
+    owner: Option<String>,
+    overdue: bool,
+}
+
+pub fn ask(
+    step: &mut Step,
+    ask: AskForPerson,
+    accounts: Read<Account>,
+    people: Emit<Handoff<Callback>>,
+) -> Result<State> {
+    let at = booking::upcoming(step, ask.at)?;
+    hand_off(step, ask.question, Some(at), &accounts, people)
+}
+
+/// Opens a task in place of any earlier one, so that accepting an old time confirms nothing.
+pub fn hand_off(
+    step: &mut Step,
+    question: String,
+    requested_at: Option<Timestamp>,
+    accounts: &MayRead<Account>,
+    people: Emit<Handoff<Callback>>,
+) -> Result<State> {
+    let owner = accounts.get(&step.data.buyer)?.and_then(|account| account.owner);
+    let mut task = Handoff::new(question).requested_at(requested_at).accept_within(ACCEPT_WITHIN);
+    if let Some(owner) = &owner {
+        task = task.owner(owner);
+    }
+    let label = step.event_id().to_owned();
+    step.withdraw_all::<Handoff<Callback>>();
+    people.declare(&label, task);
+    step.data.call = Some(Call { label, requested_at, accepted_at: None, owner, overdue: false });
+    reminder::suspend(step);
+    Ok(CallbackRequested)
+}
+
+pub fn assigned(step: &mut Step, task: Assigned<Callback>) -> Result<State> {
+    let Some(call) = current(step, &task.label) else { return Ok(step.state()) };
+    (call.owner, call.accepted_at) = (task.owner, None);
+    Ok(CallbackAssigned)
+}
+
+pub fn declined(step: &mut Step, task: Declined<Callback>) -> Result<State> {
+    let Some(call) = current(step, &task.label) else { return Ok(step.state()) };
+    (call.owner, call.accepted_at) = (None, None);
+    Ok(CallbackRequested)
+}
+
+pub fn overdue(step: &mut Step, task: Overdue<Callback>) -> Result {
+    if let Some(call) = current(step, &task.label) {
+        call.overdue = true;
+    }
+    Ok(())
+}
+
+pub fn accepted(
+    step: &mut Step,
+    task: Accepted<Callback>,
+    buyers: MayRead<Buyer>,
+    messages: Emit<ConfirmCallback>,
+) -> Result<State> {
+    let Some(call) = current(step, &task.label) else { return Ok(step.state()) };
+    (call.owner, call.accepted_at, call.overdue) = (task.owner, task.at, false);
+    confirm(step, step.event_id().to_owned(), &buyers, messages)?;
+    Ok(CallbackAccepted)
+}
+
+pub fn confirm_again(
+    step: &mut Step,
+    stale: Stale<ConfirmCallback>,
+    buyers: MayRead<Buyer>,
+    messages: Emit<ConfirmCallback>,
+) -> Result {
+    confirm(step, stale.label, &buyers, messages)
+}
+
+pub fn completed(step: &mut Step, task: Completed<Callback>) -> Result<State> {
+    if current(step, &task.label).is_none() {
+        return Ok(step.state());
+    }
+    reminder::schedule(step);
+    Ok(CallbackCompleted)
+}
+
+/// Tells the buyer the time that was accepted, which need not be the one they asked for.
+fn confirm(step: &mut Step, label: String, buyers: &MayRead<Buyer>, messages: Emit<ConfirmCallback>) -> Result {
+    let accepted_at = step.data.call.as_ref().and_then(|call| call.accepted_at);
+    if let Some(at) = accepted_at.filter(|at| *at > step.now())
+        && let Some(message) = Message::if_allowed(step, buyers, "callback_confirmed", at)?
+    {
+        let window = message.waking_hours();
+        messages.declare(label, ConfirmCallback(message)).window(window).expires_at(at);
+    }
+    Ok(())
+}
+
+fn current<'a>(step: &'a mut Step, label: &str) -> Option<&'a mut Call> {
+    step.data.call.as_mut().filter(|call| call.label == label)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct AskForPerson {
+    #[schemars(length(min = 1))]
+    question: String,
+    /// When the buyer would like the call.
+    at: Timestamp,
+}
+impl Event for AskForPerson {
+    const TYPE: &str = "ask_for_person";
+}
+
+pub struct Callback;
+impl Task for Callback {
+    const KIND: &str = "callback";
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ConfirmCallback(Message);
+impl Effect for ConfirmCallback {
+    const KIND: &str = "confirm_callback";
+    const CONNECTOR: &str = "messages";
+}
