@@ -79,6 +79,7 @@ pub fn accepted(
 ) -> Result<State> {
     let Some(call) = current(step, &task.label) else { return Ok(step.state()) };
     (call.owner, call.accepted_at, call.overdue) = (task.owner, task.at, false);
+    step.withdraw_all::<ConfirmCallback>();
     confirm(step, step.event_id().to_owned(), &buyers, messages)?;
     Ok(CallbackAccepted)
 }
@@ -118,7 +119,7 @@ fn current<'a>(step: &'a mut Step, label: &str) -> Option<&'a mut Call> {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct AskForPerson {
-    #[schemars(length(min = 1))]
+    #[schemars(regex(pattern = r"\S"))]
     question: String,
     /// When the buyer would like the call.
     at: Timestamp,

@@ -72,6 +72,7 @@ fn workflow() -> Workflow<State, Data> {
         .edge([Confirmed, CallbackCompleted], [ReminderEligible], reminder::due)
         .edge([ReminderEligible], [Confirmed], reminder::stale)
         .edge([ReminderEligible], [ReminderAttempted], reminder::taken)
+        .stay(WITH_A_PERSON, reminder::note_taken)
         .edge([ReminderEligible], [ReminderFailed, CallbackRequested], reminder::failed)
         .edge(
             [ReminderAttempted],

@@ -66,12 +66,18 @@ pub fn stale(step: &mut Step, stale: Stale<Remind>, buyers: MayRead<Buyer>, mess
 }
 
 pub fn taken(step: &mut Step, taken: Succeeded<Remind>) -> Result<State> {
-    if taken.revision != step.revision() {
-        return Ok(step.state());
+    let is_current = taken.revision == step.revision();
+    note_taken(step, taken)?;
+    Ok(if is_current { ReminderAttempted } else { step.state() })
+}
+
+/// The provider can take a reminder just as a person takes over. It must not be queued again after them.
+pub fn note_taken(step: &mut Step, taken: Succeeded<Remind>) -> Result {
+    if taken.revision == step.revision() {
+        let sends = step.data.reminder.sends + 1;
+        step.data.reminder = Reminder { status: Status::Attempted, sends, effect: Some(taken.id) };
     }
-    let sends = step.data.reminder.sends + 1;
-    step.data.reminder = Reminder { status: Status::Attempted, sends, effect: Some(taken.id) };
-    Ok(ReminderAttempted)
+    Ok(())
 }
 
 /// The host has already retried what could be retried, and settled any lost answer.
