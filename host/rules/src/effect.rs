@@ -117,6 +117,9 @@ pub struct Doubt {
     pub fingerprint: String,
     /// False while the only doubt is the attempt in flight, which its own answer can end.
     pub sticky: bool,
+    /// Whether the last of them went through a connector that was repeatable at the time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeatable: bool,
     /// The provider's last answer, or the lack of one.
     pub detail: String,
 }

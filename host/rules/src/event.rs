@@ -98,7 +98,7 @@ impl Receipt {
     pub fn repeat(&self, event: &Event) -> Option<Result<Answer, Reason>> {
         if self.answer.outcome == Fate::Refused {
             None
-        } else if self.content == event.content() {
+        } else if Json::parse(event.data.as_str(), json::MAX_DEPTH).is_ok() && self.content == event.content() {
             Some(Ok(Answer { duplicate: true, ..self.answer.clone() }))
         } else {
             let id = crate::name::quote(&event.id);

@@ -140,6 +140,7 @@ impl Snapshot {
 
     /// Whether a change to the tenant's configuration could let it go on before [`Self::wake_at`].
     pub fn awaits_configuration(&self) -> bool {
-        self.instance.stall.as_ref().is_some_and(|stall| stall.reason.code == Cause::NotConfigured)
+        let stall = self.instance.stall.as_ref();
+        stall.is_some_and(|stall| stall.retry_at.is_some() && stall.reason.code == Cause::NotConfigured)
     }
 }

@@ -135,8 +135,8 @@ impl Checker<'_> {
         check_order(&effects)?;
 
         // An effect that ended before the guest withdrew it is no mistake of the guest's.
-        let withdraw =
-            proposal.withdraw.into_iter().map(EffectId).filter(|id| self.snapshot.effects.contains_key(id)).collect();
+        let named: BTreeSet<_> = proposal.withdraw.into_iter().map(EffectId).collect();
+        let withdraw = named.into_iter().filter(|id| self.snapshot.effects.contains_key(id)).collect();
         Ok(Plan { timers: self.timers(proposal.timers)?, state, data, effects, withdraw })
     }
 
@@ -177,7 +177,7 @@ impl Checker<'_> {
                 format!("the effect {kind} is not valid in {}, where this step ends", quote(state)),
             ));
         }
-        within("label", "the bytes of a label", proposed.label.len(), name::KEY_BYTES as u64)?;
+        check_label(&proposed.label).map_err(|error| broken("label", error))?;
         within("payload_bytes", "the bytes of a payload", proposed.payload.len(), self.limits.payload_bytes)?;
         let payload = self.json("payload", &format!("the payload of {kind}"), &proposed.payload)?;
         let in_payload = |error: String| broken("payload_schema", format!("in the payload of {kind}, {error}"));
@@ -205,6 +205,7 @@ impl Checker<'_> {
                 let options = options.unwrap_or_default();
                 options.window.iter().try_for_each(|window| window.check())?;
                 options.attach.iter().flatten().try_for_each(|read| read.check(&self.definition.sources))?;
+                options.after.iter().try_for_each(|after| check_label(&after.label))?;
                 match &options.after {
                     Some(after) if !self.definition.effects.contains_key(&after.kind) => Err(format!(
                         "`after` names no effect kind; {}",
@@ -247,6 +248,11 @@ impl Checker<'_> {
         }
         Ok(proposed.into_iter().map(|timer| (timer.name, timer.at.map(Time::from_millis))).collect())
     }
+}
+
+/// A label is part of a key in the store. It may be empty.
+fn check_label(label: &str) -> Result<(), String> {
+    if label.is_empty() { Ok(()) } else { name::check_key("label", label) }
 }
 
 /// Checks the payload of a built-in connector, and returns the handoff if it is one.

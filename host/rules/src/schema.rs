@@ -1,6 +1,6 @@
 //! JSON Schemas from tenants: 2020-12, nothing fetched, and patterns that run in linear time.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jsonschema::{Draft, PatternOptions, Validator};
 use serde_json::Value;
@@ -10,14 +10,25 @@ use crate::{
     name::{clip, quote},
 };
 
+/// Each may compile to a mebibyte.
+const MOST_PATTERNS: usize = 256;
+
 /// A compiled schema.
 #[derive(Clone, Debug)]
 pub struct Schema(Arc<Validator>);
 
 impl Schema {
     pub fn compile(schema: &Json) -> Result<Self, String> {
+        Self::compile_among(schema, &mut 0)
+    }
+
+    /// Compiles one of a definition's schemas. `patterns` counts theirs, which are limited together.
+    pub(crate) fn compile_among(schema: &Json, patterns: &mut usize) -> Result<Self, String> {
         let schema = value(schema)?;
-        check_cost(&schema)?;
+        *patterns += check_cost(&schema)?;
+        if *patterns > MOST_PATTERNS {
+            return Err(format!("a definition's schemas may have {MOST_PATTERNS} patterns in all"));
+        }
         let options = jsonschema::options().with_draft(Draft::Draft202012).offline();
         match options.with_pattern_options(PatternOptions::regex().size_limit(1 << 20)).build(&schema) {
             Ok(validator) => Ok(Self(Arc::new(validator))),
@@ -44,13 +55,14 @@ fn value(json: &Json) -> Result<Value, String> {
 }
 
 /// Validation runs outside the sandbox, so references must not multiply its work: a few lines that each
-/// name the next twice would otherwise take for ever.
-fn check_cost(root: &Value) -> Result<(), String> {
+/// name the next twice would otherwise take for ever. Returns the number of different patterns.
+fn check_cost(root: &Value) -> Result<usize, String> {
     const MOST_VALUES: usize = 50_000;
     const MOST_LEVELS: usize = 256;
     let mut pending = vec![(root, 0, false)];
+    let mut patterns = BTreeSet::new();
     for _ in 0..MOST_VALUES {
-        let Some((schema, level, is_name_map)) = pending.pop() else { return Ok(()) };
+        let Some((schema, level, is_name_map)) = pending.pop() else { return Ok(patterns.len()) };
         if level > MOST_LEVELS {
             return Err("its references form a cycle or too long a chain; recursive schemas are not supported".into());
         }
@@ -72,7 +84,12 @@ fn check_cost(root: &Value) -> Result<(), String> {
                 "$dynamicRef" | "$recursiveRef" => return Err(format!("`{keyword}` is not supported; use `$ref`")),
                 "$id" if level > 0 => return Err("`$id` is supported only at the top of a schema".into()),
                 "const" | "default" | "enum" | "examples" => {}
-                "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs" | "definitions" => {
+                "pattern" => patterns.extend(inner.as_str()),
+                "patternProperties" => {
+                    patterns.extend(inner.as_object().into_iter().flatten().map(|(pattern, _)| pattern.as_str()));
+                    pending.push((inner, level + 1, true));
+                }
+                "properties" | "dependentSchemas" | "dependencies" | "$defs" | "definitions" => {
                     pending.push((inner, level + 1, true));
                 }
                 _ => pending.push((inner, level + 1, false)),

@@ -102,6 +102,7 @@ impl FromStr for WallTime {
     fn from_str(text: &str) -> Result<Self, String> {
         let parts = text
             .split_once(':')
+            .filter(|(_, minute)| minute.len() == 2 && !text.contains('+'))
             .and_then(|(hour, minute)| Some((hour.parse::<u8>().ok()?, minute.parse::<u8>().ok()?)));
         match parts {
             Some((hour @ 0..24, minute @ 0..60) | (hour @ 24, minute @ 0)) => {

@@ -9,6 +9,8 @@ use crate::{
 };
 
 const MOST_STATES: usize = 1024;
+/// Pairs of a state and an event type. A few `"*"` edges could otherwise fill the host's memory.
+const MOST_PAIRS: usize = 65_536;
 const MOST_PROBLEMS: usize = 100;
 
 pub fn check(document: Document, problems: Vec<String>) -> Result<Definition, Vec<String>> {
@@ -21,7 +23,13 @@ pub fn check(document: Document, problems: Vec<String>) -> Result<Definition, Ve
     if document.states.len() > MOST_STATES {
         return Err(vec![format!("the definition has {} states; the limit is {MOST_STATES}", document.states.len())]);
     }
-    let mut checker = Checker { document: &document, problems, edges: BTreeMap::new() };
+    let starts =
+        |edge: &Edge| if edge.from == States::Every { document.states.len() } else { edge.from.listed().len() };
+    let pairs: usize = document.edges.iter().map(starts).sum();
+    if pairs > MOST_PAIRS {
+        return Err(vec![format!("the edges join {pairs} pairs of state and event; the limit is {MOST_PAIRS}")]);
+    }
+    let mut checker = Checker { document: &document, problems, edges: BTreeMap::new(), patterns: 0 };
     checker.top();
     for (position, edge) in document.edges.iter().enumerate() {
         checker.edge(position, edge);
@@ -44,6 +52,7 @@ struct Checker<'a> {
     document: &'a Document,
     problems: Vec<String>,
     edges: BTreeMap<String, BTreeMap<String, usize>>,
+    patterns: usize,
 }
 
 impl<'a> Checker<'a> {
@@ -70,7 +79,7 @@ impl<'a> Checker<'a> {
     }
 
     fn schema(&mut self, place: &str, schema: Option<&Json>) -> Option<Schema> {
-        Schema::compile(schema?).map_err(|problem| self.problem(place, problem)).ok()
+        Schema::compile_among(schema?, &mut self.patterns).map_err(|problem| self.problem(place, problem)).ok()
     }
 
     fn top(&mut self) {
@@ -177,8 +186,10 @@ impl<'a> Checker<'a> {
         let mut pending: Vec<&String> = document.renamed.values().chain([&document.initial]).collect();
         let mut reached: BTreeSet<&String> = pending.iter().copied().collect();
         while let Some(state) = pending.pop() {
-            let targets =
-                self.edges.values().filter_map(|states| states.get(state)).flat_map(|edge| &document.edges[*edge].to);
+            // Not from the table, which keeps only one of two edges that overlap.
+            let is_final = document.states.get(state).is_some_and(|state| state.is_final);
+            let leaving = document.edges.iter().filter(|edge| !is_final && edge.from.contains(state));
+            let targets = leaving.flat_map(|edge| &edge.to);
             pending.extend(targets.filter(|target| reached.insert(target)));
         }
         for state in document.states.keys().filter(|state| !reached.contains(state)) {

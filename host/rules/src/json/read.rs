@@ -11,21 +11,28 @@ pub fn read<T: DeserializeOwned>(json: &Json) -> Result<T, String> {
     attempt(json).map_err(|error| describe(&error))
 }
 
-/// Like [`read`], but goes on past unknown members, so that one answer names them all.
+/// Like [`read`], but goes on past unknown members and misspelt values, so that one answer names them all.
+/// The value, if there is one, lacks them.
 pub fn read_all<T: DeserializeOwned>(json: &Json) -> (Option<T>, Vec<String>) {
     const MOST: usize = 20;
     let (mut json, mut problems) = (json.clone(), Vec::new());
+    let mut removed = Vec::new();
     while problems.len() < MOST {
         let error = match attempt(&json) {
             Ok(value) => return (Some(value), problems),
             Err(error) => error,
         };
+        let message = error.inner().to_string();
+        if removed.iter().any(|name| message.starts_with(&format!("missing field `{name}`"))) {
+            break;
+        }
         problems.push(describe(&error));
         let mut tree = json.tree();
-        if !error.inner().to_string().starts_with("unknown field")
-            || remove(&mut tree, error.path().iter().collect()).is_none()
-        {
-            break;
+        match remove(&mut tree, error.path().iter().collect()) {
+            Some(_) if message.starts_with("unknown field") => {}
+            // Without a whole object or list, what refers to it would look wrong too.
+            Some((name, value)) if value.scalar().is_some() => removed.push(name),
+            _ => break,
         }
         json = tree.json();
     }
@@ -38,14 +45,14 @@ fn attempt<T: DeserializeOwned>(json: &Json) -> Result<T, Error> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json.as_str()))
 }
 
-fn remove(tree: &mut Tree, mut path: Vec<&Segment>) -> Option<Tree> {
+fn remove(tree: &mut Tree, mut path: Vec<&Segment>) -> Option<(String, Tree)> {
     let Segment::Map { key: last } = path.pop()? else { return None };
     let parent = path.into_iter().try_fold(tree, |tree, segment| match (tree, segment) {
         (Tree::Object(members), Segment::Map { key }) => members.get_mut(key),
         (Tree::Array(items), Segment::Seq { index }) => items.get_mut(*index),
         _ => None,
     })?;
-    if let Tree::Object(members) = parent { members.remove(last) } else { None }
+    if let Tree::Object(members) = parent { members.remove_entry(last) } else { None }
 }
 
 fn describe(error: &Error) -> String {

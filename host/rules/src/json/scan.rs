@@ -73,7 +73,11 @@ impl<'de> Visitor<'de> for Scan {
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
         let inner = self.deeper()?;
         let mut names: Vec<Member<'de>> = Vec::new();
-        while let Some(name) = members.next_key()? {
+        while let Some(name) = members.next_key::<Member<'de>>()? {
+            // serde_json gives these a meaning of its own when they come first, as they do once sorted.
+            if name.0.starts_with("$serde_json::private::") {
+                return Err(A::Error::custom(format!("the member name {} is reserved", crate::name::quote(&name.0))));
+            }
             names.push(name);
             members.next_value_seed(inner)?;
         }

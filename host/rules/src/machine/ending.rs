@@ -165,7 +165,9 @@ impl Machine<'_> {
             dependant.behind = self.latest_open(&dependant.identity, dependant.number);
         }
         let followed = dependant.follows.take_if(|id| *id == ended.id).is_some();
-        if followed && !succeeded {
+        // An open effect ends as a duplicate only because the same action has succeeded.
+        let done = succeeded || ended.reason.as_ref().is_some_and(|reason| reason.code == Cause::Duplicate);
+        if followed && !done {
             let reason = format!("it was to follow {}, which is {}", ended.identity, ended.status);
             self.cancel(dependant, Cause::PredecessorEnded.because(reason));
         } else if succeeded && dependant.identity == ended.identity && repeats(dependant, ended.revision) {

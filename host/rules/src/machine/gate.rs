@@ -1,6 +1,6 @@
 //! The checks before every attempt. An attempt is recorded here and nowhere else.
 
-use super::{Machine, Outcome};
+use super::{Machine, Outcome, timers::REAL_WAIT};
 use crate::{
     ApprovalRule, Cause, Doubt, Due, Effect, EffectId, Evidence, Moment, Reason, Span, Status, TaskStatus, TaskType,
     Time,
@@ -69,14 +69,13 @@ impl Machine<'_> {
     ///
     /// Every check runs again on each call, so the commit that records an attempt has just passed them all.
     pub fn gate(&mut self, id: &EffectId, connector: Result<&Profile, &Reason>, proof: Option<&Proof>) -> Verdict {
+        if !self.snapshot.effects.get(id).is_some_and(|effect| self.is_due(effect)) {
+            return Verdict::Rest;
+        }
         let Some(mut effect) = self.snapshot.effects.remove(id) else { return Verdict::Rest };
-        let unchanged = |effect: &Effect| (effect.status, effect.first_due_at);
+        let unchanged = |effect: &Effect| (effect.status, effect.approval.as_ref().map(|approval| approval.expires_at));
         let before = unchanged(&effect);
-        let verdict = if self.is_due(&effect) {
-            self.advance(&mut effect, connector, proof).unwrap_or(Verdict::Rest)
-        } else {
-            Verdict::Rest
-        };
+        let verdict = self.advance(&mut effect, connector, proof).unwrap_or(Verdict::Rest);
         // Asking for a read changes nothing that has to be durable, so it costs no commit.
         if matches!(verdict, Verdict::Prove(_) | Verdict::LookUp { .. }) && before == unchanged(&effect) {
             self.snapshot.effects.insert(id.clone(), effect);
@@ -110,7 +109,7 @@ impl Machine<'_> {
             self.check_wanted(effect)?;
             self.check_expiry(effect)?;
         }
-        let profile = connector.map_err(|reason| self.set_back(effect, reason.clone()))?;
+        let profile = connector.map_err(|reason| self.await_connector(effect, reason))?;
         if let Some(lookup) = self.check_doubt(effect, profile)? {
             return Ok(lookup);
         }
@@ -145,6 +144,14 @@ impl Machine<'_> {
     fn set_back(&mut self, effect: &mut Effect, reason: Reason) -> Halted {
         self.wait_out(effect, reason);
         Halted
+    }
+
+    /// A missing connector holds up only an effect whose time has come, so the retry budget does not start early.
+    fn await_connector(&mut self, effect: &mut Effect, reason: &Reason) -> Halted {
+        if effect.doubt.is_none() && self.check_obstacles(effect).and_then(|()| self.check_timing(effect)).is_err() {
+            return Halted;
+        }
+        self.set_back(effect, reason.clone())
     }
 
     /// For an effect in doubt: the lookup to make, or else whether a resend under the same key is safe.
@@ -299,6 +306,9 @@ impl Machine<'_> {
         }
         self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "what it waited for has come back");
         effect.attempts += 1;
+        if effect.options.not_before.is_some_and(|at| at.since(effect.declared_at) >= REAL_WAIT) {
+            effect.depth = 0;
+        }
         effect.mark(self.context.now, Moment::Attempted, passed);
         if let Some(handoff) = effect.handoff.clone() {
             self.hand_off(effect, handoff);
@@ -310,9 +320,11 @@ impl Machine<'_> {
             deadline,
             fingerprint: profile.fingerprint.clone(),
             sticky: false,
+            repeatable: false,
             detail: String::new(),
         };
-        effect.doubt.get_or_insert_with(first).deadline = deadline;
+        let doubt = effect.doubt.get_or_insert_with(first);
+        (doubt.deadline, doubt.repeatable) = (deadline, profile.repeatable);
         (effect.status, effect.reason, effect.parked) = (Status::Attempting, None, false);
         effect.due = Some(Due::Real(deadline + ANSWER_ALLOWANCE));
         Verdict::Send { attempt: effect.attempts, deadline }

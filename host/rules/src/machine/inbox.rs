@@ -40,9 +40,7 @@ impl Machine<'_> {
         if !definition.takes(&event.event_type) || self.snapshot.instance.finished_at.is_some() {
             return Err(self.no_edge(&event.event_type));
         }
-        definition.check_event(&event.event_type, &event.data).map_err(|error| {
-            Cause::InvalidEvent.because(format!("the data of {} breaks its schema: {error}", quote(&event.event_type)))
-        })?;
+        self.check_schema(&event.event_type, &event.data)?;
 
         let origin = Origin::Sender { content: event.content() };
         let waiting = self.arrival(event.id, event.event_type, origin, 0);
@@ -61,6 +59,12 @@ impl Machine<'_> {
         let answer = self.answer(&waiting, Fate::Queued, Some(reason));
         self.keep(waiting, event.data, held);
         Ok(Reception::Answered(answer))
+    }
+
+    pub(super) fn check_schema(&self, event_type: &str, data: &Json) -> Result<(), Reason> {
+        self.definition().check_event(event_type, data).map_err(|error| {
+            Cause::InvalidEvent.because(format!("the data of {} breaks its schema: {error}", quote(event_type)))
+        })
     }
 
     fn well_formed(&self, event: Event) -> Result<Event, Reason> {
@@ -83,6 +87,8 @@ impl Machine<'_> {
     }
 
     /// The first waiting event that the guest must decide now, if any. Those before it are dealt with.
+    ///
+    /// An event that awaits configuration is offered on every call, so stop asking once one is postponed.
     pub fn next_event(&mut self) -> Option<Undecided> {
         self.fire_timers();
         let retrying = self.snapshot.instance.stall.is_some();
@@ -166,10 +172,16 @@ impl Machine<'_> {
         let mut held = std::mem::take(&mut self.snapshot.held);
         let released =
             |event: &mut Waiting| is_final || self.has_edge(event) || !self.definition().holds_early(&event.event_type);
-        let mut events: Vec<_> = held.extract_if(.., released).collect();
+        let events: Vec<_> = held.extract_if(.., released).collect();
         self.snapshot.held = held;
-        events.sort_by_key(|event| std::cmp::Reverse(event.number));
-        for event in events {
+        for event in events.into_iter().rev() {
+            // The others open their exception when they are turned away.
+            let is_quiet = matches!(event.origin, Origin::Ending { unhandled: None, .. } | Origin::Task { .. });
+            if is_final && is_quiet && !self.is_superseded(&event) {
+                self.forget(event.number);
+                self.refuse_late(&event, self.no_edge(&event.event_type), String::new());
+                continue;
+            }
             let place = self.snapshot.inbox.front().and_then(|first| first.place).unwrap_or(0) - 1;
             self.place(event, Some(place));
         }
@@ -214,7 +226,10 @@ impl Machine<'_> {
         event.place = place;
         self.changes.waiting.insert(event.number, event.clone());
         match place {
-            None => self.snapshot.held.push(event),
+            None => {
+                let position = self.snapshot.held.partition_point(|held| held.number < event.number);
+                self.snapshot.held.insert(position, event)
+            }
             Some(_) if self.snapshot.inbox.front().is_some_and(|first| place < first.place) => {
                 self.snapshot.inbox.push_front(event)
             }

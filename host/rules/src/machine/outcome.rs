@@ -124,7 +124,7 @@ impl Machine<'_> {
 
     /// Takes the answer to the attempt in flight.
     pub(super) fn take_answer(&mut self, effect: &mut Effect, profile: Option<&Profile>, outcome: Outcome) {
-        let (now, repeatable) = (self.context.now, profile.is_some_and(|profile| profile.repeatable));
+        let (now, repeatable) = (self.context.now, effect.doubt.as_ref().is_some_and(|doubt| doubt.repeatable));
         match outcome {
             Outcome::Applied { detail, response, evidence } => match check_output(effect, response.as_ref()) {
                 Err(error) if repeatable => {
@@ -239,7 +239,7 @@ impl Machine<'_> {
     }
 }
 
-fn check_output(effect: &Effect, response: Option<&Json>) -> Result<(), String> {
+pub(super) fn check_output(effect: &Effect, response: Option<&Json>) -> Result<(), String> {
     let Some(schema) = &effect.rules.output else { return Ok(()) };
     let checked = Schema::compile(schema)?.check(&response.cloned().unwrap_or_default());
     checked.map_err(|error| format!("the answer breaks the `output` schema: {error}"))

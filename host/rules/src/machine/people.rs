@@ -1,9 +1,9 @@
 //! What a person's action on a task does.
 
-use super::{Machine, gate::evidence_changed};
+use super::{Machine, gate::evidence_changed, outcome::check_output, tasks::unapprovable};
 use crate::{
-    Action, Actor, Anchor, Approval, ApprovalRule, Cause, Effect, Evidence, Fate, Happening, Moment, Origin, Reason,
-    Status, Step, Task, TaskEvent, TaskStatus, TaskType,
+    Action, Actor, Anchor, Approval, ApprovalRule, Cause, Effect, Evidence, Fate, Happening, Json, Moment, Origin,
+    Reason, Status, Step, Task, TaskEvent, TaskStatus, TaskType,
     name::{self, list, quote},
 };
 
@@ -18,12 +18,13 @@ impl Machine<'_> {
         action: Action,
         demand: Option<&ApprovalRule>,
     ) -> Result<Task, Reason> {
-        let task = self.changes.tasks.get(&stored.id).cloned().unwrap_or(stored);
+        let gone = || Cause::TaskConflict.because("what the task was about has gone");
+        let task = self.current_task(stored).ok_or_else(gone)?;
         let id = task.id.clone();
         if !task.actions().contains(&action.name()) {
             return Err(misfit(&task, &action));
         }
-        let gone = || Cause::TaskConflict.because("what the task was about has gone");
+        let action = self.well_formed_action(action)?;
         match (task.anchor, task.effect.clone()) {
             (Anchor::Effect, Some(effect)) => {
                 self.update(&effect, |machine, effect| machine.act_on_effect(effect, task, actor, action, demand))
@@ -33,6 +34,33 @@ impl Machine<'_> {
             _ => self.act_on_notice(task, actor, action)?,
         }
         self.changes.tasks.get(&id).cloned().ok_or_else(gone)
+    }
+
+    /// The task as it is now. `stored` may be older than the snapshot, and must not reach what has taken its place.
+    fn current_task(&self, stored: Task) -> Option<Task> {
+        let task = self.changes.tasks.get(&stored.id).cloned().unwrap_or(stored);
+        let live = match task.anchor {
+            _ if task.status.is_finished() => return Some(task),
+            Anchor::Notice => return Some(task),
+            Anchor::Inbox => &self.snapshot.instance.stall.as_ref()?.task,
+            Anchor::Effect => &self.snapshot.effects.get(task.effect.as_ref()?)?.task,
+        };
+        live.clone().filter(|live| live.id == task.id)
+    }
+
+    /// An answer reaches the guest in an event, so it is held to the same limits.
+    fn well_formed_action(&self, action: Action) -> Result<Action, Reason> {
+        let Action::Complete { answer } = action else { return Ok(action) };
+        let (limits, bytes) = (self.context.limits, answer.as_str().len() as u64);
+        if bytes > limits.event_bytes {
+            return Err(
+                Cause::TooLarge.because(format!("the answer has {bytes} bytes; the limit is {}", limits.event_bytes))
+            );
+        }
+        match Json::parse(answer.as_str(), limits.depth()) {
+            Ok(answer) => Ok(Action::Complete { answer }),
+            Err(error) => Err(Cause::InvalidRequest.because(format!("in the answer, {error}"))),
+        }
     }
 
     fn act_on_notice(&mut self, mut task: Task, actor: &Actor, action: Action) -> Result<(), Reason> {
@@ -89,10 +117,15 @@ impl Machine<'_> {
             self.abandon(effect, Status::Stale, reason.clone());
             return Err(reason);
         }
+        let rule = ApprovalRule::strictest(effect.rules.approval.as_ref(), demand);
+        if let Some(reason) = rule.as_ref().and_then(unapprovable).filter(|_| task.task_type == TaskType::Approval) {
+            self.abandon(effect, Status::Failed, reason.clone());
+            return Err(Cause::TaskConflict.because(reason.detail));
+        }
         match action {
-            Action::Approve { intent, changed } => self.approve(effect, actor, &intent, changed.as_ref(), demand),
+            Action::Approve { intent, changed } => self.approve(effect, actor, &intent, changed.as_ref(), rule),
             Action::Deny => {
-                admitted(ApprovalRule::strictest(effect.rules.approval.as_ref(), demand).as_ref(), actor)?;
+                admitted(rule.as_ref(), actor)?;
                 self.finish_task(effect.task.take(), TaskStatus::Completed, &done_by("denied", actor));
                 self.abandon(effect, Status::Failed, Cause::ApprovalDenied.because(done_by("denied", actor)));
                 Ok(())
@@ -105,6 +138,7 @@ impl Machine<'_> {
             }
             Action::Complete { answer } => {
                 owned_by(&task, actor)?;
+                check_output(effect, Some(&answer)).map_err(|error| Cause::InvalidRequest.because(error))?;
                 task.answer = Some(answer.clone());
                 self.tell_of_task(effect, &task, TaskEvent::Completed, 0);
                 (effect.task, effect.depth) = (None, 0);
@@ -163,9 +197,8 @@ impl Machine<'_> {
         actor: &Actor,
         intent: &str,
         changed: Option<&Evidence>,
-        demand: Option<&ApprovalRule>,
+        rule: Option<ApprovalRule>,
     ) -> Result<(), Reason> {
-        let rule = ApprovalRule::strictest(effect.rules.approval.as_ref(), demand);
         admitted(rule.as_ref(), actor)?;
         if intent != effect.intent {
             return Err(Cause::IntentMismatch

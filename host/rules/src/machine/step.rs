@@ -52,7 +52,11 @@ impl Machine<'_> {
     /// Concludes an event. `data` is the event's data. The result is what its sender is told.
     pub fn decide(&mut self, undecided: Undecided, data: Json, decision: Decision) -> Result<Answer, Reason> {
         let Undecided { event, queued, .. } = undecided;
-        let Decision { conclusion, evidence, log } = decision;
+        let Decision { mut conclusion, evidence, log } = decision;
+        // The schema may have changed with the version while the event waited.
+        if queued && matches!(event.origin, Origin::Sender { .. }) {
+            conclusion = self.check_schema(&event.event_type, &data).map_or_else(Conclusion::Refuse, |()| conclusion);
+        }
         match conclusion {
             Conclusion::Apply(plan, precedents) => {
                 if queued {

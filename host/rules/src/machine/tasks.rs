@@ -96,9 +96,8 @@ impl Machine<'_> {
         if let Some(reason) = self.lapse(effect) {
             return self.abandon(effect, Status::Stale, reason);
         }
-        if rule.approvers.as_ref().is_some_and(Vec::is_empty) {
-            let reason = "nobody can approve it: its kind and its connector name different approvers";
-            return self.abandon(effect, Status::Failed, Cause::ApprovalDenied.because(reason));
+        if let Some(reason) = unapprovable(&rule) {
+            return self.abandon(effect, Status::Failed, reason);
         }
         let who =
             rule.approvers.as_ref().map_or("an operator".to_owned(), |approvers| format!("one of {}", list(approvers)));
@@ -172,4 +171,10 @@ impl Machine<'_> {
         };
         self.tell(format!("task:{}:{news}", effect.identity.kind), origin, depth, || Json::of(&data));
     }
+}
+
+/// Why no approval can meet `rule`, which joins a kind's demand and its connector's.
+pub(super) fn unapprovable(rule: &ApprovalRule) -> Option<Reason> {
+    let reason = "nobody can approve it: its kind and its connector name different approvers";
+    rule.approvers.as_ref().is_some_and(Vec::is_empty).then(|| Cause::ApprovalDenied.because(reason))
 }

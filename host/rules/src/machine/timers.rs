@@ -3,8 +3,8 @@
 use super::Machine;
 use crate::{Json, Origin, Span, Time, Timer};
 
-/// A timer that waits this long is the passing of time, not a loop.
-const REAL_WAIT: Span = Span::seconds(1);
+/// A timer or an effect that waits this long is the passing of time, not a loop.
+pub(super) const REAL_WAIT: Span = Span::seconds(1);
 
 impl Machine<'_> {
     /// Arms the state's timers from the moment it was entered, except those that are spent.

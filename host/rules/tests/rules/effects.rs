@@ -1,0 +1,139 @@
+//! Corners of an effect's life that the simulator's honest providers do not reach.
+
+use serde_json::json;
+use stateward_rules::*;
+
+use crate::rig::*;
+
+fn busy(after: Option<Span>) -> Outcome {
+    Outcome::Retry { detail: "429".into(), after }
+}
+
+fn revised(effects: impl IntoIterator<Item = ProposedEffect>) -> Proposal {
+    Proposal { data: Some(r#"{"slot":1}"#.into()), ..declaring(effects) }
+}
+
+#[test]
+fn the_gate_costs_no_commit_for_an_effect_that_is_not_due() {
+    let mut rig = Rig::new();
+    let id = rig.declare("mail", json!({}));
+    assert!(matches!(rig.gate(&id, &Profile::default()), Verdict::Send { .. }));
+    rig.changes = Changes::default();
+    assert_eq!(rig.gate(&id, &Profile::default()), Verdict::Rest);
+    assert!(!rig.changes.any);
+}
+
+#[test]
+fn an_approval_shortened_by_its_connector_is_stored() {
+    let mut rig = Rig::new();
+    let id = rig.declare("pay", json!({}));
+    let task = rig.effect(&id).task.clone().unwrap();
+    let approve = Action::Approve { intent: task.intent.clone().unwrap(), changed: None };
+    rig.run(|machine| machine.act(task, &Actor { subject: "ann".into(), token: None }, approve, None)).unwrap();
+    let approval = Some(ApprovalRule { valid_for: Span::minutes(5), approvers: None });
+    let verdict = rig.run(|machine| machine.gate(&id, Ok(&Profile { approval, ..Profile::default() }), None));
+    assert_eq!(verdict, Verdict::Prove(Vec::new()));
+    assert_eq!(rig.effect(&id).approval.as_ref().unwrap().expires_at, rig.now + Span::minutes(5));
+}
+
+#[test]
+fn a_missing_connector_does_not_spend_the_budget_of_an_effect_for_next_week() {
+    let mut rig = Rig::new();
+    let id = rig.declare("mail", json!({"not_before": rig.now + Span::days(7)}));
+    rig.run(|machine| machine.gate(&id, Err(&Cause::NotConfigured.because("no `mail`")), None));
+    rig.pass(Span::days(7));
+    rig.attempt(&id, &Profile::default(), busy(None));
+    assert_eq!(rig.effect(&id).status, Status::Pending);
+}
+
+#[test]
+fn a_lost_attempt_is_judged_by_the_connector_that_it_went_through() {
+    let repeatable = Profile { repeatable: true, ..Profile::default() };
+    let missing = Cause::NotConfigured.because("no `mail`");
+    for (before, after, status) in
+        [(&Profile::default(), Ok(&repeatable), Status::Unknown), (&repeatable, Err(&missing), Status::Pending)]
+    {
+        let mut rig = Rig::new();
+        let id = rig.declare("mail", json!({}));
+        rig.gate(&id, before);
+        rig.pass(Span::minutes(1));
+        rig.run(|machine| machine.gate(&id, after, None));
+        assert_eq!(rig.effect(&id).status, status);
+    }
+}
+
+#[test]
+fn a_follower_goes_on_when_its_predecessor_turns_out_to_be_done_already() {
+    let mut rig = Rig::new();
+    let first = rig.declare("once", json!({}));
+    rig.gate(&first, &Profile::default());
+    rig.step(revised([effect("once", json!({})), effect("mail", json!({"after": {"kind": "once", "label": "a"}}))]));
+    rig.run(|machine| machine.answered(&first, 1, &Profile::default(), applied(), None));
+    assert!(matches!(rig.gate(&rig.newest(), &Profile::default()), Verdict::Send { .. }));
+}
+
+#[test]
+fn a_daily_chain_of_effects_is_not_a_loop() {
+    let mut document = document();
+    document["edges"][1] = json!({"from": "*", "on": "effect:mail:succeeded", "effects": ["mail"]});
+    let mut rig = Rig::of(&document);
+    let mut undecided = rig.ready("go");
+    for day in 0..20 {
+        let next = effect("mail", json!({"not_before": rig.now + Span::days(1)}));
+        rig.apply(undecided, declaring([ProposedEffect { label: day.to_string(), ..next }])).unwrap();
+        rig.pass(Span::days(1));
+        rig.attempt(&rig.newest(), &Profile::default(), applied());
+        undecided = rig.run(|machine| machine.next_event()).expect("the instance was braked");
+    }
+}
+
+#[test]
+fn a_success_that_contradicts_an_ending_is_recorded_and_opens_an_exception() {
+    let (mut rig, profile) = (Rig::new(), Profile { settle: Some(Span::seconds(30)), ..Profile::default() });
+    let id = rig.declare("mail", json!({}));
+    rig.attempt(&id, &profile, lost());
+    rig.step(revised([]));
+    rig.pass(Span::minutes(1));
+    assert_eq!(rig.gate(&id, &profile), Verdict::LookUp { attempt: 1 });
+    rig.run(|machine| machine.looked_up(&id, 1, Lookup::Absent, None));
+    let ended = rig.effect(&id).clone();
+    assert_eq!(ended.status, Status::Cancelled);
+
+    rig.changes = Changes::default();
+    assert!(rig.run(|machine| machine.receipted(&id, "a receipt came", Some(ended))));
+    assert_eq!((rig.effect(&id).status, rig.causes()), (Status::Succeeded, vec![Cause::LateSuccess]));
+}
+
+#[test]
+fn a_receipt_for_an_effect_that_was_never_attempted_proves_nothing() {
+    let mut rig = Rig::new();
+    let id = rig.declare("mail", json!({}));
+    assert!(!rig.run(|machine| machine.receipted(&id, "a receipt came", None)));
+    assert_eq!(rig.effect(&id).status, Status::Pending);
+}
+
+#[test]
+fn retry_after_is_obeyed_up_to_an_hour() {
+    for (asked, waited) in
+        [(Span::ZERO, Span::seconds(1)), (Span::minutes(2), Span::minutes(2)), (Span::MAX, Span::hours(1))]
+    {
+        let mut rig = Rig::new();
+        let id = rig.declare("mail", json!({}));
+        rig.attempt(&id, &Profile::default(), busy(Some(asked)));
+        assert_eq!(rig.effect(&id).due, Some(Due::At(rig.now + waited)));
+    }
+}
+
+#[test]
+fn a_source_that_outlasts_the_budget_opens_one_exception_and_the_wait_goes_on() {
+    let mut rig = Rig::new();
+    let id = rig.declare("mail", json!({}));
+    for hour in 0..15 {
+        let proof = Proof { at: rig.now, finding: Finding::Unavailable(Cause::SourceUnavailable.because("503")) };
+        assert_eq!(rig.run(|machine| machine.gate(&id, Ok(&Profile::default()), Some(&proof))), Verdict::Rest);
+        assert_eq!(rig.causes().len(), usize::from(hour >= 12));
+        rig.pass(Span::hours(1));
+    }
+    rig.attempt(&id, &Profile::default(), applied());
+    assert!(rig.changes.tasks.values().all(|task| task.status == TaskStatus::Withdrawn));
+}
