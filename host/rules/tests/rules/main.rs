@@ -1,4 +1,4 @@
-//! The state machine's tests, in one binary: its values, and each kind of input.
+//! The state machine's tests, in one binary: its values, each kind of input, and the simulator.
 
 mod definitions;
 mod dice;
@@ -9,6 +9,7 @@ mod people;
 mod proposals;
 mod rig;
 mod schemas;
+mod simulator;
 mod steps;
 mod time;
 mod windows;
