@@ -1,0 +1,33 @@
+//! What every end-to-end test is made of. A topic starts with `use crate::harness::*`.
+//!
+//! ```ignore
+//! let host = Host::start().await;
+//! let acme = host.tenant("acme").await;
+//! let mail = acme.connector("mail", json!({})).await;
+//! let order = acme.deploy("orders", &Puppet::standard().wasm()).await.instance("4821");
+//! order.apply("go", json!({"effects": [{"kind": "send"}]})).await;
+//! order.until_items("effects", json!([{"status": "succeeded"}])).await;
+//! assert_eq!(mail.applied().len(), 1);
+//! ```
+
+mod check;
+mod client;
+mod database;
+mod guests;
+mod host;
+mod provider;
+mod reply;
+mod resources;
+
+pub use check::{PATIENCE, assert_has, assert_mentions, column, eventually, has, merged, patiently, span, text, time};
+pub use client::{Answer, Client, encode};
+pub use database::Database;
+pub use futures_util::future::join_all;
+pub use guests::{Puppet, guest};
+pub use host::{Host, Setup};
+pub use provider::{ClosedPort, Endpoint, Request, Route, Source};
+pub use reply::{Gate, Reply};
+pub use reqwest::Method;
+pub use resources::{Instance, Tenant, Workflow};
+pub use serde_json::{Value, json};
+pub use stateward_rules::{Span, Time};
