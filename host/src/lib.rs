@@ -1,1 +1,56 @@
+//! Stateward runs other people's workflows without trusting them.
+//!
+//! A tenant uploads a WebAssembly component that can read facts and return a proposal. The [`Host`] checks
+//! the proposal, commits it, and proves before every attempt at an effect that it is still right.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! use stateward::{Host, Json};
+//!
+//! let host = Host::builder("stateward-data").start().await?;
+//! let acme = host.tenant("acme");
+//! acme.put(None).await?;
+//!
+//! let counter = acme.workflow("counter");
+//! counter.deploy(std::fs::read("counter.wasm")?).await?;
+//! let sent = counter.instance("visits").send("evt-1", "add", Json::of(&serde_json::json!({"amount": 2}))).await?;
+//! assert_eq!(sent.outcome, "applied");
+//!
+//! host.shutdown().await;
+//! # Ok(()) }
+//! ```
 
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+mod access;
+mod address;
+mod api;
+mod catalog;
+mod clock;
+mod connector;
+mod data_dir;
+mod dispatch;
+mod egress;
+mod engine;
+mod error;
+mod host;
+#[cfg(feature = "http")]
+mod http;
+mod reach;
+mod sandbox;
+mod schedule;
+mod source;
+mod step;
+mod store;
+mod template;
+mod vault;
+
+pub use access::{Caller, Role};
+pub use api::*;
+pub use error::{Error, Result};
+pub use host::{Host, HostBuilder};
+#[cfg(feature = "http")]
+pub use http::HttpService;
+pub use stateward_rules::{Json, Limits, Span, Time};
+pub use store::AuditEntry;

@@ -1,0 +1,149 @@
+//! Looking at effects: where each stands, and why.
+
+use serde::Serialize;
+use stateward_rules::{Due, Effect, EffectId, Evidence, Json, Time};
+
+use crate::{Error, Instance, Page, PageRequest, Result};
+
+/// An effect, and all that has happened to it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EffectView {
+    /// Its id, which is its idempotency key.
+    pub id: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its label.
+    pub label: String,
+    /// The revision that declared it.
+    pub revision: u64,
+    /// Its connector's name.
+    pub connector: String,
+    /// A word such as `pending`, `unknown` or `succeeded`.
+    pub status: &'static str,
+    /// The code of what it waits for, or of why it was not applied.
+    pub reason: Option<&'static str>,
+    /// Its status and reason, as a sentence.
+    pub explanation: String,
+    /// How many attempts have been made.
+    pub attempts: u32,
+    /// When it was declared.
+    pub declared_at: Time,
+    /// When the host next looks at it, unless it waits for something else.
+    pub due_at: Option<Time>,
+    /// The reads that must still hold when it is sent.
+    pub evidence: Vec<EvidenceView>,
+    /// Who approved it.
+    pub approval: Option<ApprovalView>,
+    /// The id of the task that it waits on.
+    pub task: Option<String>,
+    /// Its waits, attempts and answers: the first 8 and the last 56.
+    pub timeline: Vec<TimelineItem>,
+    /// The provider's answer, where the kind says `retain`.
+    pub response: Option<Json>,
+    /// Given by [`Instance::effect`] while it is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Json>,
+}
+
+/// The record of a read.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EvidenceView {
+    /// The source's name.
+    pub source: String,
+    /// The record's key.
+    pub key: String,
+    /// The JSON pointers that were read; empty for the whole record.
+    pub fields: Vec<String>,
+    /// A digest of those fields; `None` if there was no such record.
+    pub digest: Option<String>,
+    /// The record's version, where the source declares one.
+    pub version: Option<String>,
+}
+
+/// An effect's approval.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ApprovalView {
+    /// The approver's subject.
+    pub by: String,
+    /// When they approved.
+    pub at: Time,
+    /// When the approval runs out.
+    pub expires_at: Time,
+}
+
+/// A line of an effect's timeline.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TimelineItem {
+    /// When.
+    pub at: Time,
+    /// A word such as `waited`, `attempted` or `answered`.
+    pub what: &'static str,
+    /// How many attempts had been made by then.
+    pub attempt: u32,
+    /// What happened, as a sentence.
+    pub detail: String,
+}
+
+impl Instance {
+    /// Its effects, oldest first.
+    pub async fn effects(&self, page: &PageRequest) -> Result<Page<EffectView>> {
+        self.snapshot().await?;
+        let effects = self.tenant.engine.store.effects(&self.address, page.after_number()?, page.to_fetch()?).await?;
+        Ok(page.by_number(effects, |effect| effect.number).map(|effect| view(effect, None)))
+    }
+
+    /// One of its effects, with its payload while that is kept.
+    pub async fn effect(&self, id: &str) -> Result<EffectView> {
+        self.tenant.config().await?.workflow(&self.address.workflow)?;
+        let found = self.tenant.engine.store.effect(&self.tenant.name, &EffectId(id.to_owned())).await?;
+        let (_, effect, payload) =
+            found.filter(|(owner, ..)| *owner == self.address).ok_or_else(|| Error::not_found("effect", id))?;
+        Ok(view(effect, payload))
+    }
+}
+
+impl EvidenceView {
+    pub(crate) fn all(evidence: Vec<Evidence>) -> Vec<Self> {
+        evidence
+            .into_iter()
+            .map(|Evidence { source, key, fields, digest, version }| Self { source, key, fields, digest, version })
+            .collect()
+    }
+}
+
+fn view(effect: Effect, payload: Option<Json>) -> EffectView {
+    let explanation = effect.explanation();
+    let timeline = effect.timeline.into_iter().map(|mark| TimelineItem {
+        at: mark.at,
+        what: mark.what.as_str(),
+        attempt: mark.attempt,
+        detail: mark.detail,
+    });
+    EffectView {
+        id: effect.id.0,
+        kind: effect.identity.kind,
+        label: effect.identity.label,
+        revision: effect.revision,
+        connector: effect.rules.connector,
+        status: effect.status.as_str(),
+        reason: effect.reason.map(|reason| reason.code.as_str()),
+        explanation,
+        attempts: effect.attempts,
+        declared_at: effect.declared_at,
+        due_at: effect.due.map(|(Due::At(at) | Due::Real(at))| at),
+        evidence: EvidenceView::all(effect.evidence),
+        approval: effect.approval.map(|approval| ApprovalView {
+            by: approval.by,
+            at: approval.at,
+            expires_at: approval.expires_at,
+        }),
+        task: effect.task.map(|task| task.id.0),
+        timeline: timeline.collect(),
+        response: effect.response,
+        payload,
+    }
+}

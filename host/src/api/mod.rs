@@ -1,0 +1,56 @@
+//! The library's surface: handles on tenants, workflows and instances, and the views that they return.
+//!
+//! The HTTP API is these handles behind a check of the caller's role, and its answers are these views.
+
+mod effect;
+mod event;
+mod instance;
+mod page;
+mod resource;
+mod secret;
+mod task;
+mod tenant;
+mod token;
+mod workflow;
+
+pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
+pub use event::{DryRun, Sent};
+pub use instance::{
+    DeclaredEffect, EventView, Instance, InstanceQuery, InstanceSummary, InstanceView, StallView, StepView, TimerView,
+};
+pub use page::{Page, PageRequest};
+#[cfg(feature = "http")]
+pub(crate) use resource::MOST_RESOURCE_BYTES;
+pub use resource::{ResourceView, Resources};
+pub use secret::SecretView;
+pub use task::{FactView, TaskAction, TaskQuery, TaskView};
+pub use tenant::{Tenant, TenantView, UsageView};
+pub use token::TokenView;
+pub use workflow::{VersionView, Workflow, WorkflowView};
+
+use stateward_rules::{Reason, name};
+
+use crate::{Error, Result};
+
+/// A reason as views give it: its code, and its sentence.
+fn split(reason: Option<Reason>) -> (Option<&'static str>, Option<String>) {
+    reason.map(|reason| (reason.code.as_str(), reason.detail)).unzip()
+}
+
+/// The one of `known` that a filter names.
+fn word<T: Copy + ToString>(filter: &str, wanted: &str, known: &[T]) -> Result<T> {
+    let unknown = || {
+        Error::invalid(format!(
+            "there is no {filter} {}; {}",
+            name::quote(wanted),
+            name::suggest(wanted, known.iter().map(T::to_string))
+        ))
+    };
+    known.iter().copied().find(|candidate| candidate.to_string() == wanted).ok_or_else(unknown)
+}
+
+/// Text that a query compares with what is stored.
+fn searchable<'a>(what: &str, text: &'a Option<String>) -> Result<Option<&'a str>> {
+    text.iter().try_for_each(|text| name::check_key(what, text)).map_err(Error::invalid)?;
+    Ok(text.as_deref())
+}

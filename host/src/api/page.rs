@@ -1,0 +1,89 @@
+//! Lists, a page at a time.
+
+use std::{collections::BTreeMap, ops::Bound};
+
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+const USUAL: u64 = 100;
+const LARGEST: u64 = 1000;
+
+/// Which page of a list is wanted. The default is the first 100 items.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PageRequest {
+    /// From 1 to 1,000.
+    pub limit: Option<u64>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
+/// A part of a list.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Page<T> {
+    /// The items, in the list's order.
+    pub items: Vec<T>,
+    /// The cursor of the next page, unless this is the last.
+    pub next: Option<String>,
+}
+
+impl PageRequest {
+    /// The page of up to `limit` items that follows `cursor`, or the first.
+    pub fn new(limit: u64, cursor: Option<String>) -> Self {
+        Self { limit: Some(limit), cursor }
+    }
+
+    /// One more than the limit, which shows whether there is another page.
+    pub(crate) fn to_fetch(&self) -> Result<u64> {
+        match self.limit.unwrap_or(USUAL) {
+            limit @ 1..=LARGEST => Ok(limit + 1),
+            _ => Err(Error::invalid(format!("`limit` must be from 1 to {LARGEST}"))),
+        }
+    }
+
+    /// The name that this page comes after. It travels in hexadecimal, so a cursor is safe anywhere in a URL.
+    pub(crate) fn after(&self) -> Result<String> {
+        let name = hex::decode(self.cursor.as_deref().unwrap_or_default())
+            .ok()
+            .and_then(|bytes| String::from_utf8(bytes).ok());
+        name.filter(|name| !name.contains('\0')).ok_or_else(bad_cursor)
+    }
+
+    pub(crate) fn after_number(&self) -> Result<u64> {
+        self.cursor.as_deref().map_or(Ok(0), str::parse).map_err(|_| bad_cursor())
+    }
+
+    /// The page within `fetched`, which is ordered by `name`.
+    pub(crate) fn by_name<T>(&self, fetched: Vec<T>, name: impl Fn(&T) -> &str) -> Page<T> {
+        self.cut(fetched, |item| hex::encode(name(item)))
+    }
+
+    pub(crate) fn by_number<T>(&self, fetched: Vec<T>, number: impl Fn(&T) -> u64) -> Page<T> {
+        self.cut(fetched, |item| number(item).to_string())
+    }
+
+    pub(crate) fn of_map<V, T>(&self, map: &BTreeMap<String, V>, view: impl Fn(&str, &V) -> T) -> Result<Page<T>> {
+        let fetched =
+            map.range((Bound::Excluded(self.after()?), Bound::Unbounded)).take(self.to_fetch()? as usize).collect();
+        Ok(self.by_name(fetched, |(name, _)| name).map(|(name, value)| view(name, value)))
+    }
+
+    fn cut<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
+        let limit = self.limit.unwrap_or(USUAL) as usize;
+        let has_more = items.len() > limit;
+        items.truncate(limit);
+        Page { next: items.last().filter(|_| has_more).map(cursor), items }
+    }
+}
+
+impl<T> Page<T> {
+    pub(crate) fn map<U>(self, view: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(view).collect(), next: self.next }
+    }
+}
+
+fn bad_cursor() -> Error {
+    Error::invalid("that `cursor` is not from this list; pass the `next` of its last page")
+}

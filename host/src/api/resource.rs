@@ -1,0 +1,158 @@
+//! Sources and connectors: named pieces of JSON that are checked when they are put.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Serialize, Serializer};
+use stateward_rules::{Json, json::Tree, name::quote};
+
+use crate::{
+    Error, Page, PageRequest, Result, Tenant,
+    catalog::Config,
+    connector,
+    reach::Reach,
+    source,
+    store::{Edit, Kind, decode, encode},
+    vault::SecretRecord,
+};
+
+/// The largest configuration of one resource.
+pub(crate) const MOST_RESOURCE_BYTES: u64 = 64 * 1024;
+
+/// A handle on a tenant's resources of one kind.
+#[derive(Clone)]
+pub struct Resources {
+    tenant: Tenant,
+    kind: Kind,
+}
+
+/// A resource. It is written as its configuration, with `name` and `warnings` among the members.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ResourceView {
+    /// Its name.
+    pub name: String,
+    /// Its configuration.
+    pub config: Json,
+    /// After a put, what keeps it from working yet.
+    pub warnings: Option<Vec<String>>,
+}
+
+impl Tenant {
+    /// The places that the tenant's workflows read facts from.
+    pub fn sources(&self) -> Resources {
+        Resources { tenant: self.clone(), kind: Kind::Source }
+    }
+
+    /// The ways that the tenant's effects reach the outside.
+    pub fn connectors(&self) -> Resources {
+        Resources { tenant: self.clone(), kind: Kind::Connector }
+    }
+
+    /// Removes any resource that is only a record.
+    pub(super) async fn delete_record(&self, kind: Kind, name: &str) -> Result<()> {
+        self.configure(|config| {
+            config.record(kind, name).ok_or_else(|| Error::not_found(kind.as_str(), name))?;
+            Ok((vec![Edit::Delete(kind, name.to_owned()), self.audit("delete", kind.path(name), String::new())], ()))
+        })
+        .await
+    }
+}
+
+impl Resources {
+    /// Makes or replaces one. Reads and effects that are waiting use it from their next try.
+    pub async fn put(&self, name: &str, config: &Json) -> Result<ResourceView> {
+        self.tenant.configure(|current| self.plan(current, name, config)).await
+    }
+
+    /// Answers as [`Self::put`] would, and stores nothing.
+    pub async fn check(&self, name: &str, config: &Json) -> Result<ResourceView> {
+        self.plan(&*self.tenant.config().await?, name, config).map(|(_, view)| view)
+    }
+
+    /// One, by its name.
+    pub async fn get(&self, name: &str) -> Result<ResourceView> {
+        let config = self.tenant.config().await?;
+        view(name, config.record(self.kind, name).ok_or_else(|| Error::not_found(self.kind.as_str(), name))?)
+    }
+
+    /// All of them, by name.
+    pub async fn list(&self, page: &PageRequest) -> Result<Page<ResourceView>> {
+        let config = self.tenant.config().await?;
+        let Page { items, next } =
+            page.of_map(config.records.get(&self.kind).unwrap_or(&BTreeMap::new()), |name, record| view(name, record))?;
+        Ok(Page { items: items.into_iter().collect::<Result<_>>()?, next })
+    }
+
+    /// Removes one. What needs it waits until there is another of that name.
+    pub async fn delete(&self, name: &str) -> Result<()> {
+        self.tenant.delete_record(self.kind, name).await
+    }
+
+    fn plan(&self, current: &Config, name: &str, given: &Json) -> Result<(Vec<Edit>, ResourceView)> {
+        current.admit(self.kind, name)?;
+        if given.as_str().len() as u64 > MOST_RESOURCE_BYTES {
+            return Err(Error::too_large("the configuration", MOST_RESOURCE_BYTES));
+        }
+        let invalid = |problem: String| {
+            Error::invalid(format!("the {} {} was refused: {problem}", self.kind.as_str(), quote(name)))
+        };
+        let Tree::Object(mut members) = Json::parse(given.as_str(), current.limits.depth()).map_err(invalid)?.tree()
+        else {
+            return Err(invalid("its configuration must be an object".into()));
+        };
+        // So that an answer can be edited and put back.
+        members.retain(|member, value| !(member == "warnings" || (member == "name" && value.scalar() == Some(name))));
+        let config = Tree::Object(members).json();
+        let reach = self.reach(&config).map_err(invalid)?;
+        reach.urls.iter().try_for_each(|url| self.tenant.engine.egress.policy.check_literal(url)).map_err(invalid)?;
+
+        let (mut edits, warnings) = bind_secrets(current, &reach);
+        if current.record(self.kind, name).is_none_or(|record| record != config.as_str()) {
+            let origins: BTreeSet<_> =
+                reach.urls.iter().map(|url| url[..url::Position::BeforePath].to_owned()).collect();
+            edits.push(Edit::Put(self.kind, name.to_owned(), config.to_string()));
+            edits.push(self.tenant.audit("put", self.kind.path(name), Vec::from_iter(origins).join(" ")));
+        }
+        Ok((edits, ResourceView { name: name.to_owned(), config, warnings: Some(warnings) }))
+    }
+
+    fn reach(&self, config: &Json) -> Result<Reach, String> {
+        match self.kind {
+            Kind::Source => source::parse(config).map(|reader| reader.reach()),
+            _ => connector::parse(config).map(|courier| courier.reach()),
+        }
+    }
+}
+
+/// A secret goes only to the origins that it was given for. One that nothing has referred to yet is given for these.
+fn bind_secrets(config: &Config, reach: &Reach) -> (Vec<Edit>, Vec<String>) {
+    let (mut bound, mut warnings) = (BTreeMap::<&String, SecretRecord>::new(), BTreeSet::new());
+    for used in &reach.secrets {
+        match config.secrets.get(&used.name) {
+            None => warnings.insert(format!("the secret {} is not set", quote(&used.name))),
+            Some(secret) if secret.origins.is_empty() => {
+                bound.entry(&used.name).or_insert_with(|| secret.clone()).origins.insert(used.origin.clone())
+            }
+            Some(secret) => !secret.origins.contains(&used.origin) && warnings.insert(used.misdirected()),
+        };
+    }
+    (
+        bound.into_iter().map(|(name, secret)| Edit::Put(Kind::Secret, name.clone(), encode(&secret))).collect(),
+        Vec::from_iter(warnings),
+    )
+}
+
+fn view(name: &str, record: &str) -> Result<ResourceView> {
+    Ok(ResourceView { name: name.to_owned(), config: decode(record)?, warnings: None })
+}
+
+impl Serialize for ResourceView {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut tree = self.config.tree();
+        if let Tree::Object(members) = &mut tree {
+            members.insert("name".into(), Tree::String(self.name.clone()));
+            members.extend(self.warnings.as_ref().map(|warnings| ("warnings".into(), Json::of(warnings).tree())));
+        }
+        tree.serialize(serializer)
+    }
+}

@@ -1,0 +1,265 @@
+//! Tasks: listing them, showing one with the facts as they are now, and acting on it.
+
+use serde::Serialize;
+use stateward_rules::{Action, Evidence, Json, Task, TaskId, TaskStatus, TaskType, Time};
+
+use crate::{
+    Error, Page, PageRequest, Result, Tenant,
+    address::Address,
+    catalog::Config,
+    step::{Needs, Turn},
+    store::TaskFilter,
+};
+
+/// Which tasks to list. The default is all that are unfinished.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TaskQuery {
+    /// Only those with this status, or `all` to include the finished ones.
+    pub status: Option<String>,
+    /// Only `approval`, `handoff` or `exception`.
+    pub task_type: Option<String>,
+    /// Only those that are overdue, or only those that are not.
+    pub overdue: Option<bool>,
+    /// Only those assigned to this subject.
+    pub owner: Option<String>,
+    /// Only those of this workflow.
+    pub workflow: Option<String>,
+    /// Only those of instances with this key.
+    pub key: Option<String>,
+}
+
+/// What a person does to a task.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum TaskAction {
+    /// Gives it to this subject, who has yet to accept.
+    Assign(String),
+    /// Takes it on for this time, or for the requested one.
+    Accept(Option<Time>),
+    /// Hands it back.
+    Decline,
+    /// Finishes it with this answer.
+    Complete(Json),
+    /// Approves the effect whose `intent` this is.
+    Approve(String),
+    /// Refuses the effect.
+    Deny,
+    /// Says whether an effect in doubt was applied.
+    Resolve(bool),
+    /// Tries again what is blocked or waiting.
+    Retry,
+    /// Drops the event that blocks the instance.
+    Skip,
+}
+
+/// Something that waits, or waited, for a person.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TaskView {
+    /// Its id.
+    pub id: String,
+    /// `approval`, `handoff` or `exception`.
+    #[serde(rename = "type")]
+    pub task_type: &'static str,
+    /// `open`, `assigned`, `accepted`, `completed` or `withdrawn`.
+    pub status: &'static str,
+    /// Whether `accept_by` has passed with nobody accepting.
+    pub overdue: bool,
+    /// Who it is assigned to.
+    pub owner: Option<String>,
+    /// What it asks.
+    pub question: String,
+    /// Its workflow.
+    pub workflow: String,
+    /// Its instance's key.
+    pub key: String,
+    /// For an approval, a digest of the payload and evidence, which approving must quote.
+    pub intent: Option<String>,
+    /// For an exception, the code of its cause.
+    pub reason: Option<&'static str>,
+    /// The id of the effect that it is about.
+    pub effect: Option<String>,
+    /// The id of the event that it is about.
+    pub event: Option<String>,
+    /// The time that the workflow asked for.
+    pub requested_at: Option<Time>,
+    /// When it becomes overdue.
+    pub accept_by: Option<Time>,
+    /// The time that its owner accepted it for.
+    pub at: Option<Time>,
+    /// What it was completed with.
+    pub answer: Option<Json>,
+    /// Who may approve it, if not every operator.
+    pub approvers: Option<Vec<String>>,
+    /// The actions that fit it now.
+    pub actions: Vec<&'static str>,
+    /// When it was opened.
+    pub created_at: Time,
+    /// When it was completed or withdrawn.
+    pub finished_at: Option<Time>,
+    /// How it finished, as a sentence.
+    pub resolution: Option<String>,
+    /// What the guest printed before its fault.
+    pub log: String,
+    /// The effect's payload while it is kept. Given by [`Tenant::task`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Json>,
+    /// Its evidence, read again just now. Given by [`Tenant::task`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Vec<FactView>>,
+}
+
+/// One read, made again.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FactView {
+    /// The source's name.
+    pub source: String,
+    /// The record's key.
+    pub key: String,
+    /// The JSON pointers that were read; empty for the whole record.
+    pub fields: Vec<String>,
+    /// What they hold now; `None` if there is no such record, or on an error.
+    pub value: Option<Json>,
+    /// Whether that differs from what the workflow saw; `None` on an error.
+    pub changed: Option<bool>,
+    /// Why the source could not be read.
+    pub error: Option<String>,
+}
+
+impl Tenant {
+    /// Tasks, oldest first.
+    pub async fn tasks(&self, query: &TaskQuery, page: &PageRequest) -> Result<Page<TaskView>> {
+        self.config().await?;
+        let now = self.engine.clock.now();
+        let status = query
+            .status
+            .as_deref()
+            .filter(|status| *status != "all")
+            .map(|status| super::word("status", status, TaskStatus::ALL))
+            .transpose()?;
+        let filter = TaskFilter {
+            unfinished: query.status.is_none() || status.is_some_and(|status| !status.is_finished()),
+            status: status.map(TaskStatus::as_str),
+            task_type: query
+                .task_type
+                .as_deref()
+                .map(|word| super::word("type", word, TaskType::ALL))
+                .transpose()?
+                .map(TaskType::as_str),
+            owner: super::searchable("owner", &query.owner)?,
+            workflow: super::searchable("workflow", &query.workflow)?,
+            key: super::searchable("key", &query.key)?,
+            overdue: query.overdue.map(|overdue| (overdue, now)),
+        };
+        let found = self.engine.store.tasks(&self.name, filter, &page.after()?, page.to_fetch()?).await?;
+        Ok(page.by_name(found, |(_, task)| &task.id.0).map(|(address, task)| view(&address, task, now)))
+    }
+
+    /// One task, with its effect's payload and the facts as they are now.
+    pub async fn task(&self, id: &str) -> Result<TaskView> {
+        let (config, (address, task)) = (self.config().await?, self.find_task(id).await?);
+        let payload = match &task.effect {
+            Some(effect) => self.engine.store.effect(&self.name, effect).await?.and_then(|(.., payload)| payload),
+            None => None,
+        };
+        let facts = Some(self.facts(&config, &address, &task.evidence).await);
+        Ok(TaskView { payload, facts, ..view(&address, task, self.engine.clock.now()) })
+    }
+
+    /// Acts on a task as this handle's caller, and returns the task as it then is.
+    pub async fn act(&self, id: &str, action: TaskAction) -> Result<TaskView> {
+        let (config, (address, task)) = (self.config().await?, self.find_task(id).await?);
+        let action = self.prepare(&config, &address, &task, action).await?;
+        let connector = match task.effect.as_ref().filter(|_| task.task_type == TaskType::Approval) {
+            Some(effect) => {
+                self.engine.store.effect(&self.name, effect).await?.map(|(_, effect, _)| effect.rules.connector)
+            }
+            None => None,
+        };
+        let (actor, missing) = (self.caller.actor(), Error::not_found("task", id));
+        let act = move |Turn { mut machine, config, task, .. }: Turn<'_>| {
+            let courier = connector.as_ref().and_then(|name| config.connector(name).ok());
+            let demand = courier.as_ref().and_then(|courier| courier.profile().approval.as_ref());
+            Ok(machine.act(task.ok_or_else(|| missing.clone())?, &actor, action.clone(), demand)?)
+        };
+        let acted: Result<Task> = self.engine.transition(&address, Needs::Task(task.id), act).await?;
+        Ok(view(&address, acted?, self.engine.clock.now()))
+    }
+
+    async fn prepare(&self, config: &Config, address: &Address, task: &Task, action: TaskAction) -> Result<Action> {
+        Ok(match action {
+            TaskAction::Assign(owner) => Action::Assign { owner },
+            TaskAction::Accept(at) => Action::Accept { at },
+            TaskAction::Decline => Action::Decline,
+            TaskAction::Complete(answer) if answer.as_str().len() as u64 > config.limits.payload_bytes => {
+                return Err(Error::too_large("the answer", config.limits.payload_bytes));
+            }
+            TaskAction::Complete(answer) => Action::Complete {
+                answer: Json::parse(answer.as_str(), config.limits.depth()).map_err(Error::invalid)?,
+            },
+            TaskAction::Approve(intent) => {
+                let evidence = if task.actions().contains(&"approve") { task.evidence.as_slice() } else { &[] };
+                Action::Approve {
+                    intent,
+                    changed: self.engine.first_changed(config, &address.workflow, evidence).await?,
+                }
+            }
+            TaskAction::Deny => Action::Deny,
+            TaskAction::Resolve(applied) => Action::Resolve { applied },
+            TaskAction::Retry => Action::Retry,
+            TaskAction::Skip => Action::Skip,
+        })
+    }
+
+    async fn find_task(&self, id: &str) -> Result<(Address, Task)> {
+        self.engine.store.task(&self.name, &TaskId(id.to_owned())).await?.ok_or_else(|| Error::not_found("task", id))
+    }
+
+    async fn facts(&self, config: &Config, address: &Address, evidence: &[Evidence]) -> Vec<FactView> {
+        let facts = self.engine.reread(config, &address.workflow, evidence).await;
+        let views = evidence.iter().zip(facts).map(|(then, fact)| {
+            let (value, now) = fact.as_ref().ok().map(|fact| then.read().answer(fact)).unzip();
+            let Evidence { source, key, fields, .. } = then.clone();
+            FactView {
+                source,
+                key,
+                fields,
+                value: value.flatten(),
+                changed: now.map(|now| now != *then),
+                error: fact.err().map(|reason| reason.detail),
+            }
+        });
+        views.collect()
+    }
+}
+
+fn view(address: &Address, task: Task, now: Time) -> TaskView {
+    TaskView {
+        overdue: task.overdue_at().is_some_and(|at| at <= now),
+        actions: task.actions(),
+        id: task.id.0,
+        task_type: task.task_type.as_str(),
+        status: task.status.as_str(),
+        owner: task.owner,
+        question: task.question,
+        workflow: address.workflow.to_string(),
+        key: address.key.to_string(),
+        intent: task.intent,
+        reason: task.cause.map(|cause| cause.as_str()),
+        effect: task.effect.map(|id| id.0),
+        event: task.event,
+        requested_at: task.requested_at,
+        accept_by: task.accept_by,
+        at: task.at,
+        answer: task.answer,
+        approvers: task.approvers,
+        created_at: task.created_at,
+        finished_at: task.finished_at,
+        resolution: task.resolution,
+        log: task.log,
+        payload: None,
+        facts: None,
+    }
+}

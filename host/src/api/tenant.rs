@@ -1,0 +1,139 @@
+//! A tenant: its limits, its usage, its audit trail and its erasure.
+
+use std::sync::{Arc, atomic::Ordering};
+
+use serde::Serialize;
+use stateward_rules::{Limits, name};
+
+use crate::{
+    AuditEntry, Caller, Error, Page, PageRequest, Result,
+    catalog::Config,
+    engine::Engine,
+    store::{Edit, encode},
+};
+
+/// A handle on one tenant. It checks no roles: whoever holds it may do everything.
+#[derive(Clone)]
+pub struct Tenant {
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) name: Arc<str>,
+    pub(crate) caller: Arc<Caller>,
+}
+
+/// A tenant and its limits.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TenantView {
+    /// Its name.
+    pub name: String,
+    /// Every limit, as it is in force.
+    pub limits: Limits,
+}
+
+/// What a tenant has used since it was made, and what it stores now.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct UsageView {
+    /// Events applied.
+    pub steps: u64,
+    /// Fuel burnt by its guests, whatever came of it.
+    pub fuel: u64,
+    /// Effects declared.
+    pub effects: u64,
+    /// Attempts at effects.
+    pub attempts: u64,
+    /// Instances stored.
+    pub instances: u64,
+    /// The bytes of its records and components, without the database's own overhead.
+    pub storage_bytes: u64,
+}
+
+impl Tenant {
+    pub(crate) fn new(engine: Arc<Engine>, name: &str, caller: Arc<Caller>) -> Self {
+        Self { engine, name: name.into(), caller }
+    }
+
+    /// The same tenant, with `caller` as the one who approves, accepts and appears in the audit trail.
+    #[must_use]
+    pub fn acting_as(&self, caller: Caller) -> Self {
+        Self { caller: caller.into(), ..self.clone() }
+    }
+
+    /// Makes the tenant if it is not there, and replaces its limits if some are given.
+    pub async fn put(&self, limits: Option<Limits>) -> Result<TenantView> {
+        name::check("tenant", &self.name).map_err(Error::invalid)?;
+        limits.iter().try_for_each(Limits::check).map_err(Error::invalid)?;
+        if self.config().await.is_err() {
+            self.engine.store.finish_erasures().await?;
+            self.engine.store.create_tenant(&self.name).await?;
+        }
+        self.configure(|config| {
+            let changed = limits.as_ref().filter(|limits| **limits != config.limits).map(encode);
+            let edits = changed
+                .into_iter()
+                .flat_map(|limits| [Edit::Limits(limits.clone()), self.audit("put", "limits".into(), limits)]);
+            Ok((edits.collect(), ()))
+        })
+        .await?;
+        self.get().await
+    }
+
+    /// The tenant and its limits.
+    pub async fn get(&self) -> Result<TenantView> {
+        Ok(TenantView { name: self.name.to_string(), limits: self.config().await?.limits.clone() })
+    }
+
+    /// Removes the tenant and all that it has. Refused while an effect may have been applied, unless forced.
+    pub async fn erase(&self, force: bool) -> Result<()> {
+        self.config().await?;
+        let (engine, name) = (self.engine.clone(), self.name.clone());
+        self.engine.changing(&self.name, async move { engine.store.begin_erasing_tenant(&name, force).await }).await?;
+        self.engine.mailboxes.forget(None);
+        self.engine.tidy().await
+    }
+
+    /// What the tenant has used. Measuring its storage reads all its records.
+    pub async fn usage(&self) -> Result<UsageView> {
+        let (config, store) = (self.config().await?, &self.engine.store);
+        let (used, (instances, storage_bytes)) = (store.usage(&self.name).await?, store.footprint(&self.name).await?);
+        let fuel = used.fuel + config.quota.unbilled_fuel.load(Ordering::Relaxed);
+        Ok(UsageView {
+            steps: used.steps,
+            fuel,
+            effects: used.effects,
+            attempts: used.attempts,
+            instances,
+            storage_bytes,
+        })
+    }
+
+    /// The audit trail, oldest first: of one resource such as `secrets/pay`, or of all.
+    pub async fn audit_trail(&self, resource: Option<String>, page: &PageRequest) -> Result<Page<AuditEntry>> {
+        self.config().await?;
+        let resource = super::searchable("resource", &resource)?;
+        let entries = self.engine.store.audit(&self.name, resource, page.after_number()?, page.to_fetch()?).await?;
+        Ok(page.by_number(entries, |(position, _)| *position).map(|(_, entry)| entry))
+    }
+
+    pub(crate) async fn config(&self) -> Result<Arc<Config>> {
+        self.engine.config(&self.name).await
+    }
+
+    pub(crate) async fn configure<T>(&self, plan: impl Fn(&Config) -> Result<(Vec<Edit>, T)>) -> Result<T> {
+        self.engine.configure(&self.name, plan).await
+    }
+
+    pub(crate) fn audit(&self, action: &str, resource: String, detail: String) -> Edit {
+        Edit::Audit(self.audit_entry(action, resource, detail))
+    }
+
+    pub(crate) fn audit_entry(&self, action: &str, resource: String, detail: String) -> AuditEntry {
+        AuditEntry {
+            at: self.engine.clock.real_now(),
+            actor: self.caller.subject.clone(),
+            action: action.into(),
+            resource,
+            detail,
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Making and revoking a tenant's tokens.
+
+use serde::Serialize;
+use stateward_rules::{Json, Time, name};
+
+use crate::{
+    Error, Page, PageRequest, Result, Role, Tenant,
+    access::{TokenRecord, hash_token, mint},
+    store::{Edit, Kind, encode},
+};
+
+/// A token.
+#[derive(Clone, Serialize)]
+#[non_exhaustive]
+pub struct TokenView {
+    /// What it is revoked by.
+    pub id: String,
+    /// Its text, which is shown when it is made and never again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// Who holds it: the name that approves and accepts.
+    pub subject: String,
+    /// What it may do.
+    pub roles: Vec<Role>,
+    /// When it stops working, in workflow time.
+    pub expires_at: Option<Time>,
+    /// When it was made.
+    pub created_at: Time,
+}
+
+impl Tenant {
+    /// Makes a token for `subject`.
+    pub async fn create_token(&self, subject: &str, roles: &[Role], expires_at: Option<Time>) -> Result<TokenView> {
+        let created_at = self.engine.clock.now();
+        name::check_key("subject", subject).map_err(Error::invalid)?;
+        if subject == "root" {
+            return Err(Error::invalid("the subject `root` is kept for the host's operator; choose another"));
+        } else if roles.is_empty() {
+            return Err(Error::invalid("`roles` is empty; give some of admin, deploy, send, operate and read"));
+        } else if expires_at.is_some_and(|at| at <= created_at) {
+            return Err(Error::invalid(format!("`expires_at` is not after the host's time, {created_at}")));
+        }
+        let (id, text) = mint(&self.name);
+        let record = TokenRecord {
+            hash: hash_token(&text),
+            subject: subject.to_owned(),
+            roles: roles.iter().copied().collect(),
+            created_at,
+            expires_at,
+        };
+        self.configure(|config| {
+            config.admit(Kind::Token, &id)?;
+            let detail = format!("for {}, with the roles {}", name::quote(subject), Json::of(&record.roles));
+            Ok((
+                vec![
+                    Edit::Put(Kind::Token, id.clone(), encode(&record)),
+                    self.audit("create", Kind::Token.path(&id), detail),
+                ],
+                (),
+            ))
+        })
+        .await?;
+        Ok(TokenView { token: Some(text), ..view(&id, &record) })
+    }
+
+    /// One token, without its text.
+    pub async fn token(&self, id: &str) -> Result<TokenView> {
+        self.config().await?.tokens.get(id).map(|token| view(id, token)).ok_or_else(|| Error::not_found("token", id))
+    }
+
+    /// The tokens that are not revoked, without their texts.
+    pub async fn tokens(&self, page: &PageRequest) -> Result<Page<TokenView>> {
+        page.of_map(&self.config().await?.tokens, view)
+    }
+
+    /// Revokes a token, and the approvals that it gave and that no attempt has used yet.
+    pub async fn revoke_token(&self, id: &str) -> Result<()> {
+        self.delete_record(Kind::Token, id).await
+    }
+}
+
+fn view(id: &str, token: &TokenRecord) -> TokenView {
+    let TokenRecord { subject, roles, created_at, expires_at, .. } = token.clone();
+    TokenView { id: id.to_owned(), token: None, subject, roles: Vec::from_iter(roles), expires_at, created_at }
+}

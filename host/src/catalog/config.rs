@@ -1,0 +1,156 @@
+//! One tenant's configuration at one epoch.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+use stateward_rules::{Active, Cause, Definition, Limits, Reason, Time, name::quote};
+
+use super::Quota;
+use crate::{
+    Error, Result,
+    access::TokenRecord,
+    connector::{self, Courier},
+    error::joined,
+    source::{self, Reader},
+    store::{Kind, Store, decode},
+    vault::SecretRecord,
+};
+
+/// Which version of a workflow is active, as it is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkflowRecord {
+    pub version: u32,
+    pub digest: String,
+    pub generation: u32,
+    pub activated_at: Time,
+    /// See [`Active::renames`].
+    pub renames: BTreeMap<u32, BTreeMap<String, String>>,
+}
+
+pub struct Deployed {
+    pub record: WorkflowRecord,
+    pub active: Arc<Active>,
+}
+
+pub struct Config {
+    pub tenant: Arc<str>,
+    pub epoch: i64,
+    pub limits: Limits,
+    pub quota: Arc<Quota>,
+    /// Every resource as it is stored.
+    pub records: BTreeMap<Kind, BTreeMap<String, String>>,
+    pub workflows: BTreeMap<String, Arc<Deployed>>,
+    pub sources: BTreeMap<String, Arc<dyn Reader>>,
+    pub connectors: BTreeMap<String, Arc<dyn Courier>>,
+    pub secrets: BTreeMap<String, SecretRecord>,
+    pub tokens: BTreeMap<String, TokenRecord>,
+    pub is_revoked: Box<dyn Fn(&str) -> bool + Send + Sync>,
+}
+
+impl Config {
+    /// `previous` lends what has not changed, which saves compiling schemas again.
+    pub(super) async fn load(store: &Store, tenant: &str, previous: Option<&Self>) -> Result<Option<Self>> {
+        let Some(stored) = store.tenant(tenant).await? else { return Ok(None) };
+        let mut records: BTreeMap<Kind, BTreeMap<String, String>> = BTreeMap::new();
+        for (kind, name, record) in stored.resources {
+            records.entry(kind).or_default().insert(name, record);
+        }
+        let mut workflows = BTreeMap::new();
+        for (name, record) in records.get(&Kind::Workflow).into_iter().flatten() {
+            let unchanged = previous.filter(|previous| previous.record(Kind::Workflow, name) == Some(record));
+            let deployed = match unchanged.and_then(|previous| previous.workflows.get(name)) {
+                Some(deployed) => deployed.clone(),
+                None => Arc::new(Deployed::load(store, decode(record)?).await?),
+            };
+            workflows.insert(name.clone(), deployed);
+        }
+        let limits: Limits = decode(&stored.limits)?;
+        let tokens: BTreeMap<String, TokenRecord> = parse_each(&records, Kind::Token, decode)?;
+        let live: BTreeSet<String> = tokens.keys().cloned().collect();
+        Ok(Some(Self {
+            tenant: tenant.into(),
+            epoch: stored.epoch,
+            quota: previous
+                .filter(|previous| previous.limits == limits)
+                .map_or_else(|| Arc::new(Quota::new(&limits)), |same| same.quota.clone()),
+            limits,
+            workflows,
+            sources: parse_each(&records, Kind::Source, |record| {
+                source::parse(&decode(record)?).map_err(Error::internal)
+            })?,
+            connectors: parse_each(&records, Kind::Connector, |record| {
+                connector::parse(&decode(record)?).map_err(Error::internal)
+            })?,
+            secrets: parse_each(&records, Kind::Secret, decode)?,
+            tokens,
+            is_revoked: Box::new(move |id| !live.contains(id)),
+            records,
+        }))
+    }
+
+    pub fn record(&self, kind: Kind, name: &str) -> Option<&String> {
+        self.records.get(&kind)?.get(name)
+    }
+
+    pub fn workflow(&self, name: &str) -> Result<&Arc<Deployed>> {
+        self.workflows.get(name).ok_or_else(|| Error::not_found("workflow", name))
+    }
+
+    pub fn source(&self, name: &str) -> Result<&Arc<dyn Reader>, Reason> {
+        self.sources
+            .get(name)
+            .ok_or_else(|| Cause::NotConfigured.because(format!("the source {} is not configured", quote(name))))
+    }
+
+    pub fn connector(&self, name: &str) -> Result<Arc<dyn Courier>, Reason> {
+        let connector = self.connectors.get(name).cloned().or_else(|| connector::built_in(name));
+        connector
+            .ok_or_else(|| Cause::NotConfigured.because(format!("the connector {} is not configured", quote(name))))
+    }
+
+    /// Checks that a resource may be put under this name.
+    pub fn admit(&self, kind: Kind, name: &str) -> Result<()> {
+        stateward_rules::name::check(kind.as_str(), name).map_err(Error::invalid)?;
+        match self.records.get(&kind) {
+            Some(existing) if existing.len() as u64 >= self.limits.resources && !existing.contains_key(name) => {
+                Err(Error::conflict(format!(
+                    "the tenant has {} {}s, its limit; delete one first",
+                    existing.len(),
+                    kind.as_str()
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Deployed {
+    async fn load(store: &Store, record: WorkflowRecord) -> Result<Self> {
+        let text = store
+            .definition(&record.digest, None)
+            .await?
+            .ok_or_else(|| Error::unavailable("the workflow was removed just now"))?;
+        let definition = joined(tokio::task::spawn_blocking(move || Definition::parse(&text))).await?;
+        let definition = definition.map_err(|problems| {
+            Error::internal(format!("a stored definition cannot be read: {}", problems.join("; ")))
+        })?;
+        let active = Active {
+            definition,
+            version: record.version,
+            generation: record.generation,
+            renames: record.renames.clone(),
+        };
+        Ok(Self { record, active: Arc::new(active) })
+    }
+}
+
+fn parse_each<T>(
+    records: &BTreeMap<Kind, BTreeMap<String, String>>,
+    kind: Kind,
+    parse: impl Fn(&str) -> Result<T>,
+) -> Result<BTreeMap<String, T>> {
+    records.get(&kind).into_iter().flatten().map(|(name, record)| Ok((name.clone(), parse(record)?))).collect()
+}

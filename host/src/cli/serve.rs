@@ -1,0 +1,102 @@
+//! `stateward serve`: runs a host and its HTTP API until it is told to stop.
+
+use std::{io::IsTerminal, path::PathBuf};
+
+use anyhow::Context;
+use stateward::{Host, HostBuilder, Span};
+use tracing_subscriber::EnvFilter;
+
+/// Run a host
+///
+/// STATEWARD_ROOT_TOKEN and STATEWARD_VAULT_KEY are made on first start and saved in the data directory, unless
+/// they are set. STATEWARD_OLD_VAULT_KEY rotates the vault key. STATEWARD_LOG filters the log, as in `debug`.
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address to listen on; with port 0 one is chosen
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7070")]
+    listen: String,
+    /// Where the database, the keys and compiled components are kept
+    #[arg(long, value_name = "DIR", default_value = "stateward-data")]
+    data_dir: PathBuf,
+    /// Use PostgreSQL instead of SQLite
+    #[arg(long, value_name = "URL", env = "STATEWARD_DATABASE_URL", hide_env_values = true)]
+    database_url: Option<String>,
+    /// Let sources and connectors reach this private range; may be repeated
+    #[arg(long, value_name = "CIDR")]
+    allow_egress: Vec<String>,
+    /// With `manual`, workflow time moves only through the API
+    #[arg(long, value_enum, default_value_t = Clock::Real)]
+    clock: Clock,
+    /// Keep compiled components here, rather than in the data directory
+    #[arg(long, value_name = "DIR")]
+    artifact_dir: Option<PathBuf>,
+    /// How long a client may stay silent before its connection is closed
+    #[arg(long, value_name = "DURATION", default_value = "30s")]
+    client_timeout: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Clock {
+    Real,
+    Manual,
+}
+
+pub async fn run(args: Serve) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_from_env("STATEWARD_LOG").unwrap_or_else(|_| "warn,stateward=info".into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+    allow_many_files();
+    let stop = stop_signal()?;
+    let listener = tokio::net::TcpListener::bind(&args.listen).await;
+    let listener =
+        listener.with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
+    let host = builder(&args).start().await?;
+    println!("listening on http://{}", listener.local_addr()?);
+    host.http().client_timeout(args.client_timeout.into()).serve(listener, stop).await;
+    host.shutdown().await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn builder(args: &Serve) -> HostBuilder {
+    let setting = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let builder = Host::builder(&args.data_dir).manual_clock(args.clock == Clock::Manual);
+    let builder = args.allow_egress.iter().fold(builder, HostBuilder::allow_egress);
+    let builder = args.database_url.iter().fold(builder, HostBuilder::database_url);
+    let builder = args.artifact_dir.iter().fold(builder, HostBuilder::artifact_dir);
+    let builder = setting("STATEWARD_ROOT_TOKEN").into_iter().fold(builder, HostBuilder::root_token);
+    let builder = setting("STATEWARD_VAULT_KEY").into_iter().fold(builder, HostBuilder::vault_key);
+    setting("STATEWARD_OLD_VAULT_KEY").into_iter().fold(builder, HostBuilder::old_vault_key)
+}
+
+/// Connections and loaded components each hold a file open, and the usual soft limit is 1,024.
+fn allow_many_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
+        setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
+    }
+}
+
+/// Listens from the moment it is called, so that a signal during start-up is not fatal.
+#[cfg(unix)]
+fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        tracing::info!("stopping: finishing what is in flight");
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,228 @@
+//! The connector that makes one HTTP request an attempt, with the same key and body bytes each time.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use reqwest::{
+    Method,
+    header::{CONTENT_TYPE, HeaderName, HeaderValue},
+};
+use serde::{Deserialize, de::IgnoredAny};
+use stateward_rules::{
+    ApprovalRule, Finding, Json, Lookup, Profile, Span,
+    json::{self, Tree},
+    name::quote,
+};
+
+use super::{
+    Courier, DEFAULT_CONCURRENCY, Errand, Prepared,
+    classify::Classifier,
+    form,
+    lookup::{HttpLookup, LookupSettings},
+};
+use crate::{
+    egress::{Endpoint, Filling, Unfilled},
+    reach::{Reach, checked_timeout},
+    template::Template,
+    vault::Keyring,
+};
+
+/// The placeholders of a connector's URL and headers. Without the last, those of its body.
+pub(super) const WORDS: [&str; 6] = ["payload", "effect", "key", "workflow", "tenant", "secret"];
+pub(super) const WORDS_IN_BODY: &[&str] = WORDS.split_at(5).0;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
+    method: Option<String>,
+    url: Template,
+    #[serde(default)]
+    headers: BTreeMap<String, Template>,
+    #[serde(default)]
+    encoding: Encoding,
+    #[serde(default)]
+    inject: BTreeMap<String, Template>,
+    timeout: Option<Span>,
+    idempotency: Option<Idempotency>,
+    lookup: Option<LookupSettings>,
+    #[serde(default)]
+    classify: Classifier,
+    approval: Option<ApprovalRule>,
+    #[serde(default)]
+    repeatable: bool,
+    max_concurrent: Option<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Encoding {
+    #[default]
+    Json,
+    Form,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Idempotency {
+    header: String,
+    honoured_for: Span,
+}
+
+impl Default for Idempotency {
+    fn default() -> Self {
+        Self { header: "Idempotency-Key".into(), honoured_for: Span::hours(24) }
+    }
+}
+
+pub struct HttpConnector {
+    method: Method,
+    endpoint: Endpoint,
+    encoding: Encoding,
+    inject: BTreeMap<String, Template>,
+    key_header: HeaderName,
+    lookup: Option<HttpLookup>,
+    classifier: Classifier,
+    max_concurrent: usize,
+    profile: Profile,
+}
+
+impl HttpConnector {
+    pub fn parse(config: &Json) -> Result<Self, String> {
+        let settings: Settings = json::read(config)?;
+        settings.classify.check()?;
+        settings.approval.iter().try_for_each(ApprovalRule::check)?;
+        for (pointer, value) in &settings.inject {
+            json::check_pointer(pointer).and_then(|()| value.only("inject", WORDS_IN_BODY))?;
+        }
+        let honoured_for = settings.idempotency.as_ref().map(|idempotency| idempotency.honoured_for);
+        let header = settings.idempotency.unwrap_or_default().header;
+        let key_header = HeaderName::try_from(&header)
+            .map_err(|_| format!("at `idempotency.header`: {} is not a header's name", quote(&header)))?;
+        let endpoint = Endpoint::new(settings.url, settings.headers.clone(), &WORDS)?;
+        let lookup = settings
+            .lookup
+            .map(|lookup| HttpLookup::new(lookup, &endpoint, settings.headers))
+            .transpose()
+            .map_err(|error| format!("at `lookup`: {error}"))?;
+        let profile = Profile {
+            timeout: checked_timeout(settings.timeout, Span::seconds(10), Span::minutes(5))?,
+            repeatable: settings.repeatable,
+            honoured_for,
+            settle: lookup.as_ref().map(|lookup| lookup.settle),
+            approval: settings.approval,
+            fingerprint: fingerprint(config),
+        };
+        let max_concurrent =
+            Some(settings.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY)).filter(|most| (1..=1024).contains(most));
+        Ok(Self {
+            method: method(settings.method.as_deref().unwrap_or("POST"))?,
+            endpoint,
+            encoding: settings.encoding,
+            inject: settings.inject,
+            key_header,
+            lookup,
+            classifier: settings.classify,
+            max_concurrent: max_concurrent.ok_or("`max_concurrent` must be from 1 to 1024")?,
+            profile,
+        })
+    }
+
+    fn body(&self, payload: &Json, tree: &Tree, filling: Filling<'_>) -> Result<(&'static str, String), Unfilled> {
+        if self.inject.is_empty() && self.encoding == Encoding::Json {
+            return Ok(("application/json", payload.to_string()));
+        }
+        let mut body = tree.clone();
+        for (pointer, template) in &self.inject {
+            let value = Tree::String(template.render(|hole, _| filling.value(hole))?);
+            body.set(pointer, value)
+                .map_err(|error| Unfilled::Invalid(format!("cannot inject into the payload: {error}")))?;
+        }
+        match self.encoding {
+            Encoding::Json => Ok(("application/json", body.json().to_string())),
+            Encoding::Form => {
+                Ok(("application/x-www-form-urlencoded", form::encode(&body).map_err(Unfilled::Invalid)?))
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Courier for HttpConnector {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::of([&self.endpoint].into_iter().chain(self.lookup.as_ref().map(|lookup| &lookup.endpoint)))
+    }
+
+    fn max_concurrent(&self) -> usize {
+        self.max_concurrent
+    }
+
+    async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
+        let (Errand { engine, config, address, id, payload }, tree) = (errand, errand.payload.tree());
+        let (filling, mut keyring) = (errand.filling(&tree), Keyring::new(&engine.vault, config, &address.workflow));
+        let (content_type, body) = self.body(payload, &tree, filling)?;
+        let mut request = self.endpoint.request(self.method.clone(), filling, &mut keyring)?;
+        // What could never be looked up must fail now, while it is certain that nothing was applied.
+        if let Some(lookup) = &self.lookup {
+            lookup.rehearse(errand, filling)?;
+        }
+        // Sent even where the provider is not known to honour it: it does no harm, and names the effect.
+        request.headers_mut().insert(
+            &self.key_header,
+            HeaderValue::try_from(&id.0).map_err(|error| Finding::Unsendable(error.to_string()))?,
+        );
+        if self.method != Method::GET {
+            request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
+            *request.body_mut() = Some(body.into());
+        }
+        let Keyring { opened, scrubber, .. } = keyring;
+        let send = move |timeout| async move {
+            self.classifier.outcome(
+                engine.egress.send(request, timeout, &config.limits, scrubber).await,
+                self.profile.honoured_for.is_some(),
+            )
+        };
+        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: opened })
+    }
+
+    async fn look_up(&self, errand: Errand<'_>) -> Lookup {
+        let tree = errand.payload.tree();
+        match &self.lookup {
+            Some(lookup) => lookup
+                .ask(errand, errand.filling(&tree), self.profile.timeout)
+                .await
+                .unwrap_or_else(Lookup::Unavailable),
+            None => {
+                Lookup::Unavailable(stateward_rules::Cause::LookupUnavailable.because("the connector has no lookup"))
+            }
+        }
+    }
+}
+
+impl<'a> Errand<'a> {
+    pub(super) fn filling(self, payload: &'a Tree) -> Filling<'a> {
+        let crate::address::Address { tenant, workflow, key, .. } = self.address;
+        Filling { tenant, workflow, key, effect: Some((self.id, payload)) }
+    }
+}
+
+fn method(name: &str) -> Result<Method, String> {
+    let known = [Method::POST, Method::PUT, Method::PATCH, Method::DELETE, Method::GET];
+    let unknown = || format!("at `method`: {} is none of POST, PUT, PATCH, DELETE and GET", quote(name));
+    known.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(name)).ok_or_else(unknown)
+}
+
+/// Covers what decides the request's bytes and whether its key counts. Headers are left out, so that
+/// credentials can be mended while an effect is in doubt.
+fn fingerprint(config: &Json) -> String {
+    let tree = config.tree();
+    let shape = ["/method", "/url", "/encoding", "/inject", "/idempotency/header"]
+        .map(|member| tree.at(member).map(Tree::canonical));
+    let keyed = tree.at("/idempotency").is_some_and(|idempotency| *idempotency != Tree::Null);
+    json::digest(&[Json::of(&(shape, keyed)).as_str()])[..16].to_owned()
+}

@@ -1,0 +1,80 @@
+//! The ways an effect reaches the outside. A connector reports what it knows and decides nothing.
+
+mod built_in;
+mod classify;
+mod form;
+mod http;
+mod lookup;
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+pub use built_in::built_in;
+use futures_util::future::BoxFuture;
+use stateward_rules::{Cause, EffectId, Finding, Json, Lookup, Outcome, Profile};
+
+use crate::{
+    address::Address,
+    catalog::Config,
+    egress::Unfilled,
+    engine::Engine,
+    reach::{Reach, kind_of},
+};
+
+/// Attempts in flight through one connector, unless it says otherwise.
+pub const DEFAULT_CONCURRENCY: usize = 32;
+
+/// One effect, as its connector sees it.
+#[derive(Clone, Copy)]
+pub struct Errand<'a> {
+    pub engine: &'a Arc<Engine>,
+    pub config: &'a Config,
+    pub address: &'a Address,
+    pub id: &'a EffectId,
+    pub payload: &'a Json,
+}
+
+/// An attempt with nothing left to do but to be sent.
+pub struct Prepared<'a> {
+    /// Sends it, within the time given.
+    pub send: Box<dyn FnOnce(Duration) -> BoxFuture<'a, Outcome> + Send + 'a>,
+    /// The names of the secrets that go with it.
+    pub secrets: BTreeSet<String>,
+}
+
+/// A kind of connector.
+#[async_trait]
+pub trait Courier: Send + Sync {
+    fn profile(&self) -> &Profile;
+
+    fn reach(&self) -> Reach {
+        Reach::default()
+    }
+
+    fn max_concurrent(&self) -> usize {
+        DEFAULT_CONCURRENCY
+    }
+
+    /// Does all that can fail without touching the provider. It runs before the attempt is recorded.
+    async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding>;
+
+    /// Called only where the profile has `settle`.
+    async fn look_up(&self, _: Errand<'_>) -> Lookup {
+        Lookup::Unavailable(Cause::LookupUnavailable.because("the connector has no lookup"))
+    }
+}
+
+/// Reads a connector's configuration.
+pub fn parse(config: &Json) -> Result<Arc<dyn Courier>, String> {
+    kind_of(config, &["http"])?;
+    Ok(Arc::new(http::HttpConnector::parse(config)?))
+}
+
+impl From<Unfilled> for Finding {
+    fn from(unfilled: Unfilled) -> Self {
+        match unfilled {
+            Unfilled::Invalid(detail) => Self::Unsendable(detail),
+            Unfilled::Unavailable(reason) => Self::Unavailable(reason),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! The data directory, and the keys that a host makes for itself there. Only its owner may read them.
+
+use std::{fs, io, io::Write, path::Path};
+
+use secrecy::SecretString;
+
+use crate::{Error, Result};
+
+pub fn create(dir: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+        .recursive(true)
+        .create(dir)
+        .map_err(|error| Error::unavailable(format!("cannot create the data directory {}: {error}", dir.display())))
+}
+
+/// The secret in the file at `path`, which is made if there is none.
+pub fn secret(path: &Path, make: impl FnOnce() -> String) -> Result<SecretString> {
+    let failed = |error| Error::unavailable(format!("cannot use {}: {error}", path.display()));
+    if !path.try_exists().map_err(failed)? {
+        save(path, &make())
+            .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(failed(error)) })?;
+        tracing::info!("saved a new secret in {}", path.display());
+    }
+    Ok(fs::read_to_string(path).map_err(failed)?.trim_start_matches('\u{feff}').trim().into())
+}
+
+/// Durable before anything is sealed with it, and whole or not there. A temporary file has mode 0600.
+fn save(path: &Path, secret: &str) -> io::Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    writeln!(file, "{secret}")?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    #[cfg(unix)]
+    fs::File::open(dir)?.sync_all()?;
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! The parts of a running host. Handles and workers share one `Engine`, and reach each other through it.
+
+use stateward_rules::Context;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    catalog::{Catalog, Config, Deployed},
+    clock::Clock,
+    egress::Egress,
+    sandbox::Sandbox,
+    schedule::Lanes,
+    step::Mailboxes,
+    store::Store,
+    vault::Vault,
+};
+
+pub struct Engine {
+    pub store: Store,
+    pub clock: Clock,
+    pub sandbox: Sandbox,
+    pub vault: Vault,
+    pub egress: Egress,
+    pub catalog: Catalog,
+    pub mailboxes: Mailboxes,
+    pub lanes: Lanes,
+    /// Goes into each step's seed, so that nobody outside can work out a guest's random numbers.
+    pub salt: String,
+    /// What a graceful shutdown waits for.
+    pub tasks: TaskTracker,
+    pub stopping: CancellationToken,
+}
+
+impl Engine {
+    /// What the rules need around an input, as of now.
+    pub fn context<'a>(&self, config: &'a Config, workflow: &'a Deployed) -> Context<'a> {
+        Context {
+            workflow: &workflow.active,
+            limits: &config.limits,
+            now: self.clock.now(),
+            real_now: self.clock.real_now(),
+            entropy: rand::random(),
+            is_revoked: &*config.is_revoked,
+        }
+    }
+}

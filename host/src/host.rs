@@ -1,0 +1,207 @@
+//! Starting and stopping a host, and what belongs to no tenant.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use secrecy::{ExposeSecret, SecretString};
+use stateward_rules::{Span, Time};
+
+use crate::{
+    Caller, Error, Page, PageRequest, Result, Tenant, TenantView,
+    access::{hash_token, token_matches},
+    clock::Clock,
+    data_dir,
+    egress::{Egress, Policy},
+    engine::Engine,
+    sandbox::Sandbox,
+    store::{Store, decode},
+    vault::Vault,
+};
+
+/// How long a shutdown waits for attempts in flight. What is cut off is settled like any lost answer.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// A running host. Cloning it is cheap; call [`Host::shutdown`] when done with it.
+#[derive(Clone)]
+pub struct Host {
+    pub(crate) engine: Arc<Engine>,
+    root_token_hash: Arc<str>,
+}
+
+/// The settings of a [`Host`].
+#[must_use]
+pub struct HostBuilder {
+    data_dir: PathBuf,
+    artifact_dir: Option<PathBuf>,
+    database_url: Option<SecretString>,
+    root_token: Option<SecretString>,
+    vault_key: Option<SecretString>,
+    old_vault_keys: Vec<SecretString>,
+    allowed_egress: Vec<String>,
+    manual_clock: bool,
+    workers: bool,
+}
+
+impl HostBuilder {
+    /// Stores everything in this PostgreSQL database, rather than in SQLite.
+    pub fn database_url(self, url: impl Into<String>) -> Self {
+        Self { database_url: Some(url.into().into()), ..self }
+    }
+
+    /// Keeps compiled components here, rather than in the data directory. They are run as native code.
+    pub fn artifact_dir(self, dir: impl Into<PathBuf>) -> Self {
+        Self { artifact_dir: Some(dir.into()), ..self }
+    }
+
+    /// The token that may do everything. By default one is made, and saved in the data directory.
+    pub fn root_token(self, token: impl Into<String>) -> Self {
+        Self { root_token: Some(token.into().into()), ..self }
+    }
+
+    /// The key that seals secrets: 32 bytes in base64. By default one is made, and saved in the data directory.
+    pub fn vault_key(self, key: impl Into<String>) -> Self {
+        Self { vault_key: Some(key.into().into()), ..self }
+    }
+
+    /// A key that secrets may still be sealed with. They are moved to the current one at start.
+    pub fn old_vault_key(mut self, key: impl Into<String>) -> Self {
+        self.old_vault_keys.push(key.into().into());
+        self
+    }
+
+    /// Lets sources and connectors reach a range that is not public, such as `10.1.0.0/16`.
+    pub fn allow_egress(mut self, range: impl Into<String>) -> Self {
+        self.allowed_egress.push(range.into());
+        self
+    }
+
+    /// Stops workflow time, which then moves only through [`Host::advance_clock`] and [`Host::set_clock`].
+    pub fn manual_clock(self, manual_clock: bool) -> Self {
+        Self { manual_clock, ..self }
+    }
+
+    /// Whether this host fires timers and sends effects, as it does by default. If not, another must.
+    pub fn workers(self, workers: bool) -> Self {
+        Self { workers, ..self }
+    }
+
+    /// Opens the database, migrating it if need be, and starts the host on the current Tokio runtime.
+    pub async fn start(self) -> Result<Host> {
+        let policy = Policy::allowing(&self.allowed_egress).map_err(Error::invalid)?;
+        data_dir::create(&self.data_dir)?;
+        let store = Store::open(&self.data_dir, self.database_url.as_ref().map(ExposeSecret::expose_secret)).await?;
+        let root_token = given_or_saved(self.root_token, &self.data_dir, "root-token", || {
+            format!("sw.root.{}", hex::encode(rand::random::<[u8; 32]>()))
+        })?;
+        if root_token.expose_secret().trim().is_empty() {
+            return Err(Error::invalid("the root token is empty; give a long random one, or none to have one made"));
+        }
+        let vault_key = given_or_saved(self.vault_key, &self.data_dir, "vault-key", || {
+            BASE64_STANDARD.encode(rand::random::<[u8; 32]>())
+        })?;
+        let engine = Arc::new(Engine {
+            vault: Vault::unlock(&store, &[vec![vault_key], self.old_vault_keys].concat()).await?,
+            clock: Clock::start(&store, self.manual_clock).await?,
+            salt: store.setting_or("salt", &hex::encode(rand::random::<[u8; 16]>())).await?,
+            sandbox: Sandbox::new(self.artifact_dir.unwrap_or_else(|| self.data_dir.join("artifacts")))?,
+            egress: Egress::new(policy),
+            store,
+            catalog: Default::default(),
+            mailboxes: Default::default(),
+            lanes: Default::default(),
+            tasks: Default::default(),
+            stopping: Default::default(),
+        });
+        engine.rotate_vault().await?;
+        engine.start(self.workers);
+        Ok(Host { engine, root_token_hash: hash_token(root_token.expose_secret().trim()).into() })
+    }
+}
+
+fn given_or_saved(
+    given: Option<SecretString>,
+    data_dir: &Path,
+    file: &str,
+    make: impl FnOnce() -> String,
+) -> Result<SecretString> {
+    given.map_or_else(|| data_dir::secret(&data_dir.join(file), make), Ok)
+}
+
+impl Host {
+    /// A host that keeps its files in `data_dir`: SQLite's database, compiled components and its own keys.
+    pub fn builder(data_dir: impl Into<PathBuf>) -> HostBuilder {
+        HostBuilder {
+            data_dir: data_dir.into(),
+            artifact_dir: None,
+            database_url: None,
+            root_token: None,
+            vault_key: None,
+            old_vault_keys: Vec::new(),
+            allowed_egress: Vec::new(),
+            manual_clock: false,
+            workers: true,
+        }
+    }
+
+    /// A handle on a tenant, which need not exist yet. It acts as the operator `root`.
+    pub fn tenant(&self, name: &str) -> Tenant {
+        Tenant::new(self.engine.clone(), name, Caller::operator("root").into())
+    }
+
+    /// The tenants, by name.
+    pub async fn tenants(&self, page: &PageRequest) -> Result<Page<TenantView>> {
+        let found = self.engine.store.tenants(&page.after()?, page.to_fetch()?).await?;
+        let views = found
+            .into_iter()
+            .map(|(name, limits)| Ok(TenantView { name, limits: decode(&limits)? }))
+            .collect::<Result<_>>()?;
+        Ok(page.by_name(views, |tenant: &TenantView| &tenant.name))
+    }
+
+    /// Who holds this token.
+    pub async fn authenticate(&self, token: &str) -> Result<Caller> {
+        if token_matches(token, &self.root_token_hash) {
+            Ok(Caller::operator("root"))
+        } else {
+            self.engine.authenticate(token).await
+        }
+    }
+
+    /// Workflow time.
+    pub fn now(&self) -> Time {
+        self.engine.clock.now()
+    }
+
+    /// Moves a manual clock forward, and returns the new time.
+    pub async fn advance_clock(&self, by: Span) -> Result<Time> {
+        self.engine.clock.advance(&self.engine.store, |now| now + by).await
+    }
+
+    /// Moves a manual clock forward to `time`.
+    pub async fn set_clock(&self, time: Time) -> Result<Time> {
+        self.engine.clock.advance(&self.engine.store, |_| time).await
+    }
+
+    /// Whether the database answers, and the host is not shutting down.
+    pub async fn ready(&self) -> Result<()> {
+        if self.engine.stopping.is_cancelled() {
+            Err(Error::stopping())
+        } else {
+            self.engine.store.setting("salt").await.map(drop)
+        }
+    }
+
+    /// Takes no new work, waits up to 15 seconds for what is in flight, and closes the database.
+    pub async fn shutdown(&self) {
+        self.engine.stopping.cancel();
+        self.engine.tasks.close();
+        if tokio::time::timeout(GRACE, self.engine.tasks.wait()).await.is_err() {
+            tracing::warn!("stopping with attempts in flight; they will be settled after the next start");
+        }
+        self.engine.store.close().await;
+    }
+}

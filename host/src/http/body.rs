@@ -1,0 +1,84 @@
+//! A request's body, read only when a route asks, and never past a limit of size or time.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, HttpBody},
+    http::{HeaderMap, header::EXPECT},
+};
+use http_body_util::BodyExt;
+use serde::de::DeserializeOwned;
+use stateward_rules::{Json, json};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::{Error, Result};
+
+/// A body may take the client timeout, and a second more for each of these that has arrived.
+const SLOWEST_BYTES_A_SECOND: u64 = 16 * 1024;
+const DISCARD_FOR: Duration = Duration::from_secs(5);
+
+pub struct Unread {
+    body: Body,
+    client_timeout: Duration,
+    /// The client sends nothing until the body is read.
+    awaits_continue: bool,
+}
+
+impl Unread {
+    pub fn new(body: Body, headers: &HeaderMap, client_timeout: Duration) -> Self {
+        Self { body, client_timeout, awaits_continue: headers.contains_key(EXPECT) }
+    }
+
+    /// `what` names the body in the refusal of one that is larger than `most` bytes.
+    pub async fn bytes(&mut self, what: &str, most: u64) -> Result<Vec<u8>> {
+        if self.body.size_hint().lower() > most {
+            return Err(Error::too_large(what, most));
+        }
+        self.awaits_continue = false;
+        let (mut bytes, started) = (Vec::new(), Instant::now());
+        loop {
+            let earned = Duration::from_secs(bytes.len() as u64 / SLOWEST_BYTES_A_SECOND);
+            let Ok(frame) =
+                timeout_at((started + earned).min(Instant::now()) + self.client_timeout, self.body.frame()).await
+            else {
+                self.body = Body::empty();
+                return Err(Error::new(408, "timeout", "the request's body arrived too slowly; nothing was stored"));
+            };
+            let Some(frame) = frame else { return Ok(bytes) };
+            let chunk = frame
+                .map_err(|error| malformed(format!("the body was cut off: {error}")))?
+                .into_data()
+                .unwrap_or_default();
+            if (bytes.len() + chunk.len()) as u64 > most {
+                return Err(Error::too_large(what, most));
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+    }
+
+    /// The body as a `T`. No body at all counts as `{}`.
+    pub async fn json<T: DeserializeOwned>(&mut self, most: u64) -> Result<T> {
+        parse(&self.bytes("the request's body", most).await?)
+    }
+}
+
+/// Closing a connection that is still sending resets it, and the client would never see why it was refused.
+impl Drop for Unread {
+    fn drop(&mut self) {
+        if !self.body.is_end_stream() && !self.awaits_continue {
+            let mut body = std::mem::take(&mut self.body);
+            tokio::spawn(timeout(DISCARD_FOR, async move { while let Some(Ok(_)) = body.frame().await {} }));
+        }
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let text = std::str::from_utf8(bytes).map_err(|_| malformed("the body is not UTF-8 text".into()))?;
+    let json = Json::parse(if text.trim().is_empty() { "{}" } else { text }, json::MAX_DEPTH);
+    json::read(&json.map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?)
+        .map_err(Error::invalid)
+}
+
+pub fn malformed(detail: String) -> Error {
+    Error::new(400, "malformed", detail)
+}

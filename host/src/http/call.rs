@@ -1,0 +1,152 @@
+//! An authenticated request. A route can reach a tenant only by saying which role that takes.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, RawPathParams, Request},
+    http::{HeaderMap, header::AUTHORIZATION, request::Parts},
+};
+use stateward_rules::{
+    Json,
+    name::{quote, suggest},
+};
+
+use super::{
+    HttpService,
+    body::{Unread, malformed},
+};
+use crate::{Caller, Error, Host, Instance, PageRequest, Result, Role, Tenant, Workflow};
+
+pub struct Call {
+    host: Host,
+    pub caller: Arc<Caller>,
+    pub parts: Parts,
+    pub body: Unread,
+    path: RawPathParams,
+}
+
+impl FromRequest<HttpService> for Call {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, service: &HttpService) -> Result<Self> {
+        let (mut parts, body) = request.into_parts();
+        let body = Unread::new(body, &parts.headers, service.client_timeout);
+        let caller = service.host.authenticate(bearer(&parts.headers)?).await?.into();
+        let path = RawPathParams::from_request_parts(&mut parts, &())
+            .await
+            .map_err(|_| malformed("the path is not percent-encoded UTF-8".into()))?;
+        Ok(Self { host: service.host.clone(), caller, parts, body, path })
+    }
+}
+
+fn bearer(headers: &HeaderMap) -> Result<&str> {
+    let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.trim().split_once(' '));
+    let token = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+    token.ok_or_else(|| Error::new(401, "unauthenticated", "send a token in the header `Authorization: Bearer TOKEN`"))
+}
+
+impl Call {
+    /// A part of the path. The last of that name is ours, whatever prefix an embedder mounts us under.
+    pub fn path(&self, name: &str) -> &str {
+        self.path.iter().filter(|(parameter, _)| *parameter == name).last().map_or("", |(_, value)| value)
+    }
+
+    /// The host, for what any caller may see.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// The host, for the operator alone.
+    pub fn host_as_operator(&self) -> Result<&Host> {
+        if self.caller.tenant.is_none() {
+            Ok(&self.host)
+        } else {
+            Err(Error::new(403, "forbidden", "this takes the root token"))
+        }
+    }
+
+    /// The tenant in the path, for the operator alone.
+    pub fn tenant_as_operator(&self) -> Result<Tenant> {
+        let tenant = self.visible_tenant()?;
+        self.host_as_operator().map(|_| tenant)
+    }
+
+    /// The tenant in the path, for a caller who has one of `roles` in it.
+    pub fn tenant(&self, roles: &[Role]) -> Result<Tenant> {
+        let tenant = self.visible_tenant()?;
+        if roles.iter().any(|role| self.caller.may(*role)) {
+            return Ok(tenant);
+        }
+        let roles: Vec<_> = roles.iter().map(|role| Json::of(role).as_str().replace('"', "`")).collect();
+        Err(Error::new(403, "forbidden", format!("this takes a token with the role {}", roles.join(" or "))))
+    }
+
+    pub fn workflow(&self, roles: &[Role]) -> Result<Workflow> {
+        Ok(self.tenant(roles)?.workflow(self.path("workflow")))
+    }
+
+    pub fn instance(&self, roles: &[Role]) -> Result<Instance> {
+        Ok(self.workflow(roles)?.instance(self.path("key")))
+    }
+
+    /// To a tenant's token, any other tenant is one that does not exist.
+    fn visible_tenant(&self) -> Result<Tenant> {
+        let name = self.path("tenant");
+        if self.caller.tenant.as_ref().is_some_and(|own| own != name) {
+            return Err(Error::not_found("tenant", name));
+        }
+        Ok(Tenant::new(self.host.engine.clone(), name, self.caller.clone()))
+    }
+
+    /// The query, which may hold only `known` parameters: a misspelt `dry_run` must not commit.
+    pub fn query(&self, known: &[&str]) -> Result<Query> {
+        let pairs = form_urlencoded::parse(self.parts.uri.query().unwrap_or_default().as_bytes()).into_owned();
+        let mut query = BTreeMap::new();
+        for (name, value) in pairs {
+            if !known.contains(&name.as_str()) {
+                return Err(malformed(format!("unknown query parameter {}; {}", quote(&name), suggest(&name, known))));
+            } else if query.insert(name.clone(), value).is_some() {
+                return Err(malformed(format!("the query parameter {} is given twice", quote(&name))));
+            }
+        }
+        Ok(Query(query))
+    }
+
+    /// The query of a list: `limit`, `cursor` and `filters`.
+    pub fn paged(&self, filters: &[&str]) -> Result<(PageRequest, Query)> {
+        let query = self.query(&[filters, &["limit", "cursor"]].concat())?;
+        let limit = query
+            .text("limit")
+            .map(|limit| limit.parse().map_err(|_| malformed("`limit` must be a whole number".into())))
+            .transpose()?;
+        Ok((PageRequest { limit, cursor: query.text("cursor") }, query))
+    }
+
+    pub fn page(&self) -> Result<PageRequest> {
+        self.paged(&[]).map(|(page, _)| page)
+    }
+
+    /// The only parameter of the query, a switch that is off unless it is there.
+    pub fn switch(&self, name: &str) -> Result<bool> {
+        let query = self.query(&[name])?;
+        Ok(query.boolean(name)?.unwrap_or(query.0.contains_key(name)))
+    }
+}
+
+pub struct Query(BTreeMap<String, String>);
+
+impl Query {
+    /// An empty value, as a form sends for a field left blank, is no value.
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.0.get(name).filter(|value| !value.is_empty()).cloned()
+    }
+
+    pub fn boolean(&self, name: &str) -> Result<Option<bool>> {
+        match self.text(name).map(|value| value.to_ascii_lowercase()).as_deref() {
+            None => Ok(None),
+            Some("true" | "1") => Ok(Some(true)),
+            Some("false" | "0") => Ok(Some(false)),
+            Some(_) => Err(malformed(format!("`{name}` must be `true` or `false`"))),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Routes for instances and their events.
+
+use stateward_rules::Event;
+
+use super::{
+    body,
+    call::Call,
+    reply::{Reply, accepted, done, ok},
+};
+use crate::{InstanceQuery, Role};
+
+const READ: &[Role] = &[Role::Read];
+
+pub async fn send(mut call: Call) -> Reply {
+    let (instance, dry_run) = (call.instance(&[Role::Send])?, call.switch("dry_run")?);
+    if dry_run {
+        // A proposal shows the instance's data and the facts.
+        call.tenant(READ)?;
+    }
+    let engine = &instance.tenant.engine;
+    let config = engine.catalog.recent(&engine.store, &instance.tenant.name).await?;
+    let permit = config.quota.admit_event()?;
+    let bytes = call.body.bytes("the event", config.limits.event_bytes).await?;
+    // The rules check the data, so one pass is enough here. Only a failure takes the way that explains it.
+    let event: Event = serde_json::from_slice(&bytes).or_else(|_| body::parse(&bytes))?;
+    if dry_run {
+        drop(permit);
+        return ok(instance.dry_run(&event.id, &event.event_type, event.data).await?);
+    }
+    let sent = instance.send_admitted(event, permit).await?;
+    if sent.outcome == "queued" { accepted(sent) } else { ok(sent) }
+}
+
+pub async fn event(call: Call) -> Reply {
+    ok(call.instance(&[Role::Send, Role::Read])?.event(call.path("id")).await?)
+}
+
+pub async fn list(call: Call) -> Reply {
+    let (workflow, (page, query)) = (call.workflow(READ)?, call.paged(&["state", "status"])?);
+    ok(workflow.instances(&InstanceQuery { state: query.text("state"), status: query.text("status") }, &page).await?)
+}
+
+pub async fn get(call: Call) -> Reply {
+    ok(call.instance(READ)?.get().await?)
+}
+
+pub async fn history(call: Call) -> Reply {
+    ok(call.instance(READ)?.history(&call.page()?).await?)
+}
+
+pub async fn effects(call: Call) -> Reply {
+    ok(call.instance(READ)?.effects(&call.page()?).await?)
+}
+
+pub async fn effect(call: Call) -> Reply {
+    ok(call.instance(READ)?.effect(call.path("id")).await?)
+}
+
+pub async fn erase(call: Call) -> Reply {
+    done(call.instance(&[Role::Admin])?.erase(call.switch("force")?).await?)
+}

@@ -1,0 +1,49 @@
+//! What the configurations of sources and connectors have in common.
+
+use stateward_rules::{
+    Json, Span,
+    json::Tree,
+    name::{list, quote, suggest},
+};
+use url::Url;
+
+use crate::{egress::Endpoint, vault::SecretUse};
+
+/// Where a source or connector sends requests, and which secrets go with them.
+#[derive(Default)]
+pub struct Reach {
+    pub urls: Vec<Url>,
+    pub secrets: Vec<SecretUse>,
+}
+
+impl Reach {
+    pub fn of<'a>(endpoints: impl IntoIterator<Item = &'a Endpoint>) -> Self {
+        let mut reach = Self::default();
+        for endpoint in endpoints {
+            reach.urls.push(endpoint.base.clone());
+            reach.secrets.extend(endpoint.secrets());
+        }
+        reach
+    }
+}
+
+/// The `kind` of a configuration, which must be one of `known`.
+pub fn kind_of(config: &Json, known: &[&'static str]) -> Result<&'static str, String> {
+    let tree = config.tree();
+    let kind = tree
+        .at("/kind")
+        .and_then(Tree::scalar)
+        .ok_or_else(|| format!("missing member `kind`; known: {}", list(known)))?;
+    known
+        .iter()
+        .copied()
+        .find(|candidate| *candidate == kind)
+        .ok_or_else(|| format!("unknown kind {}; {}", quote(kind), suggest(kind, known)))
+}
+
+pub fn checked_timeout(given: Option<Span>, default: Span, longest: Span) -> Result<Span, String> {
+    const SHORTEST: Span = Span::from_millis(100);
+    Some(given.unwrap_or(default))
+        .filter(|timeout| (SHORTEST..=longest).contains(timeout))
+        .ok_or_else(|| format!("`timeout` must be from {SHORTEST} to {longest}"))
+}

@@ -1,0 +1,134 @@
+//! Compiles components away from the request threads, and keeps the results in memory and on disk.
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use stateward_rules::name::{clip, list};
+use wasmtime::{Engine, component::Component};
+
+use super::{Sandbox, Share, bindings::WorkflowPre, call::State, inspect::inspect};
+use crate::{Error, Result, error::joined};
+
+const LOGIC: &str = "stateward:workflow/logic@1";
+
+/// A component that is compiled and linked.
+#[derive(Clone)]
+pub struct Guest {
+    pub(super) linked: WorkflowPre<State>,
+    mebibytes: u32,
+}
+
+/// Holds a gibibyte of mapped code. Each guest counts as at least 4 MiB, since it also holds files open.
+pub(super) fn cache() -> moka::future::Cache<String, Guest> {
+    let builder = moka::future::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
+    builder.max_capacity(1024).weigher(|_, guest: &Guest| guest.mebibytes.max(4)).build()
+}
+
+impl Sandbox {
+    /// The guest with this digest: from memory, from the artifact cache, or compiled from `wasm`.
+    pub async fn guest<B>(&self, share: &Share, digest: &str, wasm: impl Future<Output = Result<B>>) -> Result<Guest>
+    where
+        B: AsRef<[u8]> + Send + 'static,
+    {
+        if let Some(guest) = self.guests.get(digest).await {
+            return Ok(guest);
+        }
+        let load = async {
+            let (engine, path) = (self.engine.clone(), self.artifact(digest));
+            match joined(tokio::task::spawn_blocking(move || read_artifact(&engine, &path))).await? {
+                Some(component) => self.link(&component),
+                None => self.compile(share, digest, wasm).await,
+            }
+        };
+        self.guests.try_get_with_by_ref(digest, Box::pin(load)).await.map_err(Arc::unwrap_or_clone)
+    }
+
+    /// Drops what is kept of a component that nobody uses.
+    pub async fn forget(&self, digest: &str) {
+        self.guests.invalidate(digest).await;
+        tokio::fs::remove_file(self.artifact(digest)).await.ok();
+    }
+
+    async fn compile<B: AsRef<[u8]> + Send + 'static>(
+        &self,
+        share: &Share,
+        digest: &str,
+        wasm: impl Future<Output = Result<B>>,
+    ) -> Result<Guest> {
+        // The permits go with the work, which carries on if the uploader hangs up.
+        let permits = (share.compiles.clone().acquire_owned().await, self.compilers.clone().acquire_owned().await);
+        let (engine, wasm) = (self.engine.clone(), wasm.await?);
+        let compile = tokio::task::spawn_blocking(move || {
+            let _permits = permits;
+            inspect(wasm.as_ref())?;
+            Component::from_binary(&engine, wasm.as_ref())
+                .map_err(|error| format!("it cannot be compiled: {}", summary(&error)))
+        });
+        let component = joined(compile).await?.map_err(|problem| Error::invalid_component(vec![problem]))?;
+        let guest = self.link(&component)?;
+        let path = self.artifact(digest);
+        if let Err(error) = joined(tokio::task::spawn_blocking(move || write_artifact(&component, &path))).await? {
+            tracing::warn!(
+                "a compiled component was not cached, and will be compiled again after a restart: {error:#}"
+            );
+        }
+        Ok(guest)
+    }
+
+    fn link(&self, component: &Component) -> Result<Guest> {
+        let (outline, mut problems) = (component.component_type(), Vec::new());
+        if !outline.exports(&self.engine).any(|(name, _)| name.starts_with(LOGIC)) {
+            let exports = list(outline.exports(&self.engine).map(|(name, _)| name));
+            problems.push(format!(
+                "it is a component of another world: it must export `{LOGIC}.0.0`, and exports {exports}"
+            ));
+        }
+        let linked = self
+            .linker
+            .instantiate_pre(component)
+            .map_err(|error| format!("it imports what the host does not offer: {}", summary(&error)));
+        let mismatch = |error| format!("its exports do not match the world `stateward:workflow`: {}", summary(&error));
+        match linked.map(|linked| WorkflowPre::new(linked).map_err(mismatch)) {
+            Ok(Ok(linked)) => {
+                let image = component.image_range();
+                return Ok(Guest { linked, mebibytes: ((image.end.addr() - image.start.addr()) >> 20) as u32 });
+            }
+            Ok(Err(_)) if !problems.is_empty() => {}
+            Ok(Err(problem)) | Err(problem) => problems.push(problem),
+        }
+        Err(Error::invalid_component(problems))
+    }
+
+    /// The name covers the compiler's settings. Loading refuses code from any other version of Wasmtime.
+    fn artifact(&self, digest: &str) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        self.engine.precompile_compatibility_hash().hash(&mut hasher);
+        env!("CARGO_PKG_VERSION").hash(&mut hasher);
+        self.artifacts.join(format!("{}-{:016x}.cwasm", digest.replace(':', "-"), hasher.finish()))
+    }
+}
+
+#[allow(unsafe_code)]
+fn read_artifact(engine: &Engine, path: &Path) -> Option<Component> {
+    // SAFETY: only `write_artifact` writes here, from this host's own compiler, and it never changes a file in place.
+    unsafe { Component::deserialize_file(engine, path) }.ok()
+}
+
+fn write_artifact(component: &Component, path: &Path) -> wasmtime::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&component.serialize()?)?;
+    // Half a file must never be run as code.
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+pub(super) fn summary(error: &wasmtime::Error) -> String {
+    clip(&format!("{error:#}").replace('\n', " "), 600)
+}

@@ -1,0 +1,100 @@
+//! A source that is a GET: 200 is the record, 404 and 410 mean that there is none.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use reqwest::{
+    Method, StatusCode,
+    header::{ACCEPT, CACHE_CONTROL, HeaderValue},
+};
+use serde::{Deserialize, de::IgnoredAny};
+use stateward_rules::{
+    Cause, Fact, Json, Reason, Span,
+    json::{self, Tree},
+    name::quote,
+};
+
+use super::{Inquiry, Reader};
+use crate::{
+    egress::{Endpoint, Filling},
+    reach::{Reach, checked_timeout},
+    template::Template,
+    vault::Keyring,
+};
+
+/// A longer version is kept as its digest.
+const LONGEST_VERSION: usize = 64;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
+    url: Template,
+    #[serde(default)]
+    headers: BTreeMap<String, Template>,
+    timeout: Option<Span>,
+    version: Option<String>,
+}
+
+pub struct HttpSource {
+    endpoint: Endpoint,
+    timeout: Span,
+    version: Option<String>,
+}
+
+impl HttpSource {
+    pub fn parse(config: &Json) -> Result<Self, String> {
+        let settings: Settings = json::read(config)?;
+        settings.version.iter().try_for_each(|pointer| json::check_pointer(pointer))?;
+        Ok(Self {
+            endpoint: Endpoint::new(settings.url, settings.headers, &["key", "secret", "workflow", "tenant"])?,
+            timeout: checked_timeout(settings.timeout, Span::seconds(5), Span::minutes(1))?,
+            version: settings.version,
+        })
+    }
+
+    fn version_of(&self, record: &Tree) -> Result<Option<String>, String> {
+        let Some(pointer) = &self.version else { return Ok(None) };
+        let version = record
+            .at(pointer)
+            .and_then(Tree::scalar)
+            .ok_or_else(|| format!("the record has no version at {}", quote(pointer)))?;
+        Ok(Some(if version.len() > LONGEST_VERSION { json::digest(&[version]) } else { version.to_owned() }))
+    }
+}
+
+#[async_trait]
+impl Reader for HttpSource {
+    fn reach(&self) -> Reach {
+        Reach::of([&self.endpoint])
+    }
+
+    async fn read(&self, Inquiry { engine, config, workflow, key }: Inquiry<'_>) -> Result<Fact, Reason> {
+        let unavailable = |detail: String| Cause::SourceUnavailable.because(detail);
+        let mut keyring = Keyring::new(&engine.vault, config, workflow);
+        let filling = Filling { tenant: &config.tenant, workflow, key, effect: None };
+        let mut request = self
+            .endpoint
+            .request(Method::GET, filling, &mut keyring)
+            .map_err(|why| why.into_reason(Cause::SourceUnavailable))?;
+        request.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
+        // A cache on the way would vouch for facts that have changed.
+        request.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
+        let answer = engine.egress.send(request, self.timeout.into(), &config.limits, keyring.scrubber).await;
+        let answer = answer.map_err(|lost| unavailable(lost.into_detail()))?;
+        match answer.status {
+            StatusCode::NOT_FOUND | StatusCode::GONE => Ok(Fact::default()),
+            status if status.is_success() => {
+                let record = answer
+                    .json()
+                    .and_then(|body| body.ok_or("the answer is empty".into()))
+                    .map_err(unavailable)?
+                    .tree();
+                Ok(Fact { version: self.version_of(&record).map_err(unavailable)?, record: Some(record) })
+            }
+            // Without the body: it may hold the record.
+            status => Err(unavailable(format!("HTTP {}", status.as_u16()))),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Live reads. What a source returns goes to the guest or into a digest, and is never stored or logged.
+
+mod http;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use stateward_rules::{Cause, Evidence, Fact, Json, Reason, name::quote};
+
+use crate::{
+    catalog::Config,
+    engine::Engine,
+    reach::{Reach, kind_of},
+};
+
+/// One read, on behalf of a workflow.
+#[derive(Clone, Copy)]
+pub struct Inquiry<'a> {
+    pub engine: &'a Engine,
+    pub config: &'a Config,
+    pub workflow: &'a str,
+    pub key: &'a str,
+}
+
+/// A kind of source.
+#[async_trait]
+pub trait Reader: Send + Sync {
+    fn reach(&self) -> Reach;
+
+    /// An error means that nothing is known, not that there is no record.
+    async fn read(&self, inquiry: Inquiry<'_>) -> Result<Fact, Reason>;
+}
+
+/// Reads a source's configuration.
+pub fn parse(config: &Json) -> Result<Arc<dyn Reader>, String> {
+    kind_of(config, &["http"])?;
+    Ok(Arc::new(http::HttpSource::parse(config)?))
+}
+
+impl Engine {
+    pub async fn fetch(&self, config: &Config, workflow: &str, source: &str, key: &str) -> Result<Fact, Reason> {
+        let reader = config.source(source)?;
+        let _permit = config.quota.reads.acquire().await;
+        reader.read(Inquiry { engine: self, config, workflow, key }).await.map_err(|reason| {
+            let code = if reason.code == Cause::NotConfigured { reason.code } else { Cause::SourceUnavailable };
+            code.because(format!("the source {} cannot answer: {}", quote(source), reason.detail))
+        })
+    }
+
+    /// Reads again, all at once, the record behind each piece of evidence.
+    pub async fn reread(
+        &self,
+        config: &Config,
+        workflow: &str,
+        evidence: &[Evidence],
+    ) -> Vec<Result<Arc<Fact>, Reason>> {
+        let records: Vec<(&str, &str)> =
+            Vec::from_iter(evidence.iter().map(|piece| (&*piece.source, &*piece.key)).collect::<BTreeSet<_>>());
+        let mut reads = Vec::new();
+        for (source, key) in &records {
+            reads.push(self.fetch(config, workflow, source, key));
+        }
+        let facts: Vec<_> = join_all(reads).await.into_iter().map(|fact| fact.map(Arc::new)).collect();
+        evidence
+            .iter()
+            .map(|piece| facts[records.partition_point(|record| *record < (&*piece.source, &*piece.key))].clone())
+            .collect()
+    }
+
+    /// The first piece of evidence that no longer holds. One that has changed decides it, even if another cannot be read.
+    pub async fn first_changed(
+        &self,
+        config: &Config,
+        workflow: &str,
+        evidence: &[Evidence],
+    ) -> Result<Option<Evidence>, Reason> {
+        let facts = self.reread(config, workflow, evidence).await;
+        match evidence.iter().zip(&facts).find(|(piece, fact)| fact.as_ref().is_ok_and(|fact| !piece.holds(fact))) {
+            Some((changed, _)) => Ok(Some(changed.clone())),
+            None => facts.into_iter().find_map(Result::err).map_or(Ok(None), Err),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Gets a guest's decision on one event: runs it, fetches what it reads, runs it again, and checks its proposal.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use stateward_rules::{
+    Changes, Conclusion, Decision, Json, Machine, Precedents, Proposal, Reception, Snapshot, Time, Waiting, json,
+};
+
+use crate::{
+    DryRun, Error, Result, Sent,
+    address::Address,
+    catalog::{Config, Deployed},
+    engine::Engine,
+    sandbox::{Ending, Facts, Input, Run},
+    store::Handled,
+};
+
+pub struct Deliberation<'a> {
+    engine: &'a Engine,
+    config: &'a Config,
+    workflow: &'a Deployed,
+    address: &'a Address,
+    event: &'a Waiting,
+    data: &'a Json,
+    /// The same for every run, so that each repeats the one before.
+    now: Time,
+    facts: Facts,
+    /// The source and key to fetch before the next run.
+    wanted: Option<(String, String)>,
+    spent: Duration,
+}
+
+pub enum Progress {
+    Decided(Decision),
+    /// The next call waits on a source.
+    MustFetch,
+}
+
+impl<'a> Deliberation<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        config: &'a Config,
+        workflow: &'a Deployed,
+        address: &'a Address,
+        event: &'a Waiting,
+        data: &'a Json,
+    ) -> Self {
+        Self {
+            engine,
+            config,
+            workflow,
+            address,
+            event,
+            data,
+            now: engine.clock.now(),
+            facts: Facts::new(),
+            wanted: None,
+            spent: Duration::ZERO,
+        }
+    }
+
+    /// An error is the host's failure, not the guest's: the event is neither decided nor blamed.
+    pub async fn advance(&mut self, snapshot: &mut Snapshot, changes: &mut Changes) -> Result<Progress> {
+        if let Some((source, key)) = self.wanted.take() {
+            match self.engine.fetch(self.config, &self.address.workflow, &source, &key).await {
+                Ok(fact) => self.facts.insert((source, key), Arc::new(fact)),
+                Err(reason) => {
+                    return Ok(Progress::Decided(Decision {
+                        conclusion: Conclusion::Postpone(reason),
+                        evidence: Vec::new(),
+                        log: String::new(),
+                    }));
+                }
+            };
+        }
+        let Run { ending, evidence, log, .. } = self.run(snapshot).await?;
+        let conclusion = match ending {
+            Ending::Needs { source, key } => {
+                self.wanted = Some((source, key));
+                return Ok(Progress::MustFetch);
+            }
+            Ending::Refused(reason) => Conclusion::Refuse(reason),
+            Ending::Fault(reason) => Conclusion::Fault(reason),
+            Ending::Proposed(proposal) => self.check(proposal, &evidence, snapshot, changes).await?,
+        };
+        Ok(Progress::Decided(Decision { conclusion, evidence, log }))
+    }
+
+    async fn run(&mut self, snapshot: &Snapshot) -> Result<Run> {
+        let (engine, quota, address, digest) =
+            (self.engine, &self.config.quota, self.address, &self.workflow.record.digest);
+        let guest = engine.sandbox.guest(&quota.sandbox, digest, engine.store.wasm(digest)).await;
+        let guest =
+            guest.map_err(|error| Error::unavailable(format!("the workflow's component cannot be loaded: {error}")))?;
+        let input = Input {
+            workflow: &self.workflow.active,
+            limits: &self.config.limits,
+            now: self.now,
+            seed: json::hash(&[&engine.salt, &address.tenant, &address.workflow, &address.key, &self.event.id]),
+            key: &address.key,
+            snapshot,
+            event: self.event,
+            data: self.data,
+            facts: &self.facts,
+            spent: self.spent,
+        };
+        let run = engine.sandbox.decide(&quota.sandbox, &guest, input).await?;
+        self.spent += run.took;
+        quota.unbilled_fuel.fetch_add(run.fuel, Ordering::Relaxed);
+        Ok(run)
+    }
+
+    async fn check(
+        &self,
+        proposal: Proposal,
+        read: &[stateward_rules::Evidence],
+        snapshot: &mut Snapshot,
+        changes: &mut Changes,
+    ) -> Result<Conclusion> {
+        let checked = Machine::new(snapshot, changes, self.engine.context(self.config, self.workflow))
+            .check(self.event, proposal, read);
+        Ok(match checked {
+            Err(reason) => Conclusion::Fault(reason),
+            Ok(plan) if snapshot.instance.counts.endings == 0 => Conclusion::Apply(plan, Precedents::new()),
+            Ok(plan) => {
+                let precedents = self.engine.store.precedents(self.address, plan.identities()).await?;
+                Conclusion::Apply(plan, precedents)
+            }
+        })
+    }
+}
+
+impl Engine {
+    /// Takes an event as far as the commit, on a copy of the instance.
+    pub async fn rehearse(&self, config: &Config, address: &Address, event: stateward_rules::Event) -> Result<DryRun> {
+        let workflow = config.workflow(&address.workflow)?;
+        let loaded = self.store.load(address, &[&event.id], None).await?;
+        let receipt = match loaded.handled(&event.id).cloned() {
+            Some(Handled::Erased) => return Ok(DryRun::new(Sent::erased(true), None)),
+            Some(Handled::Receipt(receipt)) => Some(receipt),
+            None => None,
+        };
+        let (mut snapshot, mut changes) = (loaded.snapshot, Changes::default());
+        let undecided = match Machine::new(&mut snapshot, &mut changes, self.context(config, workflow))
+            .receive(event, receipt.as_ref())?
+        {
+            Reception::Answered(answer) => return Ok(DryRun::new(answer.into(), None)),
+            Reception::Ready(undecided) => undecided,
+        };
+        let data = undecided.data.clone().unwrap_or_default();
+        let mut deliberation = Deliberation::new(self, config, workflow, address, &undecided.event, &data);
+        let decision = loop {
+            if let Progress::Decided(decision) = deliberation.advance(&mut snapshot, &mut changes).await? {
+                break decision;
+            }
+        };
+        let answer = Machine::new(&mut snapshot, &mut changes, self.context(config, workflow)).decide(
+            undecided,
+            data,
+            decision.clone(),
+        )?;
+        Ok(DryRun::new(answer.into(), Some(decision)))
+    }
+}

@@ -1,0 +1,107 @@
+//! Everything that changes an instance passes through its mailbox. While there is mail, one worker takes it
+//! in order, runs the rules and the guest, and answers once the commit is durable.
+
+mod command;
+mod decide;
+mod worker;
+
+use std::{collections::HashMap, sync::Arc};
+
+pub use command::{Needs, Turn};
+use parking_lot::Mutex;
+use stateward_rules::Event;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+
+use self::{
+    command::{Closure, Delivery, Mail},
+    worker::Worker,
+};
+use crate::{
+    Error, Result, Sent,
+    address::Address,
+    engine::Engine,
+    store::{Handled, Loaded},
+};
+
+/// Open effects and waiting events that are kept in memory, over all instances.
+const CACHED_ITEMS: u64 = 50_000;
+
+/// A snapshot's weight, and the snapshot until a worker takes it.
+type Kept = (u32, Arc<Mutex<Option<Loaded>>>);
+
+/// Mailboxes are bounded by their senders: events by the tenant's quota, the rest by their lanes.
+pub struct Mailboxes {
+    /// An instance is here for as long as it has a worker.
+    open: Mutex<HashMap<Address, Mail>>,
+    /// Snapshots that cost more than one row to load. The compare-and-set guards against a stale one.
+    snapshots: moka::sync::Cache<Address, Kept>,
+}
+
+impl Default for Mailboxes {
+    fn default() -> Self {
+        let cache = moka::sync::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
+        Self {
+            open: Mutex::default(),
+            snapshots: cache.max_capacity(CACHED_ITEMS).weigher(|_, (items, _): &Kept| *items).build(),
+        }
+    }
+}
+
+impl Mailboxes {
+    /// Drops what is remembered of an instance, or of all.
+    pub fn forget(&self, address: Option<&Address>) {
+        match address {
+            Some(address) => self.snapshots.invalidate(address),
+            None => self.snapshots.invalidate_all(),
+        }
+    }
+}
+
+impl Engine {
+    /// Hands an event to an instance. `permit` is held until the event has been dealt with.
+    pub async fn deliver(
+        self: &Arc<Self>,
+        address: &Address,
+        event: Event,
+        permit: Option<OwnedSemaphorePermit>,
+    ) -> Result<Sent> {
+        let (reply, answer) = oneshot::channel();
+        self.post(address, |mail| mail.deliveries.push_back(Delivery::Event { event, reply, _permit: permit }));
+        answer.await.map_err(lost)?
+    }
+
+    /// What became of an event id, once every event delivered before this call has been dealt with.
+    pub async fn handled(self: &Arc<Self>, address: &Address, event_id: &str) -> Result<Option<Handled>> {
+        let (reply, reached) = oneshot::channel();
+        self.post(address, |mail| mail.deliveries.push_back(Delivery::Marker(reply)));
+        reached.await.map_err(lost)??;
+        Ok(self.store.load(address, &[event_id], None).await?.handled(event_id).cloned())
+    }
+
+    /// Runs `change` on an existing instance, and returns its result once its changes have committed.
+    /// After a conflict it runs again, on the instance as it then is.
+    pub async fn transition<T: Send + Sync + 'static>(
+        self: &Arc<Self>,
+        address: &Address,
+        needs: Needs,
+        change: impl FnMut(Turn<'_>) -> T + Send + Sync + 'static,
+    ) -> Result<T> {
+        let (reply, result) = oneshot::channel();
+        self.post(address, |mail| mail.transitions.push_back(Box::new(Closure { needs, change, result: None, reply })));
+        result.await.map_err(lost)?
+    }
+
+    fn post(self: &Arc<Self>, address: &Address, add: impl FnOnce(&mut Mail)) {
+        let mut open = self.mailboxes.open.lock();
+        if let Some(mail) = open.get_mut(address) {
+            return add(mail);
+        }
+        add(open.entry(address.clone()).or_default());
+        drop(open);
+        self.tasks.spawn(Worker::new(self.clone(), address.clone()).run());
+    }
+}
+
+fn lost(_: oneshot::error::RecvError) -> Error {
+    Error::unavailable("the instance's worker stopped before it answered; send the request again")
+}

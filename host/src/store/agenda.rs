@@ -1,0 +1,131 @@
+//! What is due. The agenda is read lane by lane, so a long queue in one never hides the work in another.
+
+use std::{collections::HashSet, sync::Arc};
+
+use stateward_rules::{Due, EffectId, Json, Time};
+
+use super::{
+    Store,
+    db::Fence,
+    sql::{Row, Sql, row, sql},
+};
+use crate::{Result, address::Address};
+
+/// One tenant's effects on one connector or, with an empty `lane`, its instances that need waking.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LaneKey {
+    pub tenant: Arc<str>,
+    pub lane: Arc<str>,
+}
+
+/// An instance to wake, or one of its effects to move on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Item {
+    pub address: Address,
+    pub effect: Option<EffectId>,
+}
+
+impl Item {
+    fn effect_column(&self) -> &str {
+        self.effect.as_ref().map_or("", |id| &id.0)
+    }
+}
+
+/// The front of a lane.
+#[derive(Default)]
+pub struct Front {
+    /// With each effect, its payload.
+    pub due: Vec<(Item, Option<Json>)>,
+    /// When the next item comes due on either clock.
+    pub upcoming: Vec<Due>,
+}
+
+impl Store {
+    /// Up to `limit` items for each clock that are due and not leased, the longest overdue first.
+    pub async fn front(&self, key: &LaneKey, now: Time, real_now: Time, limit: u64) -> Result<Front> {
+        let on_clock = |is_real: bool, now: Time| {
+            let lane =
+                || sql!("FROM @agenda WHERE tenant = ? AND lane = ? AND is_real = ?", &key.tenant, &key.lane, is_real);
+            sql!("SELECT a.is_real, a.due_at, i.workflow, i.key, a.effect, e.payload FROM (SELECT *")
+                .then(lane())
+                .then(sql!("AND due_at <= ? AND leased_until <= ? ORDER BY due_at LIMIT ?) a", now, real_now, limit))
+                .then(sql!("JOIN @instances i ON i.tenant = a.tenant AND i.instance = a.instance"))
+                .then(sql!("LEFT JOIN @effects e ON e.tenant = a.tenant AND e.id = a.effect"))
+                .then(
+                    sql!("UNION ALL SELECT is_real, due_at, NULL, NULL, NULL, NULL FROM (SELECT is_real, due_at")
+                        .then(lane()),
+                )
+                .then(sql!("AND due_at > ? ORDER BY due_at LIMIT 1) upcoming", now))
+        };
+        let mut front = Front::default();
+        for row in self.db.rows(on_clock(true, real_now).then(sql!("UNION ALL")).then(on_clock(false, now))).await? {
+            let Some(workflow) = row.get::<Option<&str>>(2)? else {
+                front.upcoming.push(due(&row, 0)?);
+                continue;
+            };
+            let address = Address::new(key.tenant.clone(), workflow, row.get::<&str>(3)?);
+            let effect = Some(row.get::<String>(4)?).filter(|id| !id.is_empty()).map(EffectId);
+            front.due.push((Item { address, effect }, row.optional_record(5)?));
+        }
+        Ok(front)
+    }
+
+    /// Keeps other hosts off `items` until `until`, and returns those that nobody else had.
+    ///
+    /// A lease only saves work. What fences off a late holder is the compare-and-set on the instance.
+    pub async fn lease<T>(&self, mut items: Vec<(Item, T)>, real_now: Time, until: Time) -> Result<Vec<(Item, T)>> {
+        if !self.is_shared() || items.is_empty() {
+            return Ok(items);
+        }
+        let keys = items.iter().map(|(item, _)| row![&item.address.tenant, item.effect_column(), item.address.hash]);
+        let lease = sql!("UPDATE @agenda SET leased_until = ? WHERE (tenant, effect, instance) IN", until)
+            .then(
+                sql!("(SELECT tenant, effect, instance FROM @agenda WHERE (tenant, effect, instance) IN (VALUES")
+                    .rows(keys),
+            )
+            .then(sql!(") AND leased_until <= ? FOR UPDATE SKIP LOCKED) RETURNING effect, instance", real_now));
+        let mut tx = self.db.begin(Fence::None).await?;
+        // A lease that is lost in a crash does no harm, so it need not wait for the disk.
+        tx.script("SET LOCAL synchronous_commit = off").await?;
+        let rows = tx.rows(lease).await?;
+        tx.commit().await?;
+        let leased = rows.iter().map(|row| Ok((row.get::<&str>(0)?, row.hash(1)?))).collect::<Result<HashSet<_>>>()?;
+        items.retain(|(item, _)| leased.contains(&(item.effect_column(), item.address.hash)));
+        Ok(items)
+    }
+
+    /// The first item of every lane, of one tenant or of all, on each clock.
+    pub async fn lanes(&self, tenant: Option<&str>) -> Result<Vec<(LaneKey, Due)>> {
+        let select = sql!("WITH RECURSIVE lanes AS (").then(self.lane_walk(tenant)).then(sql!(") SELECT * FROM lanes"));
+        let lane = |row: &Row| {
+            Ok((LaneKey { tenant: row.get::<&str>(0)?.into(), lane: row.get::<&str>(1)?.into() }, due(row, 2)?))
+        };
+        self.db.rows(select).await?.iter().map(lane).collect()
+    }
+
+    /// Steps through the index from one lane to the next, so the cost does not grow with their length.
+    fn lane_walk(&self, tenant: Option<&str>) -> Sql {
+        const COLUMNS: &str = "tenant, lane, is_real, due_at";
+        let first = |condition: &str| {
+            let select = sql!(format!("FROM @agenda WHERE {condition}")).when("AND tenant = ?", tenant);
+            select.then(sql!(format!("ORDER BY {COLUMNS} LIMIT 1)")))
+        };
+        let start = sql!(format!("SELECT * FROM (SELECT {COLUMNS}")).then(first("1 = 1")).then(sql!("start UNION ALL"));
+        // Comparing with a `due_at` past all others lets both databases seek, rather than scan, to the next lane.
+        let next = first("(tenant, lane, is_real, due_at) > (l.tenant, l.lane, l.is_real, 9223372036854775807)");
+        if self.is_shared() {
+            start.then(sql!(format!("SELECT n.* FROM lanes l, LATERAL (SELECT {COLUMNS}"))).then(next).then(sql!("n"))
+        } else {
+            // SQLite has no LATERAL, so it finds the row's key and looks the row up.
+            start
+                .then(sql!("SELECT n.tenant, n.lane, n.is_real, n.due_at FROM lanes l, @agenda n"))
+                .then(sql!("WHERE (n.tenant, n.effect, n.instance) = (SELECT tenant, effect, instance"))
+                .then(next)
+        }
+    }
+}
+
+fn due(row: &Row, column: usize) -> Result<Due> {
+    let at = row.time(column + 1)?;
+    Ok(if row.count(column)? == 1 { Due::Real(at) } else { Due::At(at) })
+}

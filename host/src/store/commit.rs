@@ -1,0 +1,263 @@
+//! Turns an instance's changes into rows. The writer stores them, together with those of other instances.
+
+use stateward_rules::{Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Time};
+
+use super::{
+    AuditEntry, LaneKey,
+    sql::{Value, encode, row},
+};
+use crate::address::{Address, short_hash};
+
+/// What the store has filed an instance under, so that a commit touches an index only when it must.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filed {
+    pub(super) stamp: i64,
+    shelf: (String, Standing, u32),
+    wake: Option<(Time, bool)>,
+    generation: u32,
+}
+
+impl Filed {
+    pub(super) fn of(snapshot: &Snapshot, stamp: i64) -> Self {
+        let instance = &snapshot.instance;
+        Self {
+            stamp,
+            shelf: (instance.state.clone(), instance.standing(), instance.data_version),
+            wake: snapshot.wake_at().map(|at| (at, snapshot.awaits_configuration())),
+            generation: instance.generation,
+        }
+    }
+}
+
+/// What a tenant has used.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub steps: u64,
+    pub fuel: u64,
+    pub effects: u64,
+    pub attempts: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.steps += more.steps;
+        self.fuel += more.fuel;
+        self.effects += more.effects;
+        self.attempts += more.attempts;
+    }
+}
+
+/// A statement that takes any number of rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Write {
+    Shelve,
+    Receipt,
+    Journal,
+    Wait,
+    Depart,
+    OpenEffect,
+    EndEffect,
+    Precedent,
+    Task,
+    Schedule,
+    Unschedule,
+    Audit,
+    Usage,
+}
+
+impl Write {
+    /// The text before the rows, and after them.
+    pub fn statement(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Shelve => (
+                "UPDATE @instances SET state = v.column3, status = v.column4, data_version = v.column5 FROM (VALUES",
+                ") AS v WHERE tenant = v.column1 AND instance = v.column2",
+            ),
+            Self::Receipt => (
+                "INSERT INTO @receipts (tenant, instance, event, at, content, answer) VALUES",
+                "ON CONFLICT (tenant, instance, event)
+                 DO UPDATE SET at = excluded.at, content = excluded.content, answer = excluded.answer, expires_at = NULL",
+            ),
+            Self::Journal => ("INSERT INTO @journal (tenant, instance, number, at, is_step, record) VALUES", ""),
+            Self::Wait => ("INSERT INTO @waiting VALUES", "ON CONFLICT (tenant, instance, number) DO UPDATE SET record = excluded.record"),
+            Self::Depart => ("DELETE FROM @waiting WHERE (tenant, instance, number) IN (SELECT * FROM (VALUES", ") AS v)"),
+            Self::OpenEffect => (
+                "INSERT INTO @effects VALUES",
+                "ON CONFLICT (tenant, id) DO UPDATE SET in_doubt = excluded.in_doubt, record = excluded.record",
+            ),
+            // An empty payload stands for "keep the stored one".
+            Self::EndEffect => (
+                "INSERT INTO @effects AS old VALUES",
+                "ON CONFLICT (tenant, id) DO UPDATE SET in_doubt = 0, is_open = 0, record = excluded.record,
+                 payload = CASE WHEN excluded.payload = '' THEN old.payload END",
+            ),
+            Self::Precedent => (
+                "INSERT INTO @precedents AS old VALUES",
+                "ON CONFLICT (tenant, instance, identity) DO UPDATE SET last_succeeded = excluded.last_succeeded,
+                 succeeded_in = CASE WHEN excluded.succeeded_in > old.succeeded_in THEN excluded.succeeded_in ELSE old.succeeded_in END",
+            ),
+            Self::Task => (
+                "INSERT INTO @tasks VALUES",
+                "ON CONFLICT (tenant, id) DO UPDATE SET status = excluded.status, is_open = excluded.is_open,
+                 owner = excluded.owner, overdue_at = excluded.overdue_at, record = excluded.record",
+            ),
+            Self::Schedule => (
+                "INSERT INTO @agenda (tenant, instance, effect, lane, is_real, due_at, awaits_config) VALUES",
+                "ON CONFLICT (tenant, effect, instance) DO UPDATE SET is_real = excluded.is_real, due_at = excluded.due_at,
+                 awaits_config = excluded.awaits_config, leased_until = 0",
+            ),
+            Self::Unschedule => ("DELETE FROM @agenda WHERE (tenant, effect, instance) IN (SELECT * FROM (VALUES", ") AS v)"),
+            Self::Audit => ("INSERT INTO @audit (tenant, resource, record) VALUES", ""),
+            Self::Usage => (
+                "INSERT INTO @usage AS old VALUES",
+                "ON CONFLICT (tenant, shard) DO UPDATE SET steps = old.steps + excluded.steps, fuel = old.fuel + excluded.fuel,
+                 effects = old.effects + excluded.effects, attempts = old.attempts + excluded.attempts",
+            ),
+        }
+    }
+}
+
+/// Everything that one instance stores at once.
+pub struct Commit {
+    pub(super) address: Address,
+    pub(super) epoch: i64,
+    pub(super) is_new: bool,
+    /// The row that creates the instance, or the one that is compared and set.
+    pub(super) instance: Vec<Value>,
+    pub(super) rows: Vec<(Write, Vec<Value>)>,
+    pub usage: Usage,
+    /// How the instance is filed once this has committed.
+    pub filed: Filed,
+    /// What becomes due, for the scheduler.
+    pub scheduled: Vec<(LaneKey, Due)>,
+}
+
+impl Commit {
+    /// `epoch` is that of the configuration that the changes were made under, and `before` how the
+    /// instance was filed then. With `woken`, its place on the agenda is written even if it seems unchanged.
+    pub fn new(
+        address: &Address,
+        epoch: i64,
+        before: Option<&Filed>,
+        snapshot: &Snapshot,
+        changes: &Changes,
+        woken: bool,
+    ) -> Self {
+        let filed = Filed::of(snapshot, rand::random());
+        let Address { tenant, workflow, key, hash } = address;
+        let ((state, status, data_version), record) = (&filed.shelf, encode(&snapshot.instance));
+        let instance = match before {
+            Some(before) => row![tenant, *hash, before.stamp, filed.stamp, record],
+            None => row![tenant, *hash, filed.stamp, workflow, key, state, status.as_str(), *data_version, record],
+        };
+        let (address, is_new) = (address.clone(), before.is_none());
+        let mut commit = Self {
+            address,
+            epoch,
+            is_new,
+            instance,
+            rows: Vec::new(),
+            usage: Usage::default(),
+            filed: filed.clone(),
+            scheduled: Vec::new(),
+        };
+
+        // An activation writes to the shelf and the agenda behind the instance's back.
+        let upgraded = before.is_some_and(|before| before.generation != filed.generation);
+        if upgraded || before.is_some_and(|before| before.shelf != filed.shelf) {
+            commit.rows.push((Write::Shelve, row![tenant, *hash, state, status.as_str(), *data_version]));
+        }
+        if woken || upgraded || before.and_then(|before| before.wake) != filed.wake {
+            commit.schedule("", "", filed.wake.map(|(at, awaits_config)| (Due::At(at), awaits_config)));
+        }
+        commit.add_events(changes, snapshot.instance.updated_at);
+        changes.effects.values().for_each(|effect| commit.add_effect(effect, changes.payloads.get(&effect.id)));
+        commit.add_records(changes);
+        commit
+    }
+
+    pub fn audit(&mut self, entry: &AuditEntry) {
+        self.rows.push((Write::Audit, entry.row(&self.address.tenant)));
+    }
+
+    fn add_events(&mut self, changes: &Changes, now: Time) {
+        let (tenant, hash) = (&self.address.tenant, self.address.hash);
+        for (id, receipt) in &changes.receipts {
+            let content = hex::decode(&receipt.content).ok();
+            self.rows
+                .push((Write::Receipt, row![tenant, hash, short_hash(&[id]), now, content, encode(&receipt.answer)]));
+        }
+        for (number, event) in &changes.waiting {
+            self.rows.push((
+                Write::Wait,
+                row![tenant, hash, *number, encode(event), changes.event_data.get(number).map(Json::as_str)],
+            ));
+        }
+        self.rows.extend(changes.departed.iter().map(|number| (Write::Depart, row![tenant, hash, *number])));
+    }
+
+    fn add_effect(&mut self, effect: &Effect, declared: Option<&Json>) {
+        let (tenant, hash, is_open) = (&self.address.tenant, self.address.hash, effect.status.is_open());
+        let payload = effect.needs_payload().then(|| declared.map_or("", Json::as_str));
+        let row = row![
+            tenant,
+            &effect.id.0,
+            hash,
+            effect.number,
+            effect.status.is_in_doubt(),
+            is_open,
+            encode(effect),
+            payload
+        ];
+        self.rows.push((if is_open { Write::OpenEffect } else { Write::EndEffect }, row));
+        self.usage.effects += u64::from(declared.is_some());
+        self.schedule(
+            &effect.id.0,
+            &effect.rules.connector,
+            effect.due.map(|due| (due, effect.awaits_configuration())),
+        );
+    }
+
+    fn add_records(&mut self, changes: &Changes) {
+        let (tenant, hash) = (&self.address.tenant, self.address.hash);
+        for entry in &changes.journal {
+            let step = if let Happening::Step(step) = &entry.happening { Some(step) } else { None };
+            self.usage.steps += u64::from(step.is_some_and(|step| step.outcome == Fate::Applied));
+            self.rows.push((
+                Write::Journal,
+                row![tenant, hash, entry.number, entry.at, step.is_some(), encode(&entry.happening)],
+            ));
+        }
+        for (identity, precedent) in &changes.precedents {
+            let (identity, succeeded_in) =
+                (short_hash(&[&identity.kind, &identity.label]), precedent.succeeded_in.map_or(-1, |r| r as i64));
+            self.rows.push((Write::Precedent, row![tenant, hash, identity, succeeded_in, precedent.last_succeeded]));
+        }
+        for task in changes.tasks.values() {
+            let (kind, status, is_open) = (task.task_type.as_str(), task.status.as_str(), !task.status.is_finished());
+            let row = row![
+                tenant,
+                &task.id.0,
+                hash,
+                kind,
+                status,
+                is_open,
+                task.owner.as_ref(),
+                task.overdue_at(),
+                encode(task)
+            ];
+            self.rows.push((Write::Task, row));
+        }
+    }
+
+    fn schedule(&mut self, effect: &str, lane: &str, due: Option<(Due, bool)>) {
+        let (tenant, hash) = (&self.address.tenant, self.address.hash);
+        let Some((due, awaits_config)) = due else {
+            return self.rows.push((Write::Unschedule, row![tenant, effect, hash]));
+        };
+        let (Due::At(at) | Due::Real(at)) = due;
+        self.rows
+            .push((Write::Schedule, row![tenant, hash, effect, lane, matches!(due, Due::Real(_)), at, awaits_config]));
+        self.scheduled.push((LaneKey { tenant: tenant.clone(), lane: lane.into() }, due));
+    }
+}

@@ -1,0 +1,122 @@
+//! Group commit: whatever has queued up while the last transaction was syncing goes into the next.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use tokio::sync::{Mutex, mpsc, oneshot};
+
+use super::{
+    Commit, Usage,
+    commit::Write,
+    db::{Db, Fence, Tx},
+    sql::{Row, Value, row, sql},
+};
+use crate::{Error, Result, address::Hash};
+
+const LARGEST_GROUP: usize = 256;
+/// Each count of rows is its own prepared statement, so there must not be too many.
+const ROWS_PER_STATEMENT: usize = 32;
+/// PostgreSQL can sync several transactions at once.
+const SHARED_WRITERS: usize = 2;
+
+/// Whether a commit was stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Committed {
+    Durably,
+    /// Not at all: the instance or its tenant's configuration has changed since they were loaded.
+    Conflict,
+}
+
+type Request = (Commit, oneshot::Sender<Result<Committed>>);
+
+pub struct Writer(mpsc::Sender<Request>);
+
+impl Writer {
+    pub fn start(db: &Db) -> Self {
+        let (sender, receiver) = mpsc::channel(4 * LARGEST_GROUP);
+        let receiver = Arc::new(Mutex::new(receiver));
+        for _ in 0..if db.is_shared() { SHARED_WRITERS } else { 1 } {
+            tokio::spawn(write_groups(db.clone(), receiver.clone()));
+        }
+        Self(sender)
+    }
+
+    pub async fn commit(&self, commit: Commit) -> Result<Committed> {
+        let (reply, committed) = oneshot::channel();
+        self.0.send((commit, reply)).await.map_err(|_| Error::stopping())?;
+        committed.await.map_err(|_| Error::stopping())?
+    }
+}
+
+async fn write_groups(db: Db, requests: Arc<Mutex<mpsc::Receiver<Request>>>) {
+    let shard = if db.is_shared() { rand::random_range(0..256) } else { 0 };
+    let mut group = Vec::new();
+    while requests.lock().await.recv_many(&mut group, LARGEST_GROUP).await > 0 {
+        // Hosts that lock instances in the same order seldom deadlock.
+        group.sort_by(|(a, _), (b, _)| (&a.address.tenant, a.address.hash).cmp(&(&b.address.tenant, b.address.hash)));
+        let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
+        let written = write(&db, shard, commits).await;
+        for (position, reply) in replies.into_iter().enumerate() {
+            reply.send(written.as_ref().map(|results| results[position]).map_err(Error::clone)).ok();
+        }
+    }
+}
+
+async fn write(db: &Db, shard: i64, mut commits: Vec<Commit>) -> Result<Vec<Committed>> {
+    let mut tenants: Vec<Arc<str>> = commits.iter().map(|commit| commit.address.tenant.clone()).collect();
+    tenants.dedup();
+    let tenants: Vec<&str> = tenants.iter().map(|tenant| &**tenant).collect();
+    let mut tx = db.begin(Fence::Shared(&tenants)).await?;
+    let stored = store_instances(&mut tx, &tenants, &mut commits).await?;
+
+    let mut writes: BTreeMap<Write, Vec<Vec<Value>>> = BTreeMap::new();
+    let mut usage: BTreeMap<Arc<str>, Usage> = BTreeMap::new();
+    let mut results = Vec::new();
+    for commit in commits {
+        if !stored.contains(&(commit.address.hash, commit.filed.stamp)) {
+            results.push(Committed::Conflict);
+            continue;
+        }
+        results.push(Committed::Durably);
+        commit.rows.into_iter().for_each(|(write, row)| writes.entry(write).or_default().push(row));
+        *usage.entry(commit.address.tenant).or_default() += commit.usage;
+    }
+    let used = usage.iter().filter(|(_, used)| **used != Usage::default());
+    writes.insert(
+        Write::Usage,
+        used.map(|(tenant, used)| row![tenant, shard, used.steps, used.fuel, used.effects, used.attempts]).collect(),
+    );
+    for (write, rows) in writes {
+        in_chunks(&mut tx, write.statement(), rows).await?;
+    }
+    tx.commit().await.map(|()| results)
+}
+
+/// Creates, or compares and sets, each instance whose configuration is current. Returns those that took.
+async fn store_instances(tx: &mut Tx, tenants: &[&str], commits: &mut [Commit]) -> Result<HashSet<(Hash, i64)>> {
+    const CREATE: (&str, &str) = ("INSERT INTO @instances VALUES", "ON CONFLICT DO NOTHING RETURNING instance, stamp");
+    const COMPARE_AND_SET: (&str, &str) = (
+        "UPDATE @instances SET stamp = v.column4, record = v.column5 FROM (VALUES",
+        ") AS v WHERE tenant = v.column1 AND instance = v.column2 AND stamp = v.column3 RETURNING instance, stamp",
+    );
+    let epochs =
+        tx.rows(sql!("SELECT tenant, epoch FROM @tenants WHERE tenant IN").list(tenants.iter().copied())).await?;
+    let epochs = epochs.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect::<Result<BTreeMap<&str, i64>>>()?;
+    let (mut created, mut changed) = (Vec::new(), Vec::new());
+    for commit in commits.iter_mut().filter(|commit| epochs.get(&*commit.address.tenant) == Some(&commit.epoch)) {
+        if commit.is_new { &mut created } else { &mut changed }.push(std::mem::take(&mut commit.instance));
+    }
+    let mut stored = in_chunks(tx, CREATE, created).await?;
+    stored.extend(in_chunks(tx, COMPARE_AND_SET, changed).await?);
+    stored.iter().map(|row| Ok((row.hash(0)?, row.get(1)?))).collect()
+}
+
+async fn in_chunks(tx: &mut Tx, (before, after): (&str, &str), rows: Vec<Vec<Value>>) -> Result<Vec<Row>> {
+    let (mut rows, mut returned) = (rows.into_iter(), Vec::new());
+    while rows.len() > 0 {
+        returned.extend(tx.rows(sql!(before).rows(rows.by_ref().take(ROWS_PER_STATEMENT)).then(sql!(after))).await?);
+    }
+    Ok(returned)
+}

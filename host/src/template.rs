@@ -1,0 +1,144 @@
+//! Text with holes, such as `/orders/{payload:/order}`. A value fills one hole and is never read as a template.
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Deserializer};
+use stateward_rules::{
+    json,
+    name::{self, quote},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hole {
+    Tenant,
+    Workflow,
+    Key,
+    Effect,
+    Payload(String),
+    Secret(String),
+    Body(String),
+    Query(String),
+    Header(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Text(String),
+    Hole(Hole),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Template(Vec<Part>);
+
+impl Hole {
+    const WORDS: [&str; 9] = ["tenant", "workflow", "key", "effect", "payload", "secret", "body", "query", "header"];
+
+    fn parse(inside: &str) -> Result<Self, String> {
+        let pointer = |pointer: &str| json::check_pointer(pointer).map(|()| pointer.to_owned());
+        match inside.split_once(':').map_or((inside, None), |(word, argument)| (word, Some(argument))) {
+            ("tenant", None) => Ok(Self::Tenant),
+            ("workflow", None) => Ok(Self::Workflow),
+            ("key", None) => Ok(Self::Key),
+            ("effect", None) => Ok(Self::Effect),
+            ("payload", Some(at)) => pointer(at).map(Self::Payload),
+            ("body", Some(at)) => pointer(at).map(Self::Body),
+            ("secret", Some(secret)) => name::check("secret", secret).map(|()| Self::Secret(secret.to_owned())),
+            ("query", Some(parameter)) => Ok(Self::Query(parameter.to_owned())),
+            ("header", Some(header)) => Ok(Self::Header(header.to_ascii_lowercase())),
+            (word, None) if Self::WORDS.contains(&word) => Err(format!("`{{{word}}}` must say which, after a colon")),
+            (word, Some(_)) if Self::WORDS.contains(&word) => Err(format!("`{{{word}}}` takes nothing after a colon")),
+            (word, _) => Err(format!(
+                "there is no placeholder {}; {} (write `{{{{` for a brace)",
+                quote(word),
+                name::suggest(word, Self::WORDS)
+            )),
+        }
+    }
+
+    fn spelling(&self) -> (&'static str, Option<&str>) {
+        match self {
+            Self::Tenant => ("tenant", None),
+            Self::Workflow => ("workflow", None),
+            Self::Key => ("key", None),
+            Self::Effect => ("effect", None),
+            Self::Payload(pointer) => ("payload", Some(pointer)),
+            Self::Secret(name) => ("secret", Some(name)),
+            Self::Body(pointer) => ("body", Some(pointer)),
+            Self::Query(name) => ("query", Some(name)),
+            Self::Header(name) => ("header", Some(name)),
+        }
+    }
+}
+
+impl fmt::Display for Hole {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.spelling() {
+            (word, None) => write!(f, "{{{word}}}"),
+            (word, Some(argument)) => write!(f, "{{{word}:{argument}}}"),
+        }
+    }
+}
+
+impl Template {
+    /// `{{` and `}}` stand for braces.
+    pub fn parse(source: &str) -> Result<Self, String> {
+        let (mut parts, mut text, mut rest) = (Vec::new(), String::new(), source);
+        while let Some(brace) = rest.find(['{', '}']) {
+            text.push_str(&rest[..brace]);
+            rest = &rest[brace..];
+            if rest.starts_with("{{") || rest.starts_with("}}") {
+                text.push_str(&rest[..1]);
+                rest = &rest[2..];
+                continue;
+            }
+            let hole = rest.strip_prefix('{').and_then(|open| open.split_once('}'));
+            let (inside, after) = hole.ok_or("a brace has no partner; write `{{` or `}}` for a brace of its own")?;
+            parts.extend([Part::Text(std::mem::take(&mut text)), Part::Hole(Hole::parse(inside)?)]);
+            rest = after;
+        }
+        parts.push(Part::Text(text + rest));
+        Ok(Self(parts))
+    }
+
+    /// Text and holes by turns, beginning and ending with text.
+    pub fn parts(&self) -> &[Part] {
+        &self.0
+    }
+
+    pub fn holes(&self) -> impl Iterator<Item = &Hole> {
+        self.0.iter().filter_map(|part| if let Part::Hole(hole) = part { Some(hole) } else { None })
+    }
+
+    /// Refuses any hole whose word is not in `allowed`. `place` says where the template stands.
+    pub fn only(&self, place: &str, allowed: &[&str]) -> Result<(), String> {
+        match self.holes().find(|hole| !allowed.contains(&hole.spelling().0)) {
+            Some(hole) => Err(format!(
+                "{} has no value in `{place}`, which can use {}",
+                quote(&hole.to_string()),
+                name::list(allowed)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Fills each hole with what `fill` gives for it. `fill` also sees the text before the hole.
+    pub fn render<E>(&self, mut fill: impl FnMut(&Hole, &str) -> Result<String, E>) -> Result<String, E> {
+        self.0.iter().try_fold(String::new(), |rendered, part| match part {
+            Part::Text(text) => Ok(rendered + text),
+            Part::Hole(hole) => fill(hole, &rendered).map(|value| rendered + &value),
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+/// Leaves only the characters that mean nothing anywhere in a URL.
+pub fn escape_for_url(value: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(value, ESCAPED).to_string()
+}

@@ -1,0 +1,115 @@
+//! Secrets at rest: sealed under a key that the database never sees, and bound to their tenant and name.
+
+mod keyring;
+mod scrub;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use chacha20poly1305::{
+    XChaCha20Poly1305,
+    aead::{Aead, KeyInit, Payload},
+};
+pub use keyring::{Keyring, SecretUse};
+pub use scrub::Scrubber;
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use stateward_rules::{Time, json};
+
+use crate::{
+    Error, Result,
+    engine::Engine,
+    store::{Edit, Kind, Store, encode},
+};
+
+/// A value sealed with the key in use, by which a wrong key is noticed before any secret is needed.
+const CANARY: &str = "vault_canary";
+/// No tenant can have this name.
+const HOST: &str = ":host";
+
+/// A secret as it is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SecretRecord {
+    pub sealed: String,
+    /// The workflows that are granted it; `*` for all.
+    pub workflows: BTreeSet<String>,
+    /// Where it may be sent. Empty until something refers to it.
+    pub origins: BTreeSet<String>,
+    pub updated_at: Time,
+}
+
+/// The first key seals. The others only open, for the time of a rotation.
+pub struct Vault(Vec<XChaCha20Poly1305>);
+
+impl Vault {
+    /// Refuses keys that do not open what `store` holds.
+    pub async fn unlock(store: &Store, keys: &[SecretString]) -> Result<Self> {
+        let cipher = |key: &SecretString| {
+            let key = secrecy::zeroize::Zeroizing::new(
+                BASE64_STANDARD.decode(key.expose_secret().trim()).unwrap_or_default(),
+            );
+            XChaCha20Poly1305::new_from_slice(&key).map_err(|_| {
+                Error::invalid("a vault key is 32 bytes in base64; make one with `openssl rand -base64 32`")
+            })
+        };
+        let vault = Self(keys.iter().map(cipher).collect::<Result<_>>()?);
+        match vault.open(HOST, CANARY, &store.setting_or(CANARY, &vault.seal(HOST, CANARY, CANARY)).await?) {
+            Some(_) => Ok(vault),
+            None => Err(Error::invalid(
+                "the vault key is not the one that this database's secrets are sealed with; give the right key, \
+                 or, to rotate, give that one as the old key",
+            )),
+        }
+    }
+
+    pub fn seal(&self, tenant: &str, name: &str, value: &str) -> String {
+        let nonce: [u8; 24] = rand::random();
+        let payload = Payload { msg: value.as_bytes(), aad: &json::hash(&[tenant, name]) };
+        let sealed =
+            self.0[0].encrypt(&nonce.into(), payload).expect("a secret is far shorter than the cipher's limit");
+        BASE64_STANDARD.encode([&nonce[..], &sealed].concat())
+    }
+
+    pub fn open(&self, tenant: &str, name: &str, sealed: &str) -> Option<SecretString> {
+        self.0.iter().find_map(|cipher| open_with(cipher, tenant, name, sealed))
+    }
+
+    /// The same value under the first key, if it is now under another.
+    pub fn reseal(&self, tenant: &str, name: &str, sealed: &str) -> Option<String> {
+        let value = self.0[1..].iter().find_map(|cipher| open_with(cipher, tenant, name, sealed))?;
+        Some(self.seal(tenant, name, value.expose_secret()))
+    }
+}
+
+fn open_with(cipher: &XChaCha20Poly1305, tenant: &str, name: &str, sealed: &str) -> Option<SecretString> {
+    let bytes = BASE64_STANDARD.decode(sealed).ok()?;
+    let (nonce, msg) = bytes.split_first_chunk::<24>()?;
+    let value = cipher.decrypt(&(*nonce).into(), Payload { msg, aad: &json::hash(&[tenant, name]) }).ok()?;
+    String::from_utf8(value).ok().map(SecretString::from)
+}
+
+impl Engine {
+    /// Moves every secret to the first key. The canary moves last, so a rotation that was cut short still
+    /// demands the old key.
+    pub async fn rotate_vault(self: &Arc<Self>) -> Result<()> {
+        if self.vault.0.len() == 1 {
+            return Ok(());
+        }
+        for tenant in self.store.tenants_with(Kind::Secret).await? {
+            self.configure(&tenant, |config| {
+                let resealed = config.secrets.iter().filter_map(|(name, secret)| {
+                    let sealed = self.vault.reseal(&tenant, name, &secret.sealed)?;
+                    Some(Edit::Put(Kind::Secret, name.clone(), encode(&SecretRecord { sealed, ..secret.clone() })))
+                });
+                Ok((resealed.collect(), ()))
+            })
+            .await?;
+        }
+        let canary = self.store.setting(CANARY).await?.unwrap_or_default();
+        if let Some(resealed) = self.vault.reseal(HOST, CANARY, &canary) {
+            self.store.replace_setting(CANARY, &canary, &resealed).await?;
+            tracing::info!("every secret is now sealed with the new vault key");
+        }
+        Ok(())
+    }
+}
