@@ -1,15 +1,11 @@
-//! The `stateward` command.
+//! The `stateward` binary: the host, and the commands that talk to it.
 
-#[path = "cli/serve.rs"]
-mod serve;
+mod cli;
 
-#[derive(clap::Parser)]
-enum Command {
-    Serve(serve::Serve),
-}
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
-async fn main() -> anyhow::Result<()> {
-    let Command::Serve(args) = clap::Parser::parse();
-    serve::run(args).await
+async fn main() -> std::process::ExitCode {
+    cli::run().await
 }

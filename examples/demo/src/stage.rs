@@ -1,0 +1,216 @@
+//! Where the tour plays: a scratch folder, a real host in a child process, and commands shown as they are run.
+
+use std::{
+    env, fs,
+    io::{self, IsTerminal, Write},
+    path::PathBuf,
+    process::Stdio,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use stateward_rules::{Span, Time};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+    time::{sleep, timeout},
+};
+
+use crate::provider::{self, Provider};
+
+/// The longest wait for anything, with room for a busy machine.
+const PATIENCE: Duration = Duration::from_secs(90);
+const GUESTS: &str = "target/wasm32-wasip2/guest";
+const EXAMPLES: [(&str, &str); 2] = [
+    ("invoice", include_str!("../../invoice/stateward.toml")),
+    ("refund", include_str!("../../refund/stateward.toml")),
+];
+
+/// What `./demo` has built, found from this program's own place in the target folder.
+pub struct Build {
+    pub stateward: PathBuf,
+    pub guests: PathBuf,
+}
+
+impl Build {
+    pub fn find() -> Result<Self> {
+        let this = env::current_exe()?;
+        let target = this.ancestors().nth(2).context("this program is not in a target folder")?;
+        Ok(Self { stateward: this.with_file_name("stateward"), guests: target.join("wasm32-wasip2/guest") })
+    }
+}
+
+pub struct Stage {
+    pub provider: Provider,
+    stateward: PathBuf,
+    url: String,
+    // Declared before the folder, so that the host is stopped before its files go.
+    host: Option<Child>,
+    folder: TempDir,
+}
+
+impl Stage {
+    /// Lays out the examples as they are in the repository, but pointed at this provider's port.
+    pub fn new(build: &Build, provider: Provider) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("stateward-demo-").tempdir()?;
+        let guests = folder.path().join(GUESTS);
+        fs::create_dir_all(&guests)?;
+        for (name, configuration) in EXAMPLES {
+            let (component, example) = (format!("{name}.wasm"), folder.path().join("examples").join(name));
+            fs::copy(build.guests.join(&component), guests.join(&component))
+                .with_context(|| format!("cannot copy {component}; ./demo builds it"))?;
+            fs::create_dir_all(&example)?;
+            let usual = format!("127.0.0.1:{}", provider::PORT);
+            fs::write(example.join("stateward.toml"), configuration.replace(&usual, &provider.address.to_string()))?;
+        }
+        Ok(Self { provider, stateward: build.stateward.clone(), url: String::new(), host: None, folder })
+    }
+
+    pub async fn start_host(&mut self) -> Result<()> {
+        let line = "serve --listen 127.0.0.1:0 --clock manual --allow-egress 127.0.0.0/8";
+        prompt(&format!("stateward {line} &"));
+        let log = self.folder.path().join("host.log");
+        let mut command = self.command(line.split(' '));
+        let host = command.stdout(Stdio::piped()).stderr(fs::File::create(&log)?).spawn();
+        let mut host = host.with_context(|| format!("cannot run {}; ./demo builds it", self.stateward.display()))?;
+        let mut output = BufReader::new(host.stdout.as_mut().context("the host has no output")?).lines();
+        while let Ok(Ok(Some(line))) = timeout(PATIENCE, output.next_line()).await {
+            if let Some(url) = line.strip_prefix("listening on ") {
+                say(&line);
+                (self.url, self.host) = (url.to_owned(), Some(host));
+                return Ok(());
+            }
+        }
+        bail!("the host did not start:\n{}", fs::read_to_string(log)?)
+    }
+
+    pub async fn kill_host(&mut self) -> Result<()> {
+        let mut host = self.host.take().context("no host is running")?;
+        prompt(&format!("kill -9 {}", host.id().context("the host has stopped by itself")?));
+        Ok(host.kill().await?)
+    }
+
+    /// Deploys an example and applies its configuration.
+    pub async fn install(&self, example: &str) -> Result<()> {
+        self.run(&format!("apply examples/{example}/stateward.toml")).await?;
+        self.run(&format!("deploy {GUESTS}/{example}.wasm")).await.map(drop)
+    }
+
+    /// Shows `stateward LINE`, runs it and shows what it says. No word of `line` holds a space.
+    pub async fn run(&self, line: &str) -> Result<String> {
+        self.run_as(None, line).await
+    }
+
+    /// Like [`Self::run`], with a token and the name of the shell variable that would hold it.
+    pub async fn run_as(&self, token: Option<(&str, &str)>, line: &str) -> Result<String> {
+        let setting = token.map(|(variable, _)| format!("STATEWARD_TOKEN=${variable} ")).unwrap_or_default();
+        prompt(&format!("{setting}stateward {}", line.split(' ').map(shell_word).collect::<Vec<_>>().join(" ")));
+        let mut command = self.command(line.split(' '));
+        command.envs(token.map(|(_, token)| ("STATEWARD_TOKEN", token)));
+        let output = output(command).await?;
+        say(output.trim_end());
+        Ok(output)
+    }
+
+    /// Shows the timeline of `effect`, which belongs to `instance`: a workflow and a key.
+    pub async fn show_effect(&self, instance: &str, effect: &Value) -> Result<()> {
+        let id = effect["id"].as_str().context("the effect has no id")?;
+        self.run(&format!("show {instance} {id}")).await.map(drop)
+    }
+
+    /// Shows `VARIABLE=$(stateward LINE)`, and returns what the variable would hold.
+    pub async fn capture(&self, variable: &str, line: &str) -> Result<String> {
+        prompt(&format!("{variable}=$(stateward {line})"));
+        Ok(output(self.command(line.split(' '))).await?.trim_end().to_owned())
+    }
+
+    /// The JSON of `stateward LINE`, which is not shown.
+    pub async fn ask(&self, line: &str) -> Result<Value> {
+        Ok(serde_json::from_str(&output(self.command(line.split(' ').chain(["--json"]))).await?)?)
+    }
+
+    /// Waits until the JSON of `stateward LINE` has `expected` at `pointer`, and returns that JSON.
+    pub async fn expect(&self, line: &str, pointer: &str, expected: impl Into<Value>) -> Result<Value> {
+        let (expected, mut last) = (expected.into(), Value::Null);
+        let polling = async {
+            loop {
+                last = self.ask(line).await?;
+                if last.pointer(pointer) == Some(&expected) {
+                    return anyhow::Ok(());
+                }
+                sleep(Duration::from_millis(50)).await;
+            }
+        };
+        let polled = timeout(PATIENCE, polling).await;
+        polled.with_context(|| format!("`stateward {line}` never had {expected} at {pointer}: {last}"))??;
+        Ok(last)
+    }
+
+    /// Waits until the provider has done `count` things.
+    pub async fn expect_ledger(&self, count: usize) -> Result<()> {
+        let polling = async {
+            while self.provider.ledger().len() < count {
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        timeout(PATIENCE, polling).await.with_context(|| format!("the ledger never came to {count} entries"))
+    }
+
+    /// Moves the clock to 09:00 UTC on the next day.
+    pub async fn next_morning(&self) -> Result<()> {
+        let now: Time = serde_json::from_value(self.ask("clock").await?["now"].take())?;
+        let midnight = Time::from_millis(now.millis() - now.millis() % Span::days(1).millis());
+        self.run(&format!("clock set {}", midnight + Span::hours(24 + 9))).await.map(drop)
+    }
+
+    fn command<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Command {
+        let mut command = Command::new(&self.stateward);
+        // The user's own settings would point the tour at their own host or database.
+        for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("STATEWARD_")) {
+            command.env_remove(name);
+        }
+        command.args(arguments).env("STATEWARD_URL", &self.url).current_dir(&self.folder);
+        command.stdin(Stdio::null()).kill_on_drop(true);
+        command
+    }
+}
+
+/// Runs a command to its end. What it says on standard error goes straight to the user.
+async fn output(mut command: Command) -> Result<String> {
+    let output = command.stdout(Stdio::piped()).spawn()?.wait_with_output().await?;
+    ensure!(output.status.success(), "`stateward` failed: {}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Prints a line. A reader that has gone is no reason to leave a host running, so the tour goes on.
+pub fn say(text: &str) {
+    writeln!(io::stdout(), "{text}").ok();
+}
+
+pub fn heading(text: &str) {
+    say(&format!("\n{}\n", styled("1;36", &format!("== {text}"))));
+}
+
+/// Tells what happens between commands.
+pub fn narrate(text: &str) {
+    say(&format!("\n{}", styled("33", &format!("# {}", text.replace('\n', "\n# ")))));
+}
+
+fn prompt(command: &str) {
+    say(&styled("1", &format!("$ {command}")));
+}
+
+fn styled(style: &str, text: &str) -> String {
+    let is_wanted = io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    if is_wanted { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
+}
+
+/// `word` as it is typed in a shell.
+pub fn shell_word(word: &str) -> String {
+    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,".contains(c)) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

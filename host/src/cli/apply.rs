@@ -1,0 +1,193 @@
+//! `stateward apply`: stores the sources, connectors and hooks of one TOML file.
+//! The host checks every entry before any is stored, so a bad file changes none of them.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use clap::Args;
+use stateward_rules::{
+    Json,
+    name::{self, quote, suggest},
+};
+use toml::{Table, Value};
+
+use super::{Client, Exit, Failure, Page, Report, Result, input, route::Route, terminal, views::Stored};
+
+/// The file's sections, which are also the API's collections, and what each holds.
+const SECTIONS: [(&str, &str); 3] = [("sources", "source"), ("connectors", "connector"), ("hooks", "hook")];
+
+#[derive(Args)]
+pub struct Apply {
+    /// The file, or - for standard input
+    #[arg(default_value = "stateward.toml")]
+    file: PathBuf,
+    /// Check the file and store nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Debug, PartialEq)]
+struct Entry {
+    section: &'static str,
+    noun: &'static str,
+    name: String,
+    body: serde_json::Value,
+}
+
+impl Apply {
+    pub async fn run(self, client: &Client) -> Result<Report> {
+        let entries = parse(&input::text(&self.file)?).map_err(|problems| self.refusal(Exit::Usage, problems))?;
+        if !self.dry_run {
+            client.ensure_tenant().await?;
+        }
+        self.check(client, &entries).await?;
+
+        let (mut page, mut answers) = (Page::new(), BTreeMap::<_, Vec<Json>>::new());
+        for (done, entry) in entries.iter().enumerate() {
+            let route = entry.route(client).flag("dry_run", self.dry_run);
+            let answer = client.put::<Stored>(&route, &entry.body).await.map_err(|failure| {
+                failure.hint(format!("{done} of {} entries were stored; apply the file again", entries.len()))
+            })?;
+            terminal::warn(&answer.view.warnings.iter().map(|warning| entry.about(warning)).collect::<Vec<_>>());
+            page.line(entry.announcement(client, self.dry_run));
+            answers.entry(entry.section).or_default().push(answer.json);
+        }
+        Ok(Report { json: Json::of(&answers), page })
+    }
+
+    /// Has the host check each entry, and gathers all that it finds.
+    async fn check(&self, client: &Client, entries: &[Entry]) -> Result<()> {
+        let mut problems = Vec::new();
+        for entry in entries {
+            match client.put::<Json>(&entry.route(client).flag("dry_run", true), &entry.body).await {
+                Ok(_) => {}
+                Err(failure) if failure.exit == Exit::Refused => {
+                    let found = if failure.problems.is_empty() { vec![failure.detail] } else { failure.problems };
+                    problems.extend(found.iter().map(|problem| entry.about(problem)));
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        if problems.is_empty() { Ok(()) } else { Err(self.refusal(Exit::Refused, problems)) }
+    }
+
+    fn refusal(&self, exit: Exit, problems: Vec<String>) -> Failure {
+        let detail = format!("{} is not valid, and none of it was stored", input::title(&self.file));
+        Failure::new(exit, detail).with_problems(problems).with_member("code", "invalid")
+    }
+}
+
+impl Entry {
+    fn route(&self, client: &Client) -> Route {
+        client.tenant.at(self.section).at(&self.name)
+    }
+
+    fn about(&self, message: &str) -> String {
+        format!("{} {}: {message}", self.noun, quote(&self.name))
+    }
+
+    fn announcement(&self, client: &Client, dry_run: bool) -> String {
+        let (verb, name) = (if dry_run { "Would store" } else { "Stored" }, quote(&self.name));
+        if self.section == "hooks" {
+            let route = Route::v1().at("hooks").at(&client.tenant_name).at(&self.name);
+            format!("{verb} the hook {name}, which takes deliveries at {}{route}", client.base)
+        } else {
+            format!("{verb} the {} {name}.", self.noun)
+        }
+    }
+}
+
+/// The entries of a file, or every problem that can be found without the host.
+fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
+    let mut file: Table = text.parse().map_err(|error| vec![syntax_problem(text, &error)])?;
+    let (mut entries, mut problems) = (Vec::new(), Vec::new());
+    for (section, noun) in SECTIONS {
+        let misshapen = || format!("write each {noun} as a table of its own, under `[{section}.NAME]`");
+        let tables = match file.remove(section) {
+            None => continue,
+            Some(Value::Table(tables)) if tables.values().all(Value::is_table) => tables,
+            Some(_) => {
+                problems.push(misshapen());
+                continue;
+            }
+        };
+        for (name, table) in tables {
+            let body = name::check(noun, &name).and_then(|()| to_json(table, &format!("{section}.{name}")));
+            match body {
+                Ok(body) => entries.push(Entry { section, noun, name, body }),
+                Err(problem) => problems.push(problem),
+            }
+        }
+    }
+    problems.extend(file.keys().map(|unknown| match unknown.as_str() {
+        "secrets" | "secret" => "secrets do not belong in a file; store them with `stateward secret set`".to_owned(),
+        _ => format!("unknown section {}; {}", quote(unknown), suggest(unknown, SECTIONS.map(|(name, _)| name))),
+    }));
+    if entries.is_empty() && problems.is_empty() {
+        problems.push("it has no `[sources.NAME]`, `[connectors.NAME]` or `[hooks.NAME]`".into());
+    }
+    if problems.is_empty() { Ok(entries) } else { Err(problems) }
+}
+
+/// Gives the place and not the line's text, which may hold a credential.
+fn syntax_problem(text: &str, error: &toml::de::Error) -> String {
+    let Some(before) = error.span().and_then(|span| text.get(..span.start)) else { return error.message().to_owned() };
+    let line = 1 + before.matches('\n').count();
+    let column = 1 + before.chars().rev().take_while(|c| *c != '\n').count();
+    format!("line {line}, column {column}: {}", error.message())
+}
+
+fn to_json(value: Value, path: &str) -> std::result::Result<serde_json::Value, String> {
+    Ok(match value {
+        Value::String(text) => text.into(),
+        Value::Integer(number) => number.into(),
+        Value::Boolean(truth) => truth.into(),
+        Value::Datetime(time) => time.to_string().into(),
+        Value::Float(number) if number.is_finite() => number.into(),
+        Value::Float(number) => return Err(format!("at {}: JSON has no {number}", quote(path))),
+        Value::Array(items) => {
+            items.into_iter().map(|item| to_json(item, path)).collect::<std::result::Result<_, _>>()?
+        }
+        Value::Table(members) => {
+            let member = |(name, value)| to_json(value, &format!("{path}.{name}")).map(|value| (name, value));
+            members.into_iter().map(member).collect::<std::result::Result<_, _>>()?
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn members_become_the_json_of_the_api_whatever_the_line_ends() {
+        let text =
+            "[connectors.pay]\nkind = 'http'\nclassify = { 503 = 'retry' }\ninject = { '/n' = 9007199254740993 }\n";
+        let body = json!({ "kind": "http", "classify": { "503": "retry" }, "inject": { "/n": 9007199254740993_u64 } });
+        let entries = [Entry { section: "connectors", noun: "connector", name: "pay".into(), body }];
+        assert_eq!(parse(text).unwrap(), entries);
+        assert_eq!(parse(&text.replace('\n', "\r\n")).unwrap(), entries);
+    }
+
+    #[test]
+    fn every_problem_is_named_at_once() {
+        let problems =
+            parse("[sources]\nkind = 'http'\n[hooks.'a:b']\n[hooks.c]\nx = nan\n[conectors.x]\n[secrets.s]\n");
+        let expected = ["`[sources.NAME]`", "contains `:`", "`hooks.c.x`", "did you mean `connectors`?", "secret set"];
+        let problems = problems.unwrap_err();
+        assert_eq!(problems.len(), expected.len(), "{problems:?}");
+        assert!(problems.iter().zip(expected).all(|(problem, part)| problem.contains(part)), "{problems:?}");
+    }
+
+    #[test]
+    fn a_syntax_error_gives_its_place_and_not_its_text() {
+        let problems = parse("[sources.a]\nkey = hunter2\n").unwrap_err();
+        assert!(problems[0].starts_with("line 2, column 7: ") && !problems[0].contains("hunter2"), "{problems:?}");
+    }
+
+    #[test]
+    fn a_file_with_no_entries_is_refused() {
+        assert!(parse("# nothing\n").unwrap_err()[0].contains("it has no"));
+    }
+}

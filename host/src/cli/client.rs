@@ -1,0 +1,199 @@
+//! Calls the HTTP API: one request, or all the pages of a list. Answers keep their text, so no digit is lost.
+
+use std::{error::Error, time::Duration};
+
+use clap::Args;
+use reqwest::{
+    Method, RequestBuilder, StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER},
+    redirect::Policy,
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use stateward_rules::{Json, json, name::quote};
+
+use super::{
+    Exit, Failure, Page, Result,
+    route::Route,
+    settings::{self, Credential, Settings},
+    terminal::{self, Progress},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than the slowest step that a host can be set to allow.
+const TIMEOUT: Duration = Duration::from_secs(180);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(900);
+const PAGE_SIZE: usize = 1000;
+
+pub struct Client {
+    http: reqwest::Client,
+    /// The host's URL, without a slash at its end.
+    pub base: String,
+    credential: Credential,
+    pub tenant_name: String,
+    pub tenant: Route,
+}
+
+/// An answer as the host wrote it, and as this program reads it.
+pub struct Answer<T> {
+    pub json: Json,
+    pub view: T,
+}
+
+/// How much of a list is wanted.
+#[derive(Args, Clone, Copy, Default, PartialEq)]
+pub struct Extent {
+    /// List only the first N
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct List {
+    items: Vec<Json>,
+    next: Option<Json>,
+}
+
+impl Client {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let url = settings.url()?;
+        let tenant = Route::v1().at("tenants").name("tenant", &settings.tenant)?;
+        let credential = settings::credential(&url)?;
+
+        #[allow(deprecated, reason = "ring builds with a C compiler alone")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let mut http = reqwest::Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+        if settings::is_loopback(&url) {
+            http = http.no_proxy();
+        }
+        // Plain HTTP needs no root certificates, which are slow to load and which a small image may lack.
+        if url.scheme() == "http" {
+            http = http.tls_certs_only([]);
+        }
+        let http = http.build().map_err(|error| Failure::usage(format!("cannot set up TLS: {}", cause(&error))))?;
+        let base = url.as_str().trim_end_matches('/').to_owned();
+        Ok(Self { http, base, credential, tenant_name: settings.tenant.clone(), tenant })
+    }
+
+    pub fn workflow(&self, name: &str) -> Result<Route> {
+        self.tenant.at("workflows").name("workflow", name)
+    }
+
+    pub fn instance(&self, workflow: &str, key: &str) -> Result<Route> {
+        self.workflow(workflow)?.at("instances").key("instance key", key)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, route: &Route) -> Result<Answer<T>> {
+        self.call(self.request(Method::GET, route)).await
+    }
+
+    pub async fn put<T: DeserializeOwned>(&self, route: &Route, body: &impl Serialize) -> Result<Answer<T>> {
+        self.call(self.request(Method::PUT, route).json(body)).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, route: &Route, body: &impl Serialize) -> Result<Answer<T>> {
+        self.call(self.request(Method::POST, route).json(body)).await
+    }
+
+    pub async fn delete(&self, route: &Route) -> Result<()> {
+        self.call::<Json>(self.request(Method::DELETE, route)).await.map(drop)
+    }
+
+    pub async fn upload<T: DeserializeOwned>(&self, route: &Route, component: Vec<u8>) -> Result<Answer<T>> {
+        let progress = Progress::new(&format!("Uploading and compiling {} KiB", component.len().div_ceil(1024)));
+        let request = self.request(Method::PUT, route).header(CONTENT_TYPE, "application/wasm").body(component);
+        progress.during(self.exchange(request.timeout(UPLOAD_TIMEOUT))).await
+    }
+
+    /// A list with its pages joined, in the shape of one page.
+    pub async fn list<T: DeserializeOwned>(&self, route: &Route, extent: Extent) -> Result<Answer<Vec<T>>> {
+        let most = extent.limit.map_or(usize::MAX, |limit| limit as usize);
+        let progress = Progress::new("Reading");
+        let mut list = List::default();
+        let pages = async {
+            loop {
+                let cursor = list.next.as_ref().and_then(|next| next.tree().scalar().map(str::to_owned));
+                let size = PAGE_SIZE.min(most - list.items.len());
+                let route = route.clone().query("limit", Some(size)).query("cursor", cursor);
+                let page: List = self.exchange(self.request(Method::GET, &route)).await?.view;
+                list.items.extend(page.items);
+                list.next = page.next;
+                if list.next.is_none() || list.items.len() >= most {
+                    return Ok(());
+                }
+                progress.relabel(&format!("Reading: {} so far", list.items.len()));
+            }
+        };
+        progress.during(pages).await?;
+        if list.next.is_some() {
+            terminal::tell(&Page::of(format!("note: the list goes on after these {most}")));
+        }
+        Ok(Answer { view: list.items.iter().map(read).collect::<Result<_>>()?, json: Json::of(&list) })
+    }
+
+    /// Creates the tenant if it is missing and the token may.
+    pub async fn ensure_tenant(&self) -> Result<()> {
+        let missing = match self.get::<Json>(&self.tenant).await {
+            Err(failure) if failure.exit == Exit::NotFound => failure,
+            Err(failure) if failure.exit == Exit::Unavailable => return Err(failure),
+            // A token that may not read its tenant may still have the role for what follows.
+            _ => return Ok(()),
+        };
+        match self.put::<Json>(&self.tenant, &serde_json::json!({})).await {
+            Ok(_) => terminal::tell(&Page::of(format!("Created the tenant {}.", quote(&self.tenant_name)))),
+            Err(failure) if matches!(failure.exit, Exit::NotFound | Exit::NotAllowed) => {
+                return Err(missing.hint("set STATEWARD_TENANT to the token's tenant; only the root token creates one"));
+            }
+            Err(failure) => return Err(failure),
+        }
+        Ok(())
+    }
+
+    fn request(&self, method: Method, route: &Route) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}{route}", self.base));
+        request.header(AUTHORIZATION, &self.credential.header).timeout(TIMEOUT)
+    }
+
+    async fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Answer<T>> {
+        Progress::new("Waiting for the host").during(self.exchange(request)).await
+    }
+
+    async fn exchange<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Answer<T>> {
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        let retry_after =
+            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+        let body = response.text().await.map_err(|error| self.unreachable(&error))?;
+        let json = match (status, retry_after) {
+            (StatusCode::NO_CONTENT, _) => Json::null(),
+            // The host nests users' documents within its own, so the limit on theirs does not apply.
+            _ if status.is_success() => serde_json::from_str(&body).map_err(|_| Failure::foreign("it is not JSON"))?,
+            (StatusCode::UNAUTHORIZED, _) => {
+                return Err(
+                    Failure::answered(status, &body).hint(format!("the token is from {}", self.credential.origin))
+                );
+            }
+            (_, Some(seconds)) => return Err(Failure::answered(status, &body).hint(format!("try again in {seconds}s"))),
+            (_, None) => return Err(Failure::answered(status, &body)),
+        };
+        Ok(Answer { view: read(&json)?, json })
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> Failure {
+        let (base, cause) = (&self.base, cause(error));
+        if error.is_connect() {
+            Failure::new(Exit::Unavailable, format!("cannot reach a host at {base}: {cause}"))
+                .hint("start one with `stateward serve`, or set STATEWARD_URL")
+        } else {
+            Failure::new(Exit::Unavailable, format!("no answer from {base}, which may have taken the request: {cause}"))
+        }
+    }
+}
+
+fn read<T: DeserializeOwned>(json: &Json) -> Result<T> {
+    json::read(json).map_err(|error| Failure::foreign(&error))
+}
+
+/// The innermost error, which is the one that says what happened.
+fn cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), cause)
+}

@@ -1,0 +1,56 @@
+//! `stateward clock`: shows workflow time, and moves it on a host that runs with `--clock manual`.
+
+use clap::{Args, Subcommand};
+use serde::Deserialize;
+use serde_json::json;
+use stateward_rules::{Span, Time};
+
+use super::{Client, Page, Report, Result, client::Answer, route::Route, text::when};
+
+#[derive(Args)]
+pub struct Clock {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Show the time (the default)
+    Show,
+    /// Move a manual clock forward by a duration
+    Advance {
+        /// Like 10s, 5m, 1h or 7d
+        duration: Span,
+    },
+    /// Move a manual clock forward to a time
+    Set {
+        /// In RFC 3339, like 2030-03-01T09:00:00Z
+        time: Time,
+    },
+}
+
+#[derive(Deserialize)]
+struct Reading {
+    now: Time,
+    manual: bool,
+}
+
+impl Clock {
+    pub async fn run(self, client: &Client) -> Result<Report> {
+        let Answer { json, view: Reading { now, manual } } = match self.action.unwrap_or(Action::Show) {
+            Action::Show => client.get(&route()).await?,
+            Action::Advance { duration } => client.post(&route(), &json!({ "advance": duration })).await?,
+            Action::Set { time } => client.post(&route(), &json!({ "set": time })).await?,
+        };
+        let clock = if manual { "manual" } else { "real" };
+        Ok(Report { json, page: Page::of(format!("It is {} by the {clock} clock.", when(now))) })
+    }
+}
+
+pub async fn now(client: &Client) -> Result<Time> {
+    Ok(client.get::<Reading>(&route()).await?.view.now)
+}
+
+fn route() -> Route {
+    Route::v1().at("clock")
+}

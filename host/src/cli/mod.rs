@@ -1,0 +1,154 @@
+//! The command line. `serve` runs a host; every other command is a client of the HTTP API.
+//! A client command returns a report or a failure, and this module prints it.
+
+mod apply;
+mod client;
+mod clock;
+mod deploy;
+mod failure;
+mod graph;
+mod history;
+mod input;
+mod page;
+mod route;
+mod secret;
+mod send;
+mod serve;
+mod settings;
+mod show;
+mod tasks;
+mod terminal;
+mod text;
+mod token;
+mod views;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use stateward_rules::Json;
+
+use client::Client;
+use failure::{Exit, Failure, Result};
+use page::Page;
+use settings::Settings;
+
+const EPILOGUE: &str = "\
+The token is read from STATEWARD_TOKEN. For a host on this machine, STATEWARD_ROOT_TOKEN and then
+stateward-data/root-token stand in for it.
+
+Exit codes: 0 done, 1 refused, 2 bad usage or input, 3 not found, 4 conflict, 5 not allowed, 6 unavailable.";
+
+/// A WebAssembly plugin host for user-defined workflows
+#[derive(Parser)]
+#[command(name = "stateward", version, after_help = EPILOGUE)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(serve::Serve),
+    #[command(flatten)]
+    Client(ClientCommand),
+}
+
+#[derive(Subcommand)]
+enum ClientCommand {
+    /// Upload a workflow and make it the active version
+    Deploy(deploy::Deploy),
+    /// Store the sources, connectors and hooks of a TOML file
+    Apply(apply::Apply),
+    /// Send an event to an instance
+    Send(send::SendEvent),
+    /// Show the workflows, a workflow's instances, an instance or an effect
+    Show(show::Show),
+    /// List the steps of an instance
+    History(history::History),
+    /// Draw a workflow as a Mermaid state diagram
+    Graph(graph::Graph),
+    /// List and act on what waits for a person
+    Tasks(tasks::Tasks),
+    /// Store secrets and grant them to workflows
+    #[command(subcommand)]
+    Secret(secret::Secret),
+    /// Create, list and revoke tokens
+    #[command(subcommand)]
+    Token(token::Token),
+    /// Show the host's clock, or move a manual one
+    Clock(clock::Clock),
+}
+
+/// What a command has to say, for programs and for people.
+struct Report {
+    json: Json,
+    page: Page,
+}
+
+pub async fn run() -> ExitCode {
+    let Cli { command, settings } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // The message quotes the arguments, which a script may have taken from anywhere.
+        Err(error) if error.use_stderr() => {
+            terminal::tell(Page::new().block(&error.render().to_string()));
+            return Exit::Usage.into();
+        }
+        Err(help) => help.exit(),
+    };
+    let outcome = match command {
+        Command::Serve(serve) => {
+            serve::run(serve).await.map_err(|error| Failure::new(Exit::Refused, format!("{error:#}")))
+        }
+        Command::Client(command) => command
+            .run(&settings)
+            .await
+            .and_then(|report| terminal::print(&if settings.json { Page::json(&report.json) } else { report.page })),
+    };
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    terminal::tell(&failure.page());
+    if settings.json {
+        terminal::print(&Page::json(&failure.json())).ok();
+    }
+    failure.exit.into()
+}
+
+impl ClientCommand {
+    async fn run(self, settings: &Settings) -> Result<Report> {
+        let client = &Client::new(settings)?;
+        match self {
+            Self::Deploy(command) => command.run(client).await,
+            Self::Apply(command) => command.run(client).await,
+            Self::Send(command) => command.run(client).await,
+            Self::Show(command) => command.run(client).await,
+            Self::History(command) => command.run(client).await,
+            Self::Graph(command) => command.run(client).await,
+            Self::Tasks(command) => command.run(client).await,
+            Self::Secret(command) => command.run(client).await,
+            Self::Token(command) => command.run(client).await,
+            Self::Clock(command) => command.run(client).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn no_two_options_clash() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn settings_may_come_before_or_after_the_command() {
+        for line in
+            ["stateward --json tasks show t1", "stateward tasks --json show t1", "stateward tasks show t1 --json"]
+        {
+            assert!(Cli::try_parse_from(line.split(' ')).unwrap().settings.json, "{line}");
+        }
+    }
+}

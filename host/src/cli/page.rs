@@ -1,0 +1,128 @@
+//! Text laid out for people: lines, labelled fields and tables.
+//! All output is a page, and a page makes inert whatever is put on it.
+
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets::NOTHING};
+use stateward_rules::Json;
+
+use super::{terminal, text};
+
+/// A table's last column is not wrapped to less than this; the terminal can do no worse.
+const NARROWEST: u16 = 24;
+
+#[derive(Debug, Default)]
+pub struct Page(String);
+
+impl Page {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A page of one line.
+    pub fn of(line: impl AsRef<str>) -> Self {
+        let mut page = Self::new();
+        page.line(line);
+        page
+    }
+
+    pub fn json(json: &Json) -> Self {
+        Self::of(text::compact(json))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn line(&mut self, line: impl AsRef<str>) -> &mut Self {
+        self.0 += &text::inert(line.as_ref());
+        self.0.push('\n');
+        self
+    }
+
+    /// Adds text whose line breaks are our own.
+    pub fn block(&mut self, block: &str) -> &mut Self {
+        block.lines().fold(self, Self::line)
+    }
+
+    /// Adds a guest's output, if there is any, marked so that it cannot pass for ours.
+    pub fn log(&mut self, title: &str, log: Option<&str>) -> &mut Self {
+        if let Some(log) = log.filter(|log| !log.is_empty()) {
+            self.gap().line(title);
+            for line in log.lines() {
+                self.line(format!("  | {line}"));
+            }
+        }
+        self
+    }
+
+    /// Adds a line for each field that has a value.
+    pub fn fields<'a>(&mut self, fields: impl IntoIterator<Item = (&'a str, String)>) -> &mut Self {
+        let fields: Vec<_> = fields.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        let width = fields.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+        fields.iter().fold(self, |page, (label, value)| page.line(format!("{label:width$}  {value}")))
+    }
+
+    /// Adds a table, if it has rows, without the columns that are empty throughout.
+    pub fn table<const N: usize>(
+        &mut self,
+        heads: [&str; N],
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) -> &mut Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let shown: Vec<_> = (0..N).filter(|column| rows.iter().any(|row| !row[*column].is_empty())).collect();
+        if shown.is_empty() {
+            return self;
+        }
+        let mut table = Table::new();
+        table.load_preset(NOTHING).set_header(shown.iter().map(|column| heads[*column]));
+        table
+            .add_rows(rows.iter().map(|row| shown.iter().map(|column| text::inert(&row[*column])).collect::<Vec<_>>()));
+        if let Some(width) = terminal::width() {
+            wrap_last_column(&mut table, width);
+        }
+        for column in table.column_iter_mut() {
+            column.set_padding((0, 2));
+        }
+        self.gap().block(&table.trim_fmt())
+    }
+
+    /// Says `line` if nothing else has been said.
+    pub fn or_else(&mut self, line: impl AsRef<str>) -> &mut Self {
+        if self.0.is_empty() { self.line(line) } else { self }
+    }
+
+    /// Sets what follows apart from what came before.
+    pub fn gap(&mut self) -> &mut Self {
+        if self.0.is_empty() { self } else { self.line("") }
+    }
+}
+
+/// Only the last column wraps, so that ids stay whole for copying.
+fn wrap_last_column(table: &mut Table, width: u16) {
+    let widths = table.column_max_content_widths();
+    let Some((_, fixed)) = widths.split_last() else { return };
+    let taken = fixed.iter().fold(0u16, |taken, column| taken.saturating_add(*column).saturating_add(2));
+    if width.saturating_sub(taken) >= NARROWEST {
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+        table.set_constraints(fixed.iter().map(|_| ColumnConstraint::ContentWidth));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_aligns_wide_text_drops_empty_columns_and_keeps_each_row_on_one_line() {
+        let rows = [["請求", "", "a\nb"], ["x", "", "c"]].map(|row| row.map(String::from));
+        let mut page = Page::new();
+        page.table(["KEY", "OWNER", "NOTE"], rows);
+        assert_eq!(page.as_str(), "KEY   NOTE\n請求  a\\nb\nx     c\n");
+    }
+
+    #[test]
+    fn a_guests_log_cannot_pass_for_our_own_lines() {
+        let mut page = Page::new();
+        page.log("Log", Some("one\r\nerror: two\r\u{1b}[K"));
+        assert_eq!(page.as_str(), "Log\n  | one\n  | error: two\\r\\u{1b}[K\n");
+    }
+}

@@ -1,0 +1,290 @@
+//! `stateward tasks`: lists what waits for a person, and acts on it.
+
+use clap::{Args, Subcommand};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use stateward_rules::{Json, Time, name::quote};
+
+use super::{
+    Client, Exit, Failure, Page, Report, Result,
+    client::{Answer, Extent},
+    input,
+    route::Route,
+    terminal,
+    text::{compact, join, when},
+};
+
+#[derive(Args)]
+pub struct Tasks {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Args, Default, PartialEq)]
+struct Filter {
+    /// Only this status: open, assigned, accepted, completed, withdrawn or all [default: the unfinished ones]
+    #[arg(long)]
+    status: Option<String>,
+    /// Only this type: approval, handoff or exception
+    #[arg(long = "type", value_name = "TYPE")]
+    task_type: Option<String>,
+    /// Only those that nobody accepted in time
+    #[arg(long)]
+    overdue: bool,
+    /// Only this person's
+    #[arg(long)]
+    owner: Option<String>,
+    /// Only this workflow's
+    #[arg(long)]
+    workflow: Option<String>,
+    /// Only those of instances with this key
+    #[arg(long)]
+    key: Option<String>,
+    #[command(flatten)]
+    extent: Extent,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List tasks, oldest first (the default)
+    List(Filter),
+    /// Show a task with its payload and the facts as they are now
+    Show { id: String },
+    /// Approve an effect, after seeing its payload and the facts
+    Approve {
+        id: String,
+        /// The intent that `tasks show` gave; the approval is refused for any other
+        #[arg(long)]
+        intent: Option<String>,
+        /// Approve what is shown without being asked
+        #[arg(long, short, conflicts_with = "intent")]
+        yes: bool,
+    },
+    /// Deny an approval, which fails its effect
+    Deny { id: String },
+    /// Give a task to a person
+    Assign { id: String, owner: String },
+    /// Accept a task that is assigned to you
+    Accept {
+        id: String,
+        /// When you will do it, in RFC 3339 [default: the requested time]
+        #[arg(long, value_name = "TIME")]
+        at: Option<Time>,
+    },
+    /// Give back a task that is assigned to you
+    Decline { id: String },
+    /// Finish a handoff that you accepted, or an exception that only reports
+    Complete {
+        id: String,
+        /// The answer for the workflow: JSON, @FILE, or - for standard input
+        #[arg(allow_negative_numbers = true)]
+        answer: Option<String>,
+    },
+    /// Say whether an effect in doubt reached its provider
+    Resolve {
+        id: String,
+        #[command(flatten)]
+        finding: Finding,
+    },
+    /// Try a blocked event or a waiting effect again
+    Retry { id: String },
+    /// Drop the event that blocks an instance
+    Skip { id: String },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct Finding {
+    /// The provider has it, so it succeeds
+    #[arg(long)]
+    applied: bool,
+    /// The provider does not have it, so it may be sent again
+    #[arg(long)]
+    not_applied: bool,
+}
+
+#[derive(Serialize)]
+struct Completion {
+    answer: Json,
+}
+
+#[derive(Deserialize)]
+struct Task {
+    id: String,
+    #[serde(rename = "type")]
+    task_type: String,
+    status: String,
+    overdue: bool,
+    owner: Option<String>,
+    question: String,
+    workflow: String,
+    key: String,
+    intent: Option<String>,
+    reason: Option<String>,
+    effect: Option<String>,
+    event: Option<String>,
+    requested_at: Option<Time>,
+    accept_by: Option<Time>,
+    at: Option<Time>,
+    answer: Option<Json>,
+    approvers: Option<Vec<String>>,
+    actions: Vec<String>,
+    created_at: Time,
+    resolution: Option<String>,
+    log: Option<String>,
+    payload: Option<Json>,
+    facts: Option<Vec<Fact>>,
+}
+
+#[derive(Deserialize)]
+struct Fact {
+    source: String,
+    key: String,
+    value: Option<Json>,
+    changed: Option<bool>,
+    error: Option<String>,
+}
+
+impl Tasks {
+    pub async fn run(self, client: &Client) -> Result<Report> {
+        let Some(action) = self.action else { return self.filter.list(client).await };
+        if self.filter != Filter::default() {
+            return Err(Failure::usage("filters go after `tasks list`, and no other action takes them"));
+        }
+        let nothing = || Json::of(&json!({}));
+        let (id, name, body) = match action {
+            Action::List(filter) => return filter.list(client).await,
+            Action::Show { id } => {
+                let Answer { json, view } = client.get::<Task>(&route(client, &id)?).await?;
+                return Ok(Report { json, page: view.page() });
+            }
+            Action::Approve { id, intent, yes } => {
+                let intent = review(client, &id, intent, yes).await?;
+                (id, "approve", Json::of(&json!({ "intent": intent })))
+            }
+            Action::Deny { id } => (id, "deny", nothing()),
+            Action::Assign { id, owner } => (id, "assign", Json::of(&json!({ "owner": owner }))),
+            Action::Accept { id, at } => (id, "accept", at.map_or_else(nothing, |at| Json::of(&json!({ "at": at })))),
+            Action::Decline { id } => (id, "decline", nothing()),
+            Action::Complete { id, answer } => {
+                let answer = answer.map(|answer| input::json("answer", &answer)).transpose()?.unwrap_or_default();
+                (id, "complete", Json::of(&Completion { answer }))
+            }
+            Action::Resolve { id, finding } => (id, "resolve", Json::of(&json!({ "applied": finding.applied }))),
+            Action::Retry { id } => (id, "retry", nothing()),
+            Action::Skip { id } => (id, "skip", nothing()),
+        };
+        let Answer { json, view } = client.post::<Task>(&route(client, &id)?.at(name), &body).await?;
+        Ok(Report { json, page: Page::of(view.standing()) })
+    }
+}
+
+fn route(client: &Client, id: &str) -> Result<Route> {
+    client.tenant.at("tasks").key("task id", id)
+}
+
+/// Shows the approver what they approve, and returns the intent that they agreed to.
+async fn review(client: &Client, id: &str, given: Option<String>, yes: bool) -> Result<String> {
+    let task = client.get::<Task>(&route(client, id)?).await?.view;
+    // The host says best why a task cannot be approved, so there is nothing to show or ask.
+    let Some(shown) = task.intent.clone().filter(|_| task.actions.iter().any(|action| action == "approve")) else {
+        return Ok(given.or(task.intent).unwrap_or_default());
+    };
+    terminal::tell(task.page().gap());
+    match given {
+        Some(intent) => Ok(intent),
+        None if yes => Ok(shown),
+        None if !terminal::is_attended() => Err(Failure::usage("there is no terminal to confirm the approval on")
+            .hint(format!("to approve what is shown above, add --intent {shown}"))),
+        None if terminal::confirm("Approve this?") => Ok(shown),
+        None => Err(Failure::new(Exit::Refused, "not approved; the task is as it was")),
+    }
+}
+
+impl Filter {
+    async fn list(self, client: &Client) -> Result<Report> {
+        let is_filtered = Self { extent: self.extent, ..Self::default() } != self;
+        let route = (client.tenant.at("tasks"))
+            .query("status", self.status)
+            .query("type", self.task_type)
+            .flag("overdue", self.overdue)
+            .query("owner", self.owner)
+            .query("workflow", self.workflow)
+            .query("key", self.key);
+        let Answer { json, view } = client.list::<Task>(&route, self.extent).await?;
+        let rows = view.into_iter().map(|task| {
+            let (status, instance) = (task.status(), task.instance());
+            [task.id, task.task_type, status, task.owner.unwrap_or_default(), instance, task.question]
+        });
+        let mut page = Page::new();
+        page.table(["TASK", "TYPE", "STATUS", "OWNER", "INSTANCE", "QUESTION"], rows).or_else(if is_filtered {
+            "No task matches."
+        } else {
+            "Nothing waits for a person."
+        });
+        Ok(Report { json, page })
+    }
+}
+
+impl Task {
+    fn status(&self) -> String {
+        format!("{}{}", self.status, if self.overdue { ", overdue" } else { "" })
+    }
+
+    fn instance(&self) -> String {
+        format!("{} {}", self.workflow, self.key)
+    }
+
+    /// One sentence on where an action has left it.
+    fn standing(&self) -> String {
+        let more = match (&self.resolution, &self.owner, self.at) {
+            (Some(resolution), ..) => format!(": {resolution}"),
+            (None, Some(owner), Some(at)) => format!(": {} does it at {}", quote(owner), when(at)),
+            (None, Some(owner), None) => format!(": {} has it", quote(owner)),
+            (None, None, _) => String::new(),
+        };
+        format!("The {} is {}{more}.", self.task_type, self.status())
+    }
+
+    fn page(&self) -> Page {
+        let text = |text: &Option<String>| text.clone().unwrap_or_default();
+        let time = |time: Option<Time>| time.map(when).unwrap_or_default();
+        let document = |json: &Option<Json>| json.as_ref().map(compact).unwrap_or_default();
+        let mut page = Page::new();
+        page.fields([
+            (self.task_type.as_str(), self.question.clone()),
+            ("status", format!("{}, created {}", self.status(), when(self.created_at))),
+            ("cause", text(&self.reason)),
+            ("instance", self.instance()),
+            ("effect", text(&self.effect)),
+            ("event", text(&self.event)),
+            ("owner", text(&self.owner)),
+            ("approvers", join(self.approvers.iter().flatten())),
+            ("requested for", time(self.requested_at)),
+            ("accept by", time(self.accept_by)),
+            ("accepted for", time(self.at)),
+            ("payload", document(&self.payload)),
+            ("intent", text(&self.intent)),
+            ("answer", document(&self.answer)),
+            ("resolution", text(&self.resolution)),
+            ("actions", join(&self.actions)),
+        ]);
+        page.table(["FACT", "SINCE READ", "VALUE NOW"], self.facts.iter().flatten().map(Fact::row))
+            .log("Log", self.log.as_deref());
+        page
+    }
+}
+
+impl Fact {
+    fn row(&self) -> [String; 3] {
+        let value = || self.value.as_ref().map_or("no such record".to_owned(), compact);
+        let (verdict, value) = match (&self.error, self.changed) {
+            (Some(error), _) => ("UNREADABLE", error.clone()),
+            (None, Some(true)) => ("CHANGED", value()),
+            (None, _) => ("unchanged", value()),
+        };
+        [format!("{}/{}", self.source, self.key), verdict.to_owned(), value]
+    }
+}
