@@ -7,7 +7,7 @@ use stateward_rules::{Due, EffectId, Json, Time};
 use super::{
     Store,
     db::Fence,
-    sql::{Row, Sql, row, sql},
+    sql::{Row, row, sql},
 };
 use crate::{Result, address::Address};
 
@@ -94,34 +94,29 @@ impl Store {
         Ok(items)
     }
 
-    /// The first item of every lane, of one tenant or of all, on each clock.
+    /// When the first item of every lane is due on each clock, for one tenant or for all.
+    ///
+    /// It steps through the index from one lane to the next, so the cost does not grow with their length.
     pub async fn lanes(&self, tenant: Option<&str>) -> Result<Vec<(LaneKey, Due)>> {
-        let select = sql!("WITH RECURSIVE lanes AS (").then(self.lane_walk(tenant)).then(sql!(") SELECT * FROM lanes"));
-        let lane = |row: &Row| {
-            Ok((LaneKey { tenant: row.get::<&str>(0)?.into(), lane: row.get::<&str>(1)?.into() }, due(row, 2)?))
-        };
-        self.db.rows(select).await?.iter().map(lane).collect()
-    }
-
-    /// Steps through the index from one lane to the next, so the cost does not grow with their length.
-    fn lane_walk(&self, tenant: Option<&str>) -> Sql {
-        const COLUMNS: &str = "tenant, lane, is_real, due_at";
-        let first = |condition: &str| {
-            let select = sql!(format!("FROM @agenda WHERE {condition}")).when("AND tenant = ?", tenant);
-            select.then(sql!(format!("ORDER BY {COLUMNS} LIMIT 1)")))
-        };
-        let start = sql!(format!("SELECT * FROM (SELECT {COLUMNS}")).then(first("1 = 1")).then(sql!("start UNION ALL"));
-        // Comparing with a `due_at` past all others lets both databases seek, rather than scan, to the next lane.
-        let next = first("(tenant, lane, is_real, due_at) > (l.tenant, l.lane, l.is_real, 9223372036854775807)");
-        if self.is_shared() {
-            start.then(sql!(format!("SELECT n.* FROM lanes l, LATERAL (SELECT {COLUMNS}"))).then(next).then(sql!("n"))
-        } else {
-            // SQLite has no LATERAL, so it finds the row's key and looks the row up.
-            start
-                .then(sql!("SELECT n.tenant, n.lane, n.is_real, n.due_at FROM lanes l, @agenda n"))
-                .then(sql!("WHERE (n.tenant, n.effect, n.instance) = (SELECT tenant, effect, instance"))
-                .then(next)
+        let walk = sql!(
+            "WITH RECURSIVE lanes (tenant, lane) AS (
+             SELECT t.tenant, (SELECT min(lane) FROM @agenda WHERE tenant = t.tenant) FROM @tenants t"
+        );
+        let select = walk.when("WHERE t.tenant = ?", tenant).then(sql!(
+            "UNION ALL SELECT l.tenant, (SELECT min(lane) FROM @agenda WHERE tenant = l.tenant AND lane > l.lane)
+             FROM lanes l WHERE l.lane IS NOT NULL)
+             SELECT l.tenant, l.lane, c.is_real,
+             (SELECT min(due_at) FROM @agenda WHERE tenant = l.tenant AND lane = l.lane AND is_real = c.is_real)
+             FROM lanes l, (SELECT CAST(0 AS BIGINT) AS is_real UNION ALL SELECT 1) c WHERE l.lane IS NOT NULL"
+        ));
+        let mut lanes = Vec::new();
+        for row in self.db.rows(select).await? {
+            if row.get::<Option<i64>>(3)?.is_some() {
+                let key = LaneKey { tenant: row.get::<&str>(0)?.into(), lane: row.get::<&str>(1)?.into() };
+                lanes.push((key, due(&row, 2)?));
+            }
         }
+        Ok(lanes)
     }
 }
 
