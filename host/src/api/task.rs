@@ -133,12 +133,9 @@ impl Tenant {
     pub async fn tasks(&self, query: &TaskQuery, page: &PageRequest) -> Result<Page<TaskView>> {
         self.config().await?;
         let now = self.engine.clock.now();
-        let status = query
-            .status
-            .as_deref()
-            .filter(|status| *status != "all")
-            .map(|status| super::word("status", status, TaskStatus::ALL))
-            .transpose()?;
+        let statuses: Vec<_> = TaskStatus::ALL.iter().map(|status| status.as_str()).chain(["all"]).collect();
+        let wanted = query.status.as_deref().map(|word| super::word("status", word, &statuses)).transpose()?;
+        let status = TaskStatus::ALL.iter().copied().find(|status| wanted == Some(status.as_str()));
         let filter = TaskFilter {
             unfinished: query.status.is_none() || status.is_some_and(|status| !status.is_finished()),
             status: status.map(TaskStatus::as_str),
@@ -199,18 +196,24 @@ impl Tenant {
             TaskAction::Complete(answer) => Action::Complete {
                 answer: Json::parse(answer.as_str(), config.limits.depth()).map_err(Error::invalid)?,
             },
-            TaskAction::Approve(intent) => {
-                let evidence = if task.actions().contains(&"approve") { task.evidence.as_slice() } else { &[] };
-                Action::Approve {
-                    intent,
-                    changed: self.engine.first_changed(config, &address.workflow, evidence).await?,
-                }
-            }
+            TaskAction::Approve(intent) => self.approval(config, address, task, intent).await?,
             TaskAction::Deny => Action::Deny,
             TaskAction::Resolve(applied) => Action::Resolve { applied },
             TaskAction::Retry => Action::Retry,
             TaskAction::Skip => Action::Skip,
         })
+    }
+
+    /// An approval, with the facts read just now.
+    async fn approval(&self, config: &Config, address: &Address, task: &Task, intent: String) -> Result<Action> {
+        let evidence = if task.actions().contains(&"approve") { task.evidence.as_slice() } else { &[] };
+        let is_approver = task.approvers.as_ref().is_none_or(|approvers| approvers.contains(&self.caller.subject));
+        match self.engine.first_changed(config, &address.workflow, evidence).await {
+            Ok(changed) => Ok(Action::Approve { intent, changed }),
+            Err(unreadable) if is_approver && task.intent.as_ref() == Some(&intent) => Err(unreadable.into()),
+            // Coming back later would not help. With no intent the rules are sure to refuse, and will say why.
+            Err(_) => Ok(Action::Approve { intent: String::new(), changed: None }),
+        }
     }
 
     async fn find_task(&self, id: &str) -> Result<(Address, Task)> {
