@@ -34,9 +34,7 @@ pub fn reschedule_during_callback(
     if !set_time(step, at)? {
         return Ok(step.state());
     }
-    let wanted_at = step.data.call.as_ref().and_then(|call| call.requested_at).filter(|at| *at > step.now());
-    let question = format!("The appointment moved to {at} while the buyer was waiting for a call. Please call them.");
-    callback::hand_off(step, question, wanted_at, &accounts, people)
+    callback::hand_off_again(step, &accounts, people)
 }
 
 fn book(step: &mut Step, at: Timestamp) -> Result<State> {
@@ -63,6 +61,7 @@ pub fn upcoming(step: &Step, at: Timestamp) -> Result<Timestamp> {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Request {
+    #[schemars(length(min = 1, max = 128))]
     buyer: String,
     at: Timestamp,
 }

@@ -22,13 +22,13 @@ pub enum Route {
     Email,
 }
 
-/// Whether and how the buyer may be messaged.
+/// Whether and how the buyer may be messaged. One who has not consented need have no route.
 #[derive(Deserialize)]
 pub struct Buyer {
     consent: Option<Consent>,
-    route: Route,
-    address: String,
-    zone: String,
+    route: Option<Route>,
+    address: Option<String>,
+    zone: Option<String>,
 }
 
 impl Record for Buyer {
@@ -40,7 +40,7 @@ impl Record for Buyer {
 pub struct Account {
     pub owner: Option<String>,
     #[expect(dead_code, reason = "read so that it is part of the task's evidence")]
-    address: String,
+    address: Option<String>,
 }
 
 impl Record for Account {
@@ -67,9 +67,14 @@ impl Message {
     ) -> Result<Option<Self>> {
         let buyer = buyers.get(&step.data.buyer)?;
         step.data.consent = buyer.as_ref().and_then(|buyer| buyer.consent).unwrap_or_default();
-        step.data.route = buyer.as_ref().map(|buyer| buyer.route);
-        let willing = buyer.filter(|_| step.data.consent == Consent::Granted);
-        Ok(willing.map(|Buyer { route, address, zone, .. }| Self { route, to: address, template, at, zone }))
+        step.data.route = buyer.as_ref().and_then(|buyer| buyer.route);
+        match buyer.filter(|_| step.data.consent == Consent::Granted) {
+            Some(Buyer { route: Some(route), address: Some(to), zone: Some(zone), .. }) => {
+                Ok(Some(Self { route, to, template, at, zone }))
+            }
+            Some(_) => Err(fault("the buyer has consented, but their record lacks `route`, `address` or `zone`")),
+            None => Ok(None),
+        }
     }
 
     /// Outside quiet hours, on the buyer's clock.

@@ -15,7 +15,8 @@ const ACCEPT_WITHIN: Duration = minutes(30);
 pub struct Call {
     /// The handoff's label. An event from an earlier task has another, and is ignored.
     label: String,
-    pub requested_at: Option<Timestamp>,
+    question: String,
+    requested_at: Option<Timestamp>,
     accepted_at: Option<Timestamp>,
     owner: Option<String>,
     overdue: bool,
@@ -40,16 +41,36 @@ pub fn hand_off(
     people: Emit<Handoff<Callback>>,
 ) -> Result<State> {
     let owner = accounts.get(&step.data.buyer)?.and_then(|account| account.owner);
-    let mut task = Handoff::new(question).requested_at(requested_at).accept_within(ACCEPT_WITHIN);
+    let mut task = Handoff::new(&question).requested_at(requested_at).accept_within(ACCEPT_WITHIN);
     if let Some(owner) = &owner {
         task = task.owner(owner);
     }
     let label = step.event_id().to_owned();
     step.withdraw_all::<Handoff<Callback>>();
     people.declare(&label, task);
-    step.data.call = Some(Call { label, requested_at, accepted_at: None, owner, overdue: false });
+    step.data.call = Some(Call { label, question, requested_at, accepted_at: None, owner, overdue: false });
     reminder::suspend(step);
     Ok(CallbackRequested)
+}
+
+/// Asks the same question anew, for a task that was lost through no wish of the buyer's.
+pub fn hand_off_again(step: &mut Step, accounts: &MayRead<Account>, people: Emit<Handoff<Callback>>) -> Result<State> {
+    let call = step.data.call.take().ok_or_else(|| fault("no call has been asked for"))?;
+    let wanted_at = call.requested_at.filter(|at| *at > step.now());
+    hand_off(step, call.question, wanted_at, accounts, people)
+}
+
+/// The account changed before the task could open.
+pub fn stale(
+    step: &mut Step,
+    stale: Stale<Handoff<Callback>>,
+    accounts: MayRead<Account>,
+    people: Emit<Handoff<Callback>>,
+) -> Result<State> {
+    if current(step, &stale.label).is_none() {
+        return Ok(step.state());
+    }
+    hand_off_again(step, &accounts, people)
 }
 
 pub fn assigned(step: &mut Step, task: Assigned<Callback>) -> Result<State> {
@@ -119,7 +140,7 @@ fn current<'a>(step: &'a mut Step, label: &str) -> Option<&'a mut Call> {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct AskForPerson {
-    #[schemars(regex(pattern = r"\S"))]
+    #[schemars(regex(pattern = r"\S"), length(max = 4000))]
     question: String,
     /// When the buyer would like the call.
     at: Timestamp,

@@ -84,6 +84,7 @@ fn workflow() -> Workflow<State, Data> {
         .effect::<Handoff<Callback>>(WITH_A_PERSON)
         .effect::<ConfirmCallback>([CallbackAccepted])
         .edge(live, [CallbackRequested], callback::ask)
+        .edge(WITH_A_PERSON, [CallbackRequested], callback::stale)
         .edge(WITH_A_PERSON, [CallbackAssigned], callback::assigned)
         .edge(WITH_A_PERSON, [CallbackAccepted], callback::accepted)
         .edge(WITH_A_PERSON, [CallbackRequested], callback::declined)

@@ -110,6 +110,7 @@ struct Data {
 
 #[derive(Deserialize, JsonSchema)]
 struct Request {
+    #[schemars(length(min = 1, max = 128))]
     order: String,
     /// In cents.
     #[schemars(range(min = 1))]
