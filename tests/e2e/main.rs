@@ -2,3 +2,4 @@
 //! Each module is one topic; `harness` is what they share.
 
 pub mod harness;
+mod people;
