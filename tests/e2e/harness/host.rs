@@ -118,7 +118,12 @@ fn stateward() -> Command {
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("STATEWARD_")) {
         command.env_remove(name);
     }
-    command.stdin(Stdio::null()).kill_on_drop(true);
+    die_with_the_test(command.stdin(Stdio::null()));
+    command
+}
+
+pub(super) fn die_with_the_test(command: &mut Command) {
+    command.kill_on_drop(true);
     // Nothing is dropped when the test runner itself is killed.
     #[cfg(target_os = "linux")]
     // SAFETY: `prctl` is a plain system call, which may be made between fork and exec.
@@ -128,7 +133,6 @@ fn stateward() -> Command {
             Ok(())
         });
     }
-    command
 }
 
 struct Process {

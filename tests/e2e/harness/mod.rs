@@ -16,6 +16,7 @@ mod database;
 mod guests;
 mod host;
 mod provider;
+mod python;
 mod reply;
 mod resources;
 
@@ -26,6 +27,7 @@ pub use futures_util::future::join_all;
 pub use guests::{Puppet, guest};
 pub use host::{Host, Setup};
 pub use provider::{ClosedPort, Endpoint, Request, Route, Source};
+pub use python::{Python, RunningScript};
 pub use reply::{Gate, Reply};
 pub use reqwest::Method;
 pub use resources::{Instance, Tenant, Workflow};
