@@ -172,12 +172,14 @@ impl HttpLookup {
 impl Paging {
     /// The next page's URL, or `None` after the last page.
     fn after_page(&self, url: &Url, answer: &Answer, page: &Tree, items: &[Tree]) -> Result<Option<Url>, String> {
-        let signs = SIGNS_OF_MORE.into_iter().chain(self.more.as_deref()).chain(self.next.as_deref());
+        // Some last pages have a cursor too, so it counts only where the page does not answer `more`.
+        let more = self.more.as_deref().filter(|pointer| page.at(pointer).is_some());
+        let signs = SIGNS_OF_MORE.into_iter().chain(more.or(self.next.as_deref()));
         let says_more = signs
             .filter_map(|pointer| page.at(pointer))
             .any(|sign| *sign != Tree::Null && !matches!(sign.scalar(), Some("" | "false")));
         let next = match linked_page(answer) {
-            Some(link) => url.join(link).ok(),
+            Some(link) => url.join(&link).ok(),
             None if says_more => self.with_cursor(url, page, items),
             None => return Ok(None),
         };
@@ -198,17 +200,16 @@ impl Paging {
     }
 }
 
-/// The target of a `Link` header with `rel="next"`.
-fn linked_page(answer: &Answer) -> Option<&str> {
-    let links = answer
-        .headers
-        .get_all("link")
-        .iter()
-        .filter_map(|value| value.to_str().ok())
-        .flat_map(|value| value.split('<'));
-    let is_next =
-        |parameters: &str| parameters.split(['"', '=', ';', ',', ' ']).any(|word| word.eq_ignore_ascii_case("next"));
-    links.filter_map(|link| link.split_once('>')).find_map(|(target, parameters)| is_next(parameters).then_some(target))
+/// The target of a `Link` header with `rel="next"`. One that cannot be made out is empty, which leads nowhere.
+fn linked_page(answer: &Answer) -> Option<String> {
+    let is_next = |parameters: &str| {
+        parameters.split(['"', '=', ';', ',', ' ', '\t']).any(|word| word.eq_ignore_ascii_case("next"))
+    };
+    answer.headers.get_all("link").iter().find_map(|value| {
+        let value = String::from_utf8_lossy(value.as_bytes());
+        let mut links = value.split('<').map(|link| link.split_once('>').unwrap_or(("", link)));
+        links.find_map(|(target, parameters)| is_next(parameters).then(|| target.to_owned()))
+    })
 }
 
 fn unavailable(detail: String) -> Reason {
