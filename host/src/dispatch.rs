@@ -63,7 +63,10 @@ impl Dispatch {
                 Verdict::Rest | Verdict::Send { .. } => Verdict::Rest,
             };
         }
-        Err(Error::unavailable("its evidence keeps going out of date before the attempt can be recorded"))
+        match verdict {
+            Verdict::Rest => Ok(()),
+            _ => Err(Error::unavailable("its evidence keeps going out of date before the attempt can be recorded")),
+        }
     }
 
     async fn gate(&self, offer: Option<Offer>) -> Result<Verdict> {

@@ -63,7 +63,8 @@ fn usual(status: u16, keyed: bool, should_retry: Option<&str>) -> Class {
         (301 | 307 | 308, _) => Class::Failed,
         // Another request under this key is in progress, or has been.
         (409, _) if keyed => Class::Unknown,
-        (400..=499, Some("true")) | (408 | 429, None) => Class::Retry,
+        (400..=499, Some("false")) => Class::Failed,
+        (400..=499, Some("true")) | (408 | 429, _) => Class::Retry,
         (400..=499, _) => Class::Failed,
         _ => Class::Unknown,
     }
