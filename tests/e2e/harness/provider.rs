@@ -119,7 +119,7 @@ impl Route {
         }
         let mut response = http::Response::builder().status(reply.status.unwrap_or(status));
         for (name, value) in &reply.headers {
-            response = response.header(name, value);
+            response = response.header(name, value.as_bytes());
         }
         let content_type = response.headers_mut().unwrap().entry("content-type");
         content_type.or_insert(http::HeaderValue::from_static("application/json"));

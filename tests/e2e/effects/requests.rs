@@ -1,0 +1,58 @@
+//! What goes over the wire: templates, injected members, forms, and how many requests at once.
+
+use super::rig::*;
+use crate::harness::*;
+
+async fn sent(rig: &Rig, payload: Value) -> (String, Request) {
+    rig.go(json!({"effects": [{"kind": "send", "payload": payload}]})).await;
+    let effect = rig.effect(json!({"status": "succeeded"})).await;
+    (text(&effect["id"]).to_owned(), rig.provider.applied().remove(0))
+}
+
+#[tokio::test]
+async fn values_are_escaped_into_the_url_and_never_read_as_templates() {
+    let rig = Rig::start(json!({})).await;
+    let url = format!("{}/{{tenant}}/{{payload:/to}}?n={{payload:/n}}", rig.provider.origin);
+    rig.reconfigure(json!({"method": "PUT", "url": url, "headers": {"X-From": "{{{workflow}/{key}}}"}})).await;
+    let (_, request) = sent(&rig, json!({"to": "../a?b#{key}", "n": 7})).await;
+    assert_eq!((request.method.as_str(), &*request.target), ("PUT", "/acme/..%2Fa%3Fb%23%7Bkey%7D?n=7"));
+    assert_eq!(request.header("x-from"), Some("{shop/4821}"));
+    assert_eq!(request.header("content-type"), Some("application/json"));
+}
+
+#[tokio::test]
+async fn inject_adds_members_and_overrules_the_guest() {
+    let rig = Rig::start(json!({"inject": {"/metadata/effect": "{effect}", "/origin/key": "order {key}"}})).await;
+    let (id, request) = sent(&rig, json!({"metadata": {"effect": "forged", "note": 1}})).await;
+    assert_eq!(request.json(), json!({"metadata": {"effect": id, "note": 1}, "origin": {"key": "order 4821"}}));
+}
+
+#[tokio::test]
+async fn a_form_nests_with_brackets() {
+    let rig = Rig::start(json!({"encoding": "form", "inject": {"/metadata/effect": "{effect}"}})).await;
+    let payload = json!({"amount": 129, "items": [{"name": "a&b=é +"}, true], "none": null});
+    let (id, request) = sent(&rig, payload).await;
+    assert_eq!(request.header("content-type"), Some("application/x-www-form-urlencoded"));
+    assert_eq!(
+        request.text(),
+        format!("amount=129&items%5B0%5D%5Bname%5D=a%26b%3D%C3%A9+%2B&items%5B1%5D=true&metadata%5Beffect%5D={id}")
+    );
+}
+
+#[tokio::test]
+async fn max_concurrent_bounds_the_attempts_in_flight() {
+    let rig = Rig::start(json!({"max_concurrent": 2})).await;
+    let gates: Vec<_> = (0..6).map(|_| rig.provider.hold_next_answer()).collect();
+    let effects: Vec<_> = (0..6).map(|label| json!({"kind": "send", "label": label.to_string()})).collect();
+    rig.go(json!({"effects": effects})).await;
+    for (answered, pair) in gates.windows(2).enumerate() {
+        pair[1].reached().await;
+        let statuses = column(&rig.instance.effects().await, "/status");
+        let count = |wanted| statuses.iter().filter(|status| *status == wanted).count();
+        assert_eq!((count("succeeded"), count("attempting")), (answered, 2));
+        pair[0].open();
+    }
+    gates[5].open();
+    rig.effects(json!(vec![json!({"status": "succeeded"}); 6])).await;
+    rig.assert_ledger(6, 6);
+}
