@@ -46,7 +46,7 @@ async fn first_week(stage: &Stage) -> Result<()> {
     stage.expect("show invoice inv-2", "/effects/0/status", "succeeded").await?;
     stage.expect("show invoice inv-3", "/state", "paid").await?;
     narrate("The workflow read the books before each reminder, so inv-3 got none.");
-    stage.run("show invoice").await.map(drop)
+    stage.run("show invoice").await
 }
 
 async fn repeated_webhook(stage: &Stage) -> Result<()> {
@@ -56,13 +56,13 @@ async fn repeated_webhook(stage: &Stage) -> Result<()> {
     repeat_webhook(stage).await?;
     repeat_webhook(stage).await?;
     narrate("It made one step.");
-    let history = stage.run("history invoice inv-2").await?;
+    let history = stage.run_and_read("history invoice inv-2").await?;
     ensure!(history.matches("evt-7731").count() == 1, "the webhook did not make exactly one step");
     Ok(())
 }
 
 async fn repeat_webhook(stage: &Stage) -> Result<()> {
-    ensure!(stage.run(WEBHOOK).await?.starts_with("Duplicate"), "a repeated webhook was not known as one");
+    ensure!(stage.run_and_read(WEBHOOK).await?.starts_with("Duplicate"), "a repeated webhook was not known as one");
     Ok(())
 }
 
@@ -93,5 +93,5 @@ async fn crash(stage: &mut Stage) -> Result<()> {
     narrate("After one more week, inv-1 is overdue.");
     stage.run("clock advance 7d").await?;
     stage.expect("show invoice inv-1", "/state", "overdue").await?;
-    stage.run("history invoice inv-1").await.map(drop)
+    stage.run("history invoice inv-1").await
 }

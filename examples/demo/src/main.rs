@@ -117,8 +117,8 @@ fn next_steps(build: &Build) -> String {
 
 Then, in a third:
 
-    {stateward} deploy {invoice}
     {stateward} apply examples/invoice/stateward.toml
+    {stateward} deploy {invoice}
     {stateward} send invoice inv-1 send
     {stateward} clock advance 7d
     {stateward} show invoice inv-1
@@ -127,4 +127,20 @@ Then, in a third:
 examples/demo/README.md shows how to change the facts and cause an outage, and docs/cli.md has every command.
 To write a workflow, start from examples/invoice/src/lib.rs and docs/sdk.md."
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ledger_with_more_less_or_other_than_was_claimed_fails_the_tour() {
+        let paid =
+            |body: &str, requests| Entry { connector: "pay".into(), key: "k".into(), body: body.into(), requests };
+        let claim = Claim { connector: "pay", payload: 5.into(), requests: 1 };
+        let holds = |ledger: &[Entry]| check_ledger(ledger.into(), vec![claim.clone()]).is_ok();
+        assert!(holds(&[paid("5", 1)]));
+        assert!(!holds(&[]) && !holds(&[paid("5", 1), paid("5", 1)]));
+        assert!(!holds(&[paid("6", 1)]) && !holds(&[paid("5", 2)]));
+    }
 }

@@ -36,7 +36,7 @@ pub async fn play(stage: &Stage) -> Result<()> {
     for (key, ..) in REQUESTS {
         let tasks = stage.ask(&format!("tasks --key {key}")).await?;
         let task = tasks["items"][0]["id"].as_str().context("the approval has gone")?;
-        stage.run_as(Some(("DANA", &dana)), &format!("tasks approve {task} --yes")).await?;
+        stage.run_as("DANA", &dana, &format!("tasks approve {task} --yes")).await?;
     }
     turned_away(stage, 1).await?;
 

@@ -95,29 +95,29 @@ impl Stage {
     /// Deploys an example and applies its configuration.
     pub async fn install(&self, example: &str) -> Result<()> {
         self.run(&format!("apply examples/{example}/stateward.toml")).await?;
-        self.run(&format!("deploy {GUESTS}/{example}.wasm")).await.map(drop)
+        self.run(&format!("deploy {GUESTS}/{example}.wasm")).await
     }
 
-    /// Shows `stateward LINE`, runs it and shows what it says. No word of `line` holds a space.
-    pub async fn run(&self, line: &str) -> Result<String> {
-        self.run_as(None, line).await
+    /// Shows `stateward LINE`, and runs it on the user's terminal. No word of `line` holds a space.
+    pub async fn run(&self, line: &str) -> Result<()> {
+        finish(&mut self.shown("", line)).await.map(drop)
     }
 
-    /// Like [`Self::run`], with a token and the name of the shell variable that would hold it.
-    pub async fn run_as(&self, token: Option<(&str, &str)>, line: &str) -> Result<String> {
-        let setting = token.map(|(variable, _)| format!("STATEWARD_TOKEN=${variable} ")).unwrap_or_default();
-        prompt(&format!("{setting}stateward {}", line.split(' ').map(shell_word).collect::<Vec<_>>().join(" ")));
-        let mut command = self.command(line.split(' '));
-        command.envs(token.map(|(_, token)| ("STATEWARD_TOKEN", token)));
-        let output = output(command).await?;
-        say(output.trim_end());
-        Ok(output)
+    /// Like [`Self::run`], with the token that the shell's `variable` would hold.
+    pub async fn run_as(&self, variable: &str, token: &str, line: &str) -> Result<()> {
+        let mut command = self.shown(&format!("STATEWARD_TOKEN=${variable} "), line);
+        finish(command.env("STATEWARD_TOKEN", token)).await.map(drop)
+    }
+
+    /// Like [`Self::run`], and returns what it printed.
+    pub async fn run_and_read(&self, line: &str) -> Result<String> {
+        output(self.shown("", line)).await.inspect(|output| say(output.trim_end()))
     }
 
     /// Shows the timeline of `effect`, which belongs to `instance`: a workflow and a key.
     pub async fn show_effect(&self, instance: &str, effect: &Value) -> Result<()> {
         let id = effect["id"].as_str().context("the effect has no id")?;
-        self.run(&format!("show {instance} {id}")).await.map(drop)
+        self.run(&format!("show {instance} {id}")).await
     }
 
     /// Shows `VARIABLE=$(stateward LINE)`, and returns what the variable would hold.
@@ -140,7 +140,7 @@ impl Stage {
                 if last.pointer(pointer) == Some(&expected) {
                     return anyhow::Ok(());
                 }
-                sleep(Duration::from_millis(50)).await;
+                sleep(Duration::from_millis(100)).await;
             }
         };
         let polled = timeout(PATIENCE, polling).await;
@@ -162,7 +162,12 @@ impl Stage {
     pub async fn next_morning(&self) -> Result<()> {
         let now: Time = serde_json::from_value(self.ask("clock").await?["now"].take())?;
         let midnight = Time::from_millis(now.millis() - now.millis() % Span::days(1).millis());
-        self.run(&format!("clock set {}", midnight + Span::hours(24 + 9))).await.map(drop)
+        self.run(&format!("clock set {}", midnight + Span::hours(24 + 9))).await
+    }
+
+    fn shown(&self, setting: &str, line: &str) -> Command {
+        prompt(&format!("{setting}stateward {}", line.split(' ').map(shell_word).collect::<Vec<_>>().join(" ")));
+        self.command(line.split(' '))
     }
 
     fn command<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Command {
@@ -177,9 +182,13 @@ impl Stage {
     }
 }
 
-/// Runs a command to its end. What it says on standard error goes straight to the user.
 async fn output(mut command: Command) -> Result<String> {
-    let output = command.stdout(Stdio::piped()).spawn()?.wait_with_output().await?;
+    finish(command.stdout(Stdio::piped())).await
+}
+
+/// Runs a command to its end, and returns its output if that is piped. The rest goes straight to the user.
+async fn finish(command: &mut Command) -> Result<String> {
+    let output = command.spawn()?.wait_with_output().await?;
     ensure!(output.status.success(), "`stateward` failed: {}", output.status);
     Ok(String::from_utf8(output.stdout)?)
 }

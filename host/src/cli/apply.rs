@@ -64,6 +64,9 @@ impl Apply {
                     let found = if failure.problems.is_empty() { vec![failure.detail] } else { failure.problems };
                     problems.extend(found.iter().map(|problem| entry.about(problem)));
                 }
+                Err(failure) if failure.exit == Exit::NotFound && self.dry_run => {
+                    return Err(failure.hint("a dry run does not create the tenant"));
+                }
                 Err(failure) => return Err(failure),
             }
         }
@@ -81,8 +84,10 @@ impl Entry {
         client.tenant.at(self.section).at(&self.name)
     }
 
+    /// `message`, made to name this entry.
     fn about(&self, message: &str) -> String {
-        format!("{} {}: {message}", self.noun, quote(&self.name))
+        let subject = format!("the {} {}", self.noun, quote(&self.name));
+        if message.starts_with(&subject) { message.to_owned() } else { format!("{subject}: {message}") }
     }
 
     fn announcement(&self, client: &Client, dry_run: bool) -> String {
@@ -133,7 +138,12 @@ fn syntax_problem(text: &str, error: &toml::de::Error) -> String {
     let Some(before) = error.span().and_then(|span| text.get(..span.start)) else { return error.message().to_owned() };
     let line = 1 + before.matches('\n').count();
     let column = 1 + before.chars().rev().take_while(|c| *c != '\n').count();
-    format!("line {line}, column {column}: {}", error.message())
+    // Text copied from a web page brings characters that look like the right ones.
+    let is_lookalike = |c: &char| (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{2018}'..='\u{201f}');
+    let lookalike = text.lines().nth(line - 1).and_then(|line| line.chars().find(is_lookalike));
+    let aside =
+        lookalike.map(|c| format!("; the line has U+{:04X}, which is not a plain space or quote", u32::from(c)));
+    format!("line {line}, column {column}: {}{}", error.message(), aside.unwrap_or_default())
 }
 
 fn to_json(value: Value, path: &str) -> std::result::Result<serde_json::Value, String> {
@@ -184,6 +194,12 @@ mod tests {
     fn a_syntax_error_gives_its_place_and_not_its_text() {
         let problems = parse("[sources.a]\nkey = hunter2\n").unwrap_err();
         assert!(problems[0].starts_with("line 2, column 7: ") && !problems[0].contains("hunter2"), "{problems:?}");
+    }
+
+    #[test]
+    fn a_pasted_lookalike_is_named() {
+        assert!(parse("[sources.a]\nkind =\u{a0}'http'").unwrap_err()[0].contains("U+00A0"));
+        assert!(parse("[sources.a]\nkind = \u{201c}http\u{201d}").unwrap_err()[0].contains("U+201C"));
     }
 
     #[test]

@@ -125,7 +125,7 @@ impl Client {
         };
         progress.during(pages).await?;
         if list.next.is_some() {
-            terminal::tell(&Page::of(format!("note: the list goes on after these {most}")));
+            terminal::tell(&Page::of(format!("note: the list is longer than --limit {most}")));
         }
         Ok(Answer { view: list.items.iter().map(read).collect::<Result<_>>()?, json: Json::of(&list) })
     }

@@ -118,7 +118,8 @@ impl Failure {
     pub fn page(&self) -> Page {
         let mut page = Page::new();
         page.line(format!("error: {}", self.detail));
-        for problem in self.problems.iter().filter(|problem| **problem != self.detail) {
+        let is_said = matches!(self.problems.as_slice(), [only] if self.detail.ends_with(only));
+        for problem in self.problems.iter().filter(|_| !is_said) {
             page.line(format!("  - {problem}"));
         }
         for hint in &self.hints {

@@ -23,7 +23,6 @@ pub struct History {
 
 #[derive(Deserialize)]
 struct Step {
-    number: u64,
     at: Time,
     event: Event,
     outcome: String,
@@ -48,17 +47,21 @@ impl History {
         let route = client.instance(&self.workflow, &self.key)?.at("history");
         let Answer { json, view: steps } = client.list::<Step>(&route, self.extent).await?;
         let mut page = Page::new();
-        page.table(["STEP", "AT", "EVENT", "STATE", "NOTES"], steps.iter().map(Step::row))
-            .or_else("The instance has taken no step yet.");
-        for step in &steps {
-            page.log(&format!("Log of step {}", step.number), step.log.as_deref());
+        // Steps are counted here, because the gaps in the API's numbers would look like lost steps.
+        page.table(
+            ["STEP", "AT", "EVENT", "STATE", "NOTES"],
+            steps.iter().zip(1..).map(|(step, number)| step.row(number)),
+        )
+        .or_else("The instance has taken no step yet.");
+        for (step, number) in steps.iter().zip(1..) {
+            page.log(&format!("Log of step {number}"), step.log.as_deref());
         }
         Ok(Report { json, page })
     }
 }
 
 impl Step {
-    fn row(&self) -> [String; 5] {
+    fn row(&self, number: u64) -> [String; 5] {
         let state = match self.outcome.as_str() {
             "applied" if self.from == self.to => self.to.clone(),
             "applied" => format!("{} -> {}", self.from, self.to),
@@ -75,6 +78,6 @@ impl Step {
         ];
         let notes: Vec<_> =
             notes.iter().filter(|(_, note)| !note.is_empty()).map(|(lead, note)| format!("{lead}{note}")).collect();
-        [self.number.to_string(), when(self.at), self.event.event_type.clone(), state, notes.join("; ")]
+        [number.to_string(), when(self.at), self.event.event_type.clone(), state, notes.join("; ")]
     }
 }

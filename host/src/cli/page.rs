@@ -6,7 +6,7 @@ use stateward_rules::Json;
 
 use super::{terminal, text};
 
-/// A table's last column is not wrapped to less than this; the terminal can do no worse.
+/// The fewest columns that text is wrapped to.
 const NARROWEST: u16 = 24;
 
 #[derive(Debug, Default)]
@@ -72,17 +72,9 @@ impl Page {
         if shown.is_empty() {
             return self;
         }
-        let mut table = Table::new();
-        table.load_preset(NOTHING).set_header(shown.iter().map(|column| heads[*column]));
-        table
-            .add_rows(rows.iter().map(|row| shown.iter().map(|column| text::inert(&row[*column])).collect::<Vec<_>>()));
-        if let Some(width) = terminal::width() {
-            wrap_last_column(&mut table, width);
-        }
-        for column in table.column_iter_mut() {
-            column.set_padding((0, 2));
-        }
-        self.gap().block(&table.trim_fmt())
+        let cells = |row: &[String; N]| shown.iter().map(|column| text::inert(&row[*column])).collect();
+        let rows = [heads.map(String::from)].iter().chain(&rows).map(cells).collect();
+        self.gap().block(&lay_out(rows, terminal::width()))
     }
 
     /// Says `line` if nothing else has been said.
@@ -96,15 +88,30 @@ impl Page {
     }
 }
 
-/// Only the last column wraps, so that ids stay whole for copying.
-fn wrap_last_column(table: &mut Table, width: u16) {
+/// Aligns `rows`. Only the last column gives way to `width`, so that ids stay whole for copying: it wraps, or
+/// else it goes beneath its row.
+fn lay_out(mut rows: Vec<Vec<String>>, width: Option<u16>) -> String {
+    let mut table = Table::new();
+    table.load_preset(NOTHING).add_rows(&rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     let widths = table.column_max_content_widths();
-    let Some((_, fixed)) = widths.split_last() else { return };
-    let taken = fixed.iter().fold(0u16, |taken, column| taken.saturating_add(*column).saturating_add(2));
-    if width.saturating_sub(taken) >= NARROWEST {
-        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+    let (Some(width), Some((last, fixed))) = (width, widths.split_last()) else { return table.trim_fmt() };
+    let room = fixed.iter().fold(width, |room, column| room.saturating_sub(*column).saturating_sub(2));
+    if *last <= room {
+        table.trim_fmt()
+    } else if room >= NARROWEST {
         table.set_constraints(fixed.iter().map(|_| ColumnConstraint::ContentWidth));
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width).trim_fmt()
+    } else {
+        let beneath: Vec<_> = rows.iter_mut().filter_map(Vec::pop).collect();
+        let above = lay_out(rows, None);
+        let row = |(above, beneath): (&str, &String)| format!("{above}\n{}", indented(beneath));
+        above.lines().zip(&beneath).map(row).collect()
     }
+}
+
+fn indented(line: &str) -> String {
+    if line.is_empty() { String::new() } else { format!("    {line}\n") }
 }
 
 #[cfg(test)]
@@ -117,6 +124,17 @@ mod tests {
         let mut page = Page::new();
         page.table(["KEY", "OWNER", "NOTE"], rows);
         assert_eq!(page.as_str(), "KEY   NOTE\n請求  a\\nb\nx     c\n");
+    }
+
+    #[test]
+    fn only_the_last_column_gives_way_to_a_narrow_terminal() {
+        let lines = |width| {
+            let row = ["eff_0123456789", "not sent: the order changed after approval"].map(String::from);
+            lay_out(vec![row.into()], Some(width)).lines().map(str::to_owned).collect::<Vec<_>>()
+        };
+        assert_eq!(lines(58), ["eff_0123456789  not sent: the order changed after approval"]);
+        assert_eq!(lines(48), ["eff_0123456789  not sent: the order changed", "                after approval"]);
+        assert_eq!(lines(30), ["eff_0123456789", "    not sent: the order changed after approval"]);
     }
 
     #[test]

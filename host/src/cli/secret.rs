@@ -58,10 +58,8 @@ pub enum Secret {
 struct Metadata {
     name: String,
     workflows: BTreeSet<String>,
-    origins: Option<Vec<String>>,
+    origins: Vec<String>,
     updated_at: Time,
-    #[serde(default)]
-    warnings: Vec<String>,
 }
 
 impl Secret {
@@ -75,6 +73,10 @@ impl Secret {
             Self::Set { name, from_env, workflows, .. } => {
                 let (route, value) = (route(&name)?, read_value(&name, from_env.as_deref())?);
                 client.ensure_tenant().await?;
+                // A rotation names no grants, so that it cannot undo a withdrawal made at the same time.
+                if workflows.is_empty() {
+                    return store(client, &route, json!({ "value": value })).await;
+                }
                 let mut granted = match grants(client, &route).await {
                     Err(failure) if failure.exit == Exit::NotFound => BTreeSet::new(),
                     granted => granted?,
@@ -98,7 +100,7 @@ impl Secret {
                     client.list::<Metadata>(&client.tenant.at("secrets"), Extent::default()).await?;
                 let rows = view.into_iter().map(|secret| {
                     let granted = if secret.workflows.is_empty() { "none".to_owned() } else { join(&secret.workflows) };
-                    [secret.name, when(secret.updated_at), granted, join(secret.origins.iter().flatten())]
+                    [secret.name, when(secret.updated_at), granted, join(secret.origins)]
                 });
                 let mut page = Page::new();
                 page.table(["SECRET", "UPDATED", "WORKFLOWS", "ORIGINS"], rows).or_else("There are no secrets.");
@@ -119,7 +121,6 @@ async fn grants(client: &Client, route: &Route) -> Result<BTreeSet<String>> {
 
 async fn store(client: &Client, route: &Route, body: serde_json::Value) -> Result<Report> {
     let Answer { json, view: secret } = client.put::<Metadata>(route, &body).await?;
-    terminal::warn(&secret.warnings);
     let users = match &secret.workflows {
         granted if granted.is_empty() => "no workflow; see `stateward secret grant`".to_owned(),
         granted if granted.contains("*") => "every workflow".to_owned(),

@@ -190,7 +190,7 @@ async fn review(client: &Client, id: &str, given: Option<String>, yes: bool) -> 
     let task = client.get::<Task>(&route(client, id)?).await?.view;
     // The host says best why a task cannot be approved, so there is nothing to show or ask.
     let Some(shown) = task.intent.clone().filter(|_| task.actions.iter().any(|action| action == "approve")) else {
-        return Ok(given.or(task.intent).unwrap_or_default());
+        return Ok(given.unwrap_or_default());
     };
     terminal::tell(task.page().gap());
     match given {
@@ -239,13 +239,13 @@ impl Task {
 
     /// One sentence on where an action has left it.
     fn standing(&self) -> String {
-        let more = match (&self.resolution, &self.owner, self.at) {
-            (Some(resolution), ..) => format!(": {resolution}"),
-            (None, Some(owner), Some(at)) => format!(": {} does it at {}", quote(owner), when(at)),
-            (None, Some(owner), None) => format!(": {} has it", quote(owner)),
-            (None, None, _) => String::new(),
-        };
-        format!("The {} is {}{more}.", self.task_type, self.status())
+        let status = self.status();
+        match (&self.resolution, &self.owner, self.at) {
+            (Some(resolution), ..) => format!("The task is finished: {resolution}."),
+            (None, Some(owner), Some(at)) => format!("The task is {status}: {} does it at {}.", quote(owner), when(at)),
+            (None, Some(owner), None) => format!("The task is {status}: {} has it.", quote(owner)),
+            (None, None, _) => format!("The task is {status}."),
+        }
     }
 
     fn page(&self) -> Page {
