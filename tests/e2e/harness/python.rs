@@ -30,7 +30,7 @@ impl Python {
         }
         let why = "it needs Python packages; install python3 with its venv module, and run ./test";
         assert!(std::env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
-        // Not `eprintln!`, whose output is hidden when a test passes.
+        #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
         writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test")).unwrap();
         None
     }
