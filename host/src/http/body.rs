@@ -74,9 +74,13 @@ impl Drop for Unread {
 
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let text = std::str::from_utf8(bytes).map_err(|_| malformed("the body is not UTF-8 text".into()))?;
-    let json = Json::parse(if text.trim().is_empty() { "{}" } else { text }, json::MAX_DEPTH);
-    json::read(&json.map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?)
-        .map_err(Error::invalid)
+    let json = Json::parse(if text.trim().is_empty() { "{}" } else { text }, json::MAX_DEPTH)
+        .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
+    // Serde would take an array's items for the members, in their order.
+    if json.as_str().starts_with('[') {
+        return Err(Error::invalid("the body must be a JSON object, not an array"));
+    }
+    json::read(&json).map_err(Error::invalid)
 }
 
 pub fn malformed(detail: String) -> Error {

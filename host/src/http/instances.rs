@@ -22,7 +22,8 @@ pub async fn send(mut call: Call) -> Reply {
     let permit = config.quota.admit_event()?;
     let bytes = call.body.bytes("the event", config.limits.event_bytes).await?;
     // The rules check the data, so one pass is enough here. Only a failure takes the way that explains it.
-    let event: Event = serde_json::from_slice(&bytes).or_else(|_| body::parse(&bytes))?;
+    let quick = serde_json::from_slice(&bytes).ok().filter(|_| bytes.trim_ascii_start().starts_with(b"{"));
+    let event: Event = quick.map_or_else(|| body::parse(&bytes), Ok)?;
     if dry_run {
         drop(permit);
         return ok(instance.dry_run(&event.id, &event.event_type, event.data).await?);
