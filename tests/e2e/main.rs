@@ -1,7 +1,22 @@
 //! End-to-end tests: the real binary, real Wasm, a real database and real HTTP on loopback.
 //! Each module is one topic; `harness` is what they share.
 
-mod cli;
-mod effects;
 pub mod harness;
+
+mod api;
+mod bad_input;
+mod blocking;
+mod cli;
+mod deduplication;
+mod dry_runs;
+mod effects;
+mod inbox;
+mod invoice;
+mod outbox;
 mod people;
+mod proposals;
+mod restarts;
+mod revisions;
+mod timers;
+mod upgrades;
+mod uploads;

@@ -1,6 +1,6 @@
 //! An HTTP client that stands at one path of one host, and follows that host through restarts.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -30,7 +30,9 @@ impl Client {
         #[allow(deprecated, reason = "ring builds with a C compiler alone")]
         rustls::crypto::ring::default_provider().install_default().ok();
         // Loading the system's certificates would take longer than most tests.
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
+        let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE);
+        // The host closes idle connections, and a test that is busy building a guest would not notice.
+        let http = builder.pool_idle_timeout(Duration::from_secs(5)).build().unwrap();
         Self { http, address: Arc::default(), path: String::new(), token: Some(token.to_owned()) }
     }
 

@@ -1,6 +1,6 @@
 //! Builds the workspace's guests when a test first needs them, and dresses up the puppet.
 
-use std::{collections::BTreeMap, path::Path, process::Command};
+use std::{collections::BTreeMap, path::Path, process::Command, sync::OnceLock};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -9,8 +9,9 @@ use super::merged;
 
 /// The component of a package in this workspace, such as `invoice`.
 pub fn guest(package: &str) -> &'static [u8] {
-    static BUILT: Mutex<BTreeMap<String, &[u8]>> = Mutex::new(BTreeMap::new());
-    BUILT.lock().entry(package.to_owned()).or_insert_with(|| build(package).leak())
+    static BUILT: Mutex<BTreeMap<String, &OnceLock<Vec<u8>>>> = Mutex::new(BTreeMap::new());
+    let built = *BUILT.lock().entry(package.to_owned()).or_insert_with(|| Box::leak(Box::default()));
+    built.get_or_init(|| build(package))
 }
 
 fn build(package: &str) -> Vec<u8> {

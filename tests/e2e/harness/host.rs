@@ -16,7 +16,7 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-use super::{Client, Database, Tenant, encode, patiently, time};
+use super::{Client, Database, Tenant, encode, patiently, span, time};
 
 /// How a host is started. By default: a manual clock, egress to loopback, and the suite's artifact cache.
 #[derive(Clone)]
@@ -210,6 +210,15 @@ impl Host {
         }
         let process = self.setup.spawn(self.log.path()).await;
         self.adopt(process);
+    }
+
+    /// Kills it, lets `downtime` pass on the manual clock while it is down, and starts it again.
+    pub async fn restart_after(&mut self, downtime: &str) -> Time {
+        let later = self.now().await + span(downtime);
+        self.kill().await;
+        self.database().execute(&format!("UPDATE settings SET value = '{later}' WHERE name = 'manual_clock'")).await;
+        self.restart().await;
+        later
     }
 
     fn adopt(&mut self, process: Process) {

@@ -33,3 +33,11 @@ pub use reqwest::Method;
 pub use resources::{Instance, Tenant, Workflow};
 pub use serde_json::{Value, json};
 pub use stateward_rules::{Span, Time};
+
+/// A new host, its tenant `acme`, and this component as the workflow `flow`.
+pub async fn deployed(wasm: &[u8]) -> (Host, Tenant, Workflow) {
+    let host = Host::start().await;
+    let acme = host.tenant("acme").await;
+    let flow = acme.deploy("flow", wasm).await;
+    (host, acme, flow)
+}
