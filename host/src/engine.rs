@@ -1,9 +1,12 @@
 //! The parts of a running host. Handles and workers share one `Engine`, and reach each other through it.
 
+use std::sync::{Arc, Weak};
+
 use stateward_rules::Context;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
+    Error, Result,
     catalog::{Catalog, Config, Deployed},
     clock::Clock,
     egress::Egress,
@@ -15,6 +18,7 @@ use crate::{
 };
 
 pub struct Engine {
+    pub this: Weak<Self>,
     pub store: Store,
     pub clock: Clock,
     pub sandbox: Sandbox,
@@ -31,6 +35,11 @@ pub struct Engine {
 }
 
 impl Engine {
+    /// For work that outlives its caller.
+    pub fn shared(&self) -> Result<Arc<Self>> {
+        self.this.upgrade().ok_or_else(Error::stopping)
+    }
+
     /// What the rules need around an input, as of now.
     pub fn context<'a>(&self, config: &'a Config, workflow: &'a Deployed) -> Context<'a> {
         Context {

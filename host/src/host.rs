@@ -103,11 +103,16 @@ impl HostBuilder {
         let vault_key = given_or_saved(self.vault_key, &self.data_dir, "vault-key", || {
             BASE64_STANDARD.encode(rand::random::<[u8; 32]>())
         })?;
-        let engine = Arc::new(Engine {
-            vault: Vault::unlock(&store, &[vec![vault_key], self.old_vault_keys].concat()).await?,
-            clock: Clock::start(&store, self.manual_clock).await?,
-            salt: store.setting_or("salt", &hex::encode(rand::random::<[u8; 16]>())).await?,
-            sandbox: Sandbox::new(self.artifact_dir.unwrap_or_else(|| self.data_dir.join("artifacts")))?,
+        let vault = Vault::unlock(&store, &[vec![vault_key], self.old_vault_keys].concat()).await?;
+        let clock = Clock::start(&store, self.manual_clock).await?;
+        let salt = store.setting_or("salt", &hex::encode(rand::random::<[u8; 16]>())).await?;
+        let sandbox = Sandbox::new(self.artifact_dir.unwrap_or_else(|| self.data_dir.join("artifacts")))?;
+        let engine = Arc::new_cyclic(|this| Engine {
+            this: this.clone(),
+            vault,
+            clock,
+            salt,
+            sandbox,
             egress: Egress::new(policy),
             store,
             catalog: Default::default(),

@@ -34,12 +34,14 @@ mod dispatch;
 mod egress;
 mod engine;
 mod error;
+mod hook;
 mod host;
 #[cfg(feature = "http")]
 mod http;
 mod reach;
 mod sandbox;
 mod schedule;
+mod signature;
 mod source;
 mod step;
 mod store;

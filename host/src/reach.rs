@@ -21,6 +21,7 @@ impl Reach {
         let mut reach = Self::default();
         for endpoint in endpoints {
             reach.urls.push(endpoint.base.clone());
+            reach.urls.extend(endpoint.oauth().and_then(|oauth| oauth.check().ok()));
             reach.secrets.extend(endpoint.secrets());
         }
         reach

@@ -90,6 +90,12 @@ impl Instance {
 }
 
 impl Sent {
+    #[cfg(feature = "http")]
+    pub(crate) fn refused(refusal: &Error) -> Self {
+        let (reason, detail) = (Some(refusal.code()), Some(refusal.to_string()));
+        Self { outcome: "refused", duplicate: false, state: None, revision: None, reason, detail }
+    }
+
     pub(crate) fn erased(duplicate: bool) -> Self {
         Self { outcome: "erased", duplicate, state: None, revision: None, reason: None, detail: None }
     }

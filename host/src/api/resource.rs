@@ -1,4 +1,4 @@
-//! Sources and connectors: named pieces of JSON that are checked when they are put.
+//! Sources, connectors and hooks: named pieces of JSON that are checked when they are put.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +9,7 @@ use crate::{
     Error, Page, PageRequest, Result, Tenant,
     catalog::Config,
     connector,
+    hook::Hook,
     reach::Reach,
     source,
     store::{Edit, Kind, decode, encode},
@@ -46,6 +47,11 @@ impl Tenant {
     /// The ways that the tenant's effects reach the outside.
     pub fn connectors(&self) -> Resources {
         Resources { tenant: self.clone(), kind: Kind::Connector }
+    }
+
+    /// The places that providers deliver signed webhooks to.
+    pub fn hooks(&self) -> Resources {
+        Resources { tenant: self.clone(), kind: Kind::Hook }
     }
 
     /// Removes any resource that is only a record.
@@ -103,7 +109,7 @@ impl Resources {
         // So that an answer can be edited and put back.
         members.retain(|member, value| !(member == "warnings" || (member == "name" && value.scalar() == Some(name))));
         let config = Tree::Object(members).json();
-        let reach = self.reach(&config).map_err(invalid)?;
+        let (reach, missing) = self.examine(current, &config).map_err(invalid)?;
         reach.urls.iter().try_for_each(|url| self.tenant.engine.egress.policy.check_literal(url)).map_err(invalid)?;
 
         let (mut edits, warnings) = bind_secrets(current, &reach);
@@ -113,13 +119,23 @@ impl Resources {
             edits.push(Edit::Put(self.kind, name.to_owned(), config.to_string()));
             edits.push(self.tenant.audit("put", self.kind.path(name), Vec::from_iter(origins).join(" ")));
         }
-        Ok((edits, ResourceView { name: name.to_owned(), config, warnings: Some(warnings) }))
+        Ok((edits, ResourceView { name: name.to_owned(), config, warnings: Some([missing, warnings].concat()) }))
     }
 
-    fn reach(&self, config: &Json) -> Result<Reach, String> {
+    /// Where it would send requests, and what else it needs that is missing.
+    fn examine(&self, current: &Config, config: &Json) -> Result<(Reach, Vec<String>), String> {
         match self.kind {
-            Kind::Source => source::parse(config).map(|reader| reader.reach()),
-            _ => connector::parse(config).map(|courier| courier.reach()),
+            Kind::Source => Ok((source::parse(config)?.reach(), Vec::new())),
+            Kind::Connector => Ok((connector::parse(config)?.reach(), Vec::new())),
+            _ => {
+                let hook = Hook::parse(config)?;
+                let needs = [(Kind::Workflow, &hook.workflow), (Kind::Secret, &hook.verify.secret)];
+                let missing = needs.into_iter().filter(|(kind, name)| current.record(*kind, name).is_none());
+                Ok((
+                    Reach::default(),
+                    missing.map(|(kind, name)| format!("there is no {} {} yet", kind.as_str(), quote(name))).collect(),
+                ))
+            }
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::{
     access::TokenRecord,
     connector::{self, Courier},
     error::joined,
+    hook::Hook,
     source::{self, Reader},
     store::{Kind, Store, decode},
     vault::SecretRecord,
@@ -45,6 +46,7 @@ pub struct Config {
     pub workflows: BTreeMap<String, Arc<Deployed>>,
     pub sources: BTreeMap<String, Arc<dyn Reader>>,
     pub connectors: BTreeMap<String, Arc<dyn Courier>>,
+    pub hooks: BTreeMap<String, Hook>,
     pub secrets: BTreeMap<String, SecretRecord>,
     pub tokens: BTreeMap<String, TokenRecord>,
     pub is_revoked: Box<dyn Fn(&str) -> bool + Send + Sync>,
@@ -84,6 +86,7 @@ impl Config {
             connectors: parse_each(&records, Kind::Connector, |record| {
                 connector::parse(&decode(record)?).map_err(Error::internal)
             })?,
+            hooks: parse_each(&records, Kind::Hook, |record| Hook::parse(&decode(record)?).map_err(Error::internal))?,
             secrets: parse_each(&records, Kind::Secret, decode)?,
             tokens,
             is_revoked: Box::new(move |id| !live.contains(id)),

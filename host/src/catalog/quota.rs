@@ -4,12 +4,13 @@
 use std::sync::{Arc, atomic::AtomicU64};
 
 use stateward_rules::Limits;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use crate::{Error, Result, sandbox::Share};
 
 pub struct Quota {
     events: Arc<Semaphore>,
+    unverified: Semaphore,
     pub reads: Semaphore,
     pub attempts: Semaphore,
     /// An upload is held in memory until it is compiled.
@@ -21,10 +22,12 @@ pub struct Quota {
 
 impl Quota {
     const UPLOADS: usize = 4;
+    const UNVERIFIED: usize = 256;
 
     pub fn new(limits: &Limits) -> Self {
         Self {
             events: Arc::new(Semaphore::new(limits.concurrent_events as usize)),
+            unverified: Semaphore::new(Self::UNVERIFIED),
             reads: Semaphore::new(limits.concurrent_reads as usize),
             attempts: Semaphore::new(limits.concurrent_effects as usize),
             uploads: Arc::new(Semaphore::new(Self::UPLOADS)),
@@ -40,6 +43,13 @@ impl Quota {
             )
         };
         self.events.clone().try_acquire_owned().map_err(refused)
+    }
+
+    /// For reading a hook's delivery, until its signature is checked.
+    pub fn admit_unverified(&self) -> Result<SemaphorePermit<'_>> {
+        self.unverified
+            .try_acquire()
+            .map_err(|_| Error::overloaded("too many deliveries are arriving at once; send this one again shortly"))
     }
 
     pub fn admit_upload(&self) -> Result<OwnedSemaphorePermit> {

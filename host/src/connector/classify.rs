@@ -41,6 +41,7 @@ impl Classifier {
         let status = answer.status.as_u16();
         let chosen = self.0.get(&status.to_string()).or_else(|| self.0.get(&format!("{}xx", status / 100)));
         match chosen.copied().unwrap_or_else(|| usual(status, keyed, answer.header("stripe-should-retry"))) {
+            Class::Failed if answer.token_was_stale => Outcome::Retry { detail: answer.summary(), after: None },
             Class::Applied => {
                 let (response, detail) = match answer.json() {
                     Ok(response) => (response, format!("HTTP {status}")),

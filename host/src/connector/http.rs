@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use reqwest::{
-    Method,
+    Method, Request,
     header::{CONTENT_TYPE, HeaderName, HeaderValue},
 };
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{
-    ApprovalRule, Finding, Json, Lookup, Profile, Span,
+    ApprovalRule, Cause, EffectId, Finding, Json, Lookup, Profile, Span, Time,
     json::{self, Tree},
     name::quote,
 };
@@ -21,10 +22,11 @@ use super::{
     lookup::{HttpLookup, LookupSettings},
 };
 use crate::{
-    egress::{Endpoint, Filling, Unfilled},
+    egress::{Endpoint, Filling, OAuth, Unfilled},
     reach::{Reach, checked_timeout},
+    signature,
     template::Template,
-    vault::Keyring,
+    vault::{Keyring, SecretUse},
 };
 
 /// The placeholders of a connector's URL and headers. Without the last, those of its body.
@@ -53,6 +55,15 @@ struct Settings {
     #[serde(default)]
     repeatable: bool,
     max_concurrent: Option<usize>,
+    oauth: Option<OAuth>,
+    sign: Option<Sign>,
+}
+
+/// Signs each request as Standard Webhooks does, with the secret of this name.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Sign {
+    secret: String,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -82,6 +93,7 @@ pub struct HttpConnector {
     encoding: Encoding,
     inject: BTreeMap<String, Template>,
     key_header: HeaderName,
+    signing_secret: Option<SecretUse>,
     lookup: Option<HttpLookup>,
     classifier: Classifier,
     max_concurrent: usize,
@@ -100,7 +112,7 @@ impl HttpConnector {
         let header = settings.idempotency.unwrap_or_default().header;
         let key_header = HeaderName::try_from(&header)
             .map_err(|_| format!("at `idempotency.header`: {} is not a header's name", quote(&header)))?;
-        let endpoint = Endpoint::new(settings.url, settings.headers.clone(), &WORDS)?;
+        let endpoint = Endpoint::new(settings.url, settings.headers.clone(), &WORDS)?.with_oauth(settings.oauth)?;
         let lookup = settings
             .lookup
             .map(|lookup| HttpLookup::new(lookup, &endpoint, settings.headers))
@@ -116,7 +128,9 @@ impl HttpConnector {
         };
         let max_concurrent =
             Some(settings.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY)).filter(|most| (1..=1024).contains(most));
+        settings.sign.iter().try_for_each(|sign| stateward_rules::name::check("secret", &sign.secret))?;
         Ok(Self {
+            signing_secret: settings.sign.map(|sign| endpoint.secret(&sign.secret)),
             method: method(settings.method.as_deref().unwrap_or("POST"))?,
             endpoint,
             encoding: settings.encoding,
@@ -155,7 +169,10 @@ impl Courier for HttpConnector {
     }
 
     fn reach(&self) -> Reach {
-        Reach::of([&self.endpoint].into_iter().chain(self.lookup.as_ref().map(|lookup| &lookup.endpoint)))
+        let mut reach =
+            Reach::of([&self.endpoint].into_iter().chain(self.lookup.as_ref().map(|lookup| &lookup.endpoint)));
+        reach.secrets.extend(self.signing_secret.clone());
+        reach
     }
 
     fn max_concurrent(&self) -> usize {
@@ -164,9 +181,9 @@ impl Courier for HttpConnector {
 
     async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
         let (Errand { engine, config, address, id, payload }, tree) = (errand, errand.payload.tree());
-        let (filling, mut keyring) = (errand.filling(&tree), Keyring::new(&engine.vault, config, &address.workflow));
+        let (filling, mut keyring) = (errand.filling(&tree), Keyring::new(engine, config, &address.workflow));
         let (content_type, body) = self.body(payload, &tree, filling)?;
-        let mut request = self.endpoint.request(self.method.clone(), filling, &mut keyring)?;
+        let mut request = self.endpoint.request(self.method.clone(), filling, &mut keyring).await?;
         // What could never be looked up must fail now, while it is certain that nothing was applied.
         if let Some(lookup) = &self.lookup {
             lookup.rehearse(errand, filling)?;
@@ -180,12 +197,12 @@ impl Courier for HttpConnector {
             request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
             *request.body_mut() = Some(body.into());
         }
-        let Keyring { opened, scrubber, .. } = keyring;
+        if let Some(secret) = &self.signing_secret {
+            sign(&mut request, &keyring.open(secret).map_err(Finding::Unavailable)?, id, engine.clock.real_now())?;
+        }
+        let opened = keyring.opened.clone();
         let send = move |timeout| async move {
-            self.classifier.outcome(
-                engine.egress.send(request, timeout, &config.limits, scrubber).await,
-                self.profile.honoured_for.is_some(),
-            )
+            self.classifier.outcome(keyring.send(request, timeout).await, self.profile.honoured_for.is_some())
         };
         Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: opened })
     }
@@ -197,9 +214,7 @@ impl Courier for HttpConnector {
                 .ask(errand, errand.filling(&tree), self.profile.timeout)
                 .await
                 .unwrap_or_else(Lookup::Unavailable),
-            None => {
-                Lookup::Unavailable(stateward_rules::Cause::LookupUnavailable.because("the connector has no lookup"))
-            }
+            None => Lookup::Unavailable(Cause::LookupUnavailable.because("the connector has no lookup")),
         }
     }
 }
@@ -209,6 +224,19 @@ impl<'a> Errand<'a> {
         let crate::address::Address { tenant, workflow, key, .. } = self.address;
         Filling { tenant, workflow, key, effect: Some((self.id, payload)) }
     }
+}
+
+fn sign(request: &mut Request, secret: &SecretString, id: &EffectId, now: Time) -> Result<(), Finding> {
+    let unusable = |why: String| Finding::Unavailable(Cause::NotConfigured.because(why));
+    let (timestamp, body) =
+        ((now.millis() / 1000).to_string(), request.body().and_then(|body| body.as_bytes()).unwrap_or_default());
+    let signature = signature::sign(secret.expose_secret(), &id.0, &timestamp, body).map_err(unusable)?;
+    for (name, value) in
+        [("webhook-id", id.to_string()), ("webhook-timestamp", timestamp), ("webhook-signature", signature)]
+    {
+        request.headers_mut().insert(name, HeaderValue::try_from(value).map_err(|error| unusable(error.to_string()))?);
+    }
+    Ok(())
 }
 
 fn method(name: &str) -> Result<Method, String> {

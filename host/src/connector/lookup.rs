@@ -109,16 +109,13 @@ impl HttpLookup {
         }
         let same_origin = Endpoint::new(url.clone(), BTreeMap::new(), &WORDS)?.origin() == sending.origin();
         let endpoint = Endpoint::new(url, headers.or(same_origin.then_some(inherited)).unwrap_or_default(), &WORDS)?;
+        let endpoint = endpoint.with_oauth(sending.oauth().filter(|_| same_origin).cloned())?;
         Ok(Self { endpoint, settle: settle.unwrap_or(Span::seconds(30)), matching, paging })
     }
 
     /// Checks that this effect could be looked up.
     pub fn rehearse(&self, errand: Errand<'_>, filling: Filling<'_>) -> Result<(), Unfilled> {
-        self.endpoint.request(
-            Method::GET,
-            filling,
-            &mut Keyring::new(&errand.engine.vault, errand.config, filling.workflow),
-        )?;
+        self.endpoint.fill(Method::GET, filling, &mut Keyring::new(errand.engine, errand.config, filling.workflow))?;
         self.conditions(filling).map(drop)
     }
 
@@ -134,14 +131,13 @@ impl HttpLookup {
         let conditions = self.conditions(filling).map_err(unfilled)?;
         let mut next_page: Option<Url> = None;
         for _ in 0..MOST_PAGES {
-            let mut keyring = Keyring::new(&errand.engine.vault, errand.config, filling.workflow);
-            let mut request = self.endpoint.request(Method::GET, filling, &mut keyring).map_err(unfilled)?;
+            let mut keyring = Keyring::new(errand.engine, errand.config, filling.workflow);
+            let mut request = self.endpoint.request(Method::GET, filling, &mut keyring).await.map_err(unfilled)?;
             request.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
             let url = next_page.take().unwrap_or_else(|| request.url().clone());
             *request.url_mut() = url.clone();
-            let scrubber = keyring.scrubber;
-            let answer =
-                errand.engine.egress.send(request, timeout.into(), &errand.config.limits, scrubber.clone()).await;
+
+            let answer = keyring.send(request, timeout.into()).await;
             let answer = answer.map_err(|lost| unavailable(lost.into_detail()))?;
             let matching = match (&self.matching, answer.status) {
                 (None, StatusCode::NOT_FOUND) => return Ok(Lookup::Absent),
@@ -158,7 +154,7 @@ impl HttpLookup {
                 conditions.iter().all(|(pointer, value)| item.at(pointer).and_then(Tree::scalar) == Some(value))
             };
             if let Some(item) = items.iter().find(is_ours) {
-                return Ok(Lookup::Found(Some(scrubber.json(item.json()))));
+                return Ok(Lookup::Found(Some(keyring.scrubber.json(item.json()))));
             }
             match self.paging.after_page(&url, &answer, &page, items).map_err(unavailable)? {
                 None => return Ok(Lookup::Absent),

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use reqwest::{
     Method, Request,
-    header::{HeaderName, HeaderValue},
+    header::{AUTHORIZATION, HeaderName, HeaderValue},
 };
 use secrecy::ExposeSecret;
 use stateward_rules::{Cause, EffectId, Reason, json::Tree, name::quote};
 use url::Url;
 
+use super::OAuth;
 use crate::{
     template::{Hole, Part, Template, escape_for_url},
     vault::{Keyring, SecretUse},
@@ -24,6 +25,7 @@ pub struct Endpoint {
     headers: Vec<(HeaderName, Template)>,
     /// The URL's scheme, host and port, which no placeholder is part of.
     pub base: Url,
+    oauth: Option<OAuth>,
 }
 
 /// The values for one request.
@@ -60,7 +62,20 @@ impl Endpoint {
                 .map_err(|_| format!("the header {} holds a line break or a control character", quote(&name)))?;
             Ok((parsed, value))
         };
-        Ok(Self { url, headers: headers.into_iter().map(header).collect::<Result<_, String>>()?, base })
+        Ok(Self { url, headers: headers.into_iter().map(header).collect::<Result<_, String>>()?, base, oauth: None })
+    }
+
+    /// The same endpoint, with a bearer token from `oauth` on each request.
+    pub fn with_oauth(self, oauth: Option<OAuth>) -> Result<Self, String> {
+        oauth.iter().try_for_each(|oauth| oauth.check().map(drop))?;
+        if oauth.is_some() && self.headers.iter().any(|(name, _)| name == AUTHORIZATION) {
+            return Err("`oauth` sets the `Authorization` header; leave one of the two out".into());
+        }
+        Ok(Self { oauth, ..self })
+    }
+
+    pub fn oauth(&self) -> Option<&OAuth> {
+        self.oauth.as_ref()
     }
 
     pub fn origin(&self) -> String {
@@ -69,19 +84,36 @@ impl Endpoint {
 
     pub fn secrets(&self) -> Vec<SecretUse> {
         let holes = self.url.holes().chain(self.headers.iter().flat_map(|(_, value)| value.holes()));
-        holes.filter_map(|hole| if let Hole::Secret(name) = hole { Some(self.secret(name)) } else { None }).collect()
+        let named = holes.filter_map(|hole| if let Hole::Secret(name) = hole { Some(self.secret(name)) } else { None });
+        named.chain(self.oauth.iter().flat_map(|oauth| oauth.secrets(&self.origin()))).collect()
     }
 
-    fn secret(&self, name: &str) -> SecretUse {
+    pub fn secret(&self, name: &str) -> SecretUse {
         SecretUse { name: name.to_owned(), origin: self.origin() }
     }
 
-    pub fn request(
+    /// A request with its credentials. Send it with the same `keyring`.
+    pub async fn request(
         &self,
         method: Method,
         filling: Filling<'_>,
         keyring: &mut Keyring<'_>,
     ) -> Result<Request, Unfilled> {
+        let mut request = self.fill(method, filling, keyring)?;
+        if let Some(oauth) = &self.oauth {
+            let token = keyring.access_token(oauth, &self.origin()).await.map_err(Unfilled::Unavailable)?;
+            let unfit = |_| {
+                Unfilled::Unavailable(Cause::NotConfigured.because("the OAuth access token cannot stand in a header"))
+            };
+            request
+                .headers_mut()
+                .insert(AUTHORIZATION, HeaderValue::try_from(format!("Bearer {token}")).map_err(unfit)?);
+        }
+        Ok(request)
+    }
+
+    /// A request with its placeholders filled, which asks nobody for anything.
+    pub fn fill(&self, method: Method, filling: Filling<'_>, keyring: &mut Keyring<'_>) -> Result<Request, Unfilled> {
         let mut value = |hole: &Hole| match hole {
             Hole::Secret(name) => {
                 Ok(keyring.open(&self.secret(name)).map_err(Unfilled::Unavailable)?.expose_secret().to_owned())

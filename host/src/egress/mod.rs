@@ -3,11 +3,13 @@
 
 mod address;
 mod endpoint;
+mod oauth;
 
 use std::{error::Error as _, sync::OnceLock, time::Duration};
 
 pub use address::Policy;
 pub use endpoint::{Endpoint, Filling, Unfilled};
+pub use oauth::{Access, OAuth};
 use reqwest::{Client, Request, StatusCode, header::HeaderMap};
 use stateward_rules::{Json, Limits, Span, name::clip};
 
@@ -20,8 +22,11 @@ const CONNECT_TIMEOUTS: [Duration; 4] =
 /// Shorter than common servers keep a connection, since one that they close as we send is an unknown outcome.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(1800);
 
+const MOST_ACCESS_TOKENS: u64 = 10_000;
+
 pub struct Egress {
     pub policy: Policy,
+    accesses: oauth::Accesses,
     clients: [OnceLock<Result<Client, String>>; CONNECT_TIMEOUTS.len()],
 }
 
@@ -34,6 +39,8 @@ pub enum NoAnswer {
 pub struct Answer {
     pub status: StatusCode,
     pub headers: HeaderMap,
+    /// It refused an access token that we had kept, so the request may work with the next.
+    pub token_was_stale: bool,
     /// The whole body, or why it could not be had.
     body: Result<Vec<u8>, String>,
     depth: usize,
@@ -45,7 +52,7 @@ impl Egress {
         // Fails only if the embedding program has chosen a provider, which then serves us too.
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds without a large C library")]
         rustls::crypto::ring::default_provider().install_default().ok();
-        Self { policy, clients: Default::default() }
+        Self { policy, accesses: oauth::Accesses::new(MOST_ACCESS_TOKENS), clients: Default::default() }
     }
 
     /// Sends `request` once. `timeout` covers everything up to the last byte of the answer.
@@ -71,6 +78,7 @@ impl Egress {
         Ok(Answer {
             status: response.status(),
             headers: std::mem::take(response.headers_mut()),
+            token_was_stale: false,
             body,
             depth: limits.depth(),
             scrubber,

@@ -22,7 +22,7 @@ pub struct Call {
     pub caller: Arc<Caller>,
     pub parts: Parts,
     pub body: Unread,
-    path: RawPathParams,
+    path: Path,
 }
 
 impl FromRequest<HttpService> for Call {
@@ -32,10 +32,29 @@ impl FromRequest<HttpService> for Call {
         let (mut parts, body) = request.into_parts();
         let body = Unread::new(body, &parts.headers, service.client_timeout);
         let caller = service.host.authenticate(bearer(&parts.headers)?).await?.into();
-        let path = RawPathParams::from_request_parts(&mut parts, &())
-            .await
-            .map_err(|_| malformed("the path is not percent-encoded UTF-8".into()))?;
+        let path = Path::from_request_parts(&mut parts, service).await?;
         Ok(Self { host: service.host.clone(), caller, parts, body, path })
+    }
+}
+
+/// The named parts of a request's path, decoded.
+pub struct Path(RawPathParams);
+
+impl FromRequestParts<HttpService> for Path {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &HttpService) -> Result<Self> {
+        RawPathParams::from_request_parts(parts, &())
+            .await
+            .map(Self)
+            .map_err(|_| malformed("the path is not percent-encoded UTF-8".into()))
+    }
+}
+
+impl Path {
+    /// The last of that name is ours, whatever prefix an embedder mounts us under.
+    pub fn get(&self, name: &str) -> &str {
+        self.0.iter().filter(|(parameter, _)| *parameter == name).last().map_or("", |(_, value)| value)
     }
 }
 
@@ -46,9 +65,8 @@ fn bearer(headers: &HeaderMap) -> Result<&str> {
 }
 
 impl Call {
-    /// A part of the path. The last of that name is ours, whatever prefix an embedder mounts us under.
     pub fn path(&self, name: &str) -> &str {
-        self.path.iter().filter(|(parameter, _)| *parameter == name).last().map_or("", |(_, value)| value)
+        self.path.get(name)
     }
 
     /// The host, for what any caller may see.

@@ -5,7 +5,7 @@ use stateward_rules::Event;
 use super::{
     body,
     call::Call,
-    reply::{Reply, accepted, done, ok},
+    reply::{Reply, done, ok, sent},
 };
 use crate::{InstanceQuery, Role};
 
@@ -28,8 +28,7 @@ pub async fn send(mut call: Call) -> Reply {
         drop(permit);
         return ok(instance.dry_run(&event.id, &event.event_type, event.data).await?);
     }
-    let sent = instance.send_admitted(event, permit).await?;
-    if sent.outcome == "queued" { accepted(sent) } else { ok(sent) }
+    sent(instance.send_admitted(event, permit).await?)
 }
 
 pub async fn event(call: Call) -> Reply {

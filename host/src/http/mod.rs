@@ -3,6 +3,7 @@
 mod body;
 mod call;
 mod config;
+mod hooks;
 mod instances;
 mod operator;
 mod reply;
@@ -49,12 +50,14 @@ impl HttpService {
             .route("/healthz", get(operator::health))
             .route("/readyz", get(operator::readiness))
             .route("/v1/clock", get(operator::clock).post(operator::move_clock))
+            .route("/v1/hooks/{tenant}/{name}", post(hooks::deliver))
             .route("/v1/tenants", get(operator::tenants))
             .route(&tenant(""), get(operator::tenant).put(operator::put_tenant).delete(operator::erase_tenant))
             .route(&tenant("/usage"), get(operator::usage))
             .route(&tenant("/audit"), get(config::audit_trail))
             .merge(config::resources(&tenant("/sources"), Tenant::sources))
             .merge(config::resources(&tenant("/connectors"), Tenant::connectors))
+            .merge(config::resources(&tenant("/hooks"), Tenant::hooks))
             .route(&tenant("/secrets"), get(config::secrets))
             .route(
                 &tenant("/secrets/{name}"),

@@ -6,7 +6,7 @@ use axum::{
 };
 use serde::Serialize;
 
-use crate::{Error, Result, store::encode};
+use crate::{Error, Result, Sent, store::encode};
 
 pub type Reply = Result<Response>;
 
@@ -14,8 +14,9 @@ pub fn ok(view: impl Serialize) -> Reply {
     Ok(respond(StatusCode::OK, "application/json", &view))
 }
 
-pub fn accepted(view: impl Serialize) -> Reply {
-    Ok(respond(StatusCode::ACCEPTED, "application/json", &view))
+pub fn sent(sent: Sent) -> Reply {
+    let status = if sent.outcome == "queued" { StatusCode::ACCEPTED } else { StatusCode::OK };
+    Ok(respond(status, "application/json", &sent))
 }
 
 pub fn done((): ()) -> Reply {

@@ -16,7 +16,7 @@ use stateward_rules::{
 
 use super::{Inquiry, Reader};
 use crate::{
-    egress::{Endpoint, Filling},
+    egress::{Endpoint, Filling, OAuth},
     reach::{Reach, checked_timeout},
     template::Template,
     vault::Keyring,
@@ -35,6 +35,7 @@ struct Settings {
     headers: BTreeMap<String, Template>,
     timeout: Option<Span>,
     version: Option<String>,
+    oauth: Option<OAuth>,
 }
 
 pub struct HttpSource {
@@ -48,7 +49,8 @@ impl HttpSource {
         let settings: Settings = json::read(config)?;
         settings.version.iter().try_for_each(|pointer| json::check_pointer(pointer))?;
         Ok(Self {
-            endpoint: Endpoint::new(settings.url, settings.headers, &["key", "secret", "workflow", "tenant"])?,
+            endpoint: Endpoint::new(settings.url, settings.headers, &["key", "secret", "workflow", "tenant"])?
+                .with_oauth(settings.oauth)?,
             timeout: checked_timeout(settings.timeout, Span::seconds(5), Span::minutes(1))?,
             version: settings.version,
         })
@@ -72,16 +74,17 @@ impl Reader for HttpSource {
 
     async fn read(&self, Inquiry { engine, config, workflow, key }: Inquiry<'_>) -> Result<Fact, Reason> {
         let unavailable = |detail: String| Cause::SourceUnavailable.because(detail);
-        let mut keyring = Keyring::new(&engine.vault, config, workflow);
+        let mut keyring = Keyring::new(engine, config, workflow);
         let filling = Filling { tenant: &config.tenant, workflow, key, effect: None };
         let mut request = self
             .endpoint
             .request(Method::GET, filling, &mut keyring)
+            .await
             .map_err(|why| why.into_reason(Cause::SourceUnavailable))?;
         request.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
         // A cache on the way would vouch for facts that have changed.
         request.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
-        let answer = engine.egress.send(request, self.timeout.into(), &config.limits, keyring.scrubber).await;
+        let answer = keyring.send(request, self.timeout.into()).await;
         let answer = answer.map_err(|lost| unavailable(lost.into_detail()))?;
         match answer.status {
             StatusCode::NOT_FOUND | StatusCode::GONE => Ok(Fact::default()),

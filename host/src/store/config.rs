@@ -6,7 +6,7 @@ use stateward_rules::Time;
 use super::{
     Store,
     db::{Fence, Tx},
-    sql::{Value, encode, row, sql},
+    sql::{Sql, Value, encode, row, sql},
 };
 use crate::Result;
 
@@ -58,6 +58,10 @@ pub struct AuditEntry {
 }
 
 impl AuditEntry {
+    pub(super) fn insert(&self, tenant: &str) -> Sql {
+        sql!("INSERT INTO @audit (tenant, resource, record) VALUES").rows([self.row(tenant)])
+    }
+
     pub(super) fn row(&self, tenant: &str) -> Vec<Value> {
         row![tenant, &self.resource, encode(self)]
     }
@@ -132,6 +136,11 @@ impl Store {
         Ok((raised == 1).then_some(tx))
     }
 
+    /// Adds to the audit trail something that changed no configuration.
+    pub async fn record_audit(&self, tenant: &str, entry: &AuditEntry) -> Result<()> {
+        self.db.write(Fence::Shared(&[tenant]), entry.insert(tenant)).await.map(drop)
+    }
+
     /// The tenants that have a resource of this kind.
     pub async fn tenants_with(&self, kind: Kind) -> Result<Vec<String>> {
         let rows = self.db.rows(sql!("SELECT DISTINCT tenant FROM @resources WHERE kind = ?", kind.as_str())).await?;
@@ -140,6 +149,9 @@ impl Store {
 }
 
 pub(super) async fn apply(tx: &mut Tx, tenant: &str, edits: Vec<Edit>) -> Result<()> {
+    if edits.iter().any(|edit| matches!(edit, Edit::Delete(Kind::Secret | Kind::Source | Kind::Connector, _))) {
+        tx.run(super::access_tokens::drop_all(tenant)).await?;
+    }
     for edit in edits {
         let statement = match edit {
             Edit::Limits(limits) => sql!("UPDATE @tenants SET limits = ? WHERE tenant = ?", limits, tenant),
@@ -150,9 +162,7 @@ pub(super) async fn apply(tx: &mut Tx, tenant: &str, edits: Vec<Edit>) -> Result
             Edit::Delete(kind, name) => {
                 sql!("DELETE FROM @resources WHERE tenant = ? AND kind = ? AND name = ?", tenant, kind.as_str(), name)
             }
-            Edit::Audit(entry) => {
-                sql!("INSERT INTO @audit (tenant, resource, record) VALUES").rows([entry.row(tenant)])
-            }
+            Edit::Audit(entry) => entry.insert(tenant),
         };
         tx.run(statement).await?;
     }

@@ -58,8 +58,7 @@ impl Store {
         let tombstones = sql!("UPDATE @receipts SET content = NULL, answer = NULL, expires_at = ?", keep_until);
         tx.run(tombstones.then(of(address)).then(sql!("AND expires_at IS NULL"))).await?;
         if let Some(entry) = audit {
-            tx.run(sql!("INSERT INTO @audit (tenant, resource, record) VALUES").rows([entry.row(&address.tenant)]))
-                .await?;
+            tx.run(entry.insert(&address.tenant)).await?;
         }
         tx.commit().await.map(|()| true)
     }

@@ -2,6 +2,7 @@
 //!
 //! There is one store. What differs between the databases is in `db`, and wherever `is_shared` is asked.
 
+mod access_tokens;
 mod agenda;
 mod commit;
 mod config;

@@ -1,12 +1,18 @@
 //! The secrets that one workflow may use for one request. They are opened here, at the moment of use.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
+
+use reqwest::{Request, StatusCode};
 
 use secrecy::{ExposeSecret, SecretString};
 use stateward_rules::{Cause, Reason, name::quote};
 
-use super::{Scrubber, Vault};
-use crate::catalog::Config;
+use super::Scrubber;
+use crate::{
+    catalog::Config,
+    egress::{Access, Answer, NoAnswer, OAuth},
+    engine::Engine,
+};
 
 /// A source's or connector's reference to a secret.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,9 +23,11 @@ pub struct SecretUse {
 }
 
 pub struct Keyring<'a> {
-    vault: &'a Vault,
+    engine: &'a Engine,
     config: &'a Config,
     workflow: &'a str,
+    /// The access token in use, and whether it had been kept from before.
+    access: Option<(OAuth, Access, bool)>,
     /// The names of those opened, for the audit trail.
     pub opened: BTreeSet<String>,
     /// Knows every value that was opened.
@@ -27,8 +35,8 @@ pub struct Keyring<'a> {
 }
 
 impl<'a> Keyring<'a> {
-    pub fn new(vault: &'a Vault, config: &'a Config, workflow: &'a str) -> Self {
-        Self { vault, config, workflow, opened: BTreeSet::new(), scrubber: Scrubber::default() }
+    pub fn new(engine: &'a Engine, config: &'a Config, workflow: &'a str) -> Self {
+        Self { engine, config, workflow, access: None, opened: BTreeSet::new(), scrubber: Scrubber::default() }
     }
 
     pub fn open(&mut self, wanted: &SecretUse) -> Result<SecretString, Reason> {
@@ -37,10 +45,32 @@ impl<'a> Keyring<'a> {
             Cause::NotConfigured
                 .because(format!("the secret {} cannot be opened with this host's vault key", quote(&wanted.name)))
         };
-        let value = self.vault.open(&self.config.tenant, &wanted.name, sealed).ok_or_else(damaged)?;
+        let value = self.engine.vault.open(&self.config.tenant, &wanted.name, sealed).ok_or_else(damaged)?;
         self.opened.insert(wanted.name.clone());
         self.scrubber.learn(value.expose_secret());
         Ok(value)
+    }
+
+    /// A bearer token for `origin`. The workflow must be granted every secret behind it.
+    pub async fn access_token(&mut self, oauth: &OAuth, origin: &str) -> Result<String, Reason> {
+        oauth.secrets(origin).iter().try_for_each(|wanted| self.open(wanted).map(drop))?;
+        let asked_at = self.engine.clock.real_now();
+        let access = oauth.access(self.engine, self.config, self.workflow).await?;
+        self.scrubber.learn(&access.token);
+        self.access = Some((oauth.clone(), access.clone(), access.obtained_at <= asked_at));
+        Ok(access.token)
+    }
+
+    /// Sends a request that was made with this keyring, whose secrets are scrubbed from the answer.
+    pub async fn send(&self, request: Request, timeout: Duration) -> Result<Answer, NoAnswer> {
+        let mut answer = self.engine.egress.send(request, timeout, &self.config.limits, self.scrubber.clone()).await?;
+        if let Some((oauth, access, was_kept)) =
+            self.access.as_ref().filter(|_| answer.status == StatusCode::UNAUTHORIZED)
+        {
+            oauth.discard(self.engine, self.config, access).await;
+            answer.token_was_stale = *was_kept;
+        }
+        Ok(answer)
     }
 }
 
