@@ -59,7 +59,10 @@ pub fn list<T: Display>(names: impl IntoIterator<Item = T>) -> String {
 pub fn suggest<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -> String {
     let known: Vec<T> = known.into_iter().collect();
     let wrong = clip(wrong, NAME_LENGTH).to_lowercase();
-    let scored = known.iter().map(|name| (strsim::jaro_winkler(&wrong, &name.as_ref().to_lowercase()), name));
+    // Jaro-Winkler misses one slip in a short word.
+    let likeness =
+        |name: &str| if strsim::osa_distance(&wrong, name) == 1 { 0.99 } else { strsim::jaro_winkler(&wrong, name) };
+    let scored = known.iter().map(|name| (likeness(&name.as_ref().to_lowercase()), name));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((score, nearest)) if score > 0.8 => format!("did you mean {}?", quote(nearest.as_ref())),
         _ => format!("known: {}", list(known.iter().map(T::as_ref))),

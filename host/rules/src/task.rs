@@ -87,6 +87,9 @@ pub struct Task {
     pub cause: Option<Cause>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub effect: Option<EffectId>,
+    /// Whether that effect may have been applied, so that a person can resolve it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_doubt: bool,
     /// The id of the event that it is about.
     #[serde(default, skip_serializing_if = "is_default")]
     pub event: Option<String>,
@@ -140,7 +143,8 @@ impl Task {
             (TaskType::Handoff, _) => &[],
             (TaskType::Exception, Anchor::Inbox) => &["retry", "skip"],
             (TaskType::Exception, Anchor::Effect) if self.cause == Some(Cause::NeedsHuman) => &["resolve"],
-            (TaskType::Exception, Anchor::Effect) => &["retry", "resolve"],
+            (TaskType::Exception, Anchor::Effect) if self.in_doubt => &["retry", "resolve"],
+            (TaskType::Exception, Anchor::Effect) => &["retry"],
             (TaskType::Exception, Anchor::Notice) => &["complete"],
         };
         [finishing, ownership].concat()

@@ -71,6 +71,7 @@ impl Machine<'_> {
     pub(super) fn attach_exception(&mut self, effect: &mut Effect, reason: Reason) {
         let mut task = self.new_exception(Anchor::Effect, reason);
         (task.effect, task.evidence) = (Some(effect.id.clone()), effect.evidence.clone());
+        task.in_doubt = effect.doubt.is_some();
         self.save_task(effect.task.insert(task));
     }
 

@@ -33,6 +33,7 @@ impl Machine<'_> {
             created_at: self.context.now,
             cause: None,
             effect: None,
+            in_doubt: false,
             event: None,
             evidence: Vec::new(),
             intent: None,
