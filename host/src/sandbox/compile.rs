@@ -132,3 +132,25 @@ fn write_artifact(component: &Component, path: &Path) -> wasmtime::Result<()> {
 pub(super) fn summary(error: &wasmtime::Error) -> String {
     clip(&format!("{error:#}").replace('\n', " "), 600)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn tenant_whose_compiles_never_end_leaves_a_compiler_for_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let (sandbox, noisy) = (Sandbox::new(folder.path().into()).unwrap(), Share::default());
+        let endless = (0..=sandbox.compilers.available_permits())
+            .map(|_| sandbox.compile(&noisy, "noisy", std::future::pending::<Result<Vec<u8>>>()));
+        let mut endless = Box::pin(futures_util::future::join_all(endless));
+        assert!(futures_util::poll!(&mut endless).is_pending());
+
+        let quiet = Share::default();
+        let empty = sandbox.compile(&quiet, "quiet", async { Ok(wat::parse_str("(component)").unwrap()) });
+        let compiled = tokio::time::timeout(Duration::from_secs(60), empty).await.expect("a compiler is free");
+        assert!(compiled.is_err_and(|error| error.detail().contains("another world")));
+    }
+}

@@ -4,9 +4,12 @@
 
 use wasmparser::{Encoding, Parser, Payload};
 
+use super::{CORE_INSTANCES, wiring::Wiring};
+
 const MOST_CODE_BYTES: u64 = 32 << 20;
 const MOST_FUNCTION_BYTES: u64 = 1 << 20;
 const MOST_FUNCTIONS: u64 = 100_000;
+const MOST_WIRING_BYTES: u64 = 1 << 20;
 const MOST_MODULES: u64 = 128;
 /// The compiler's work grows with a function's locals times its branches.
 const MOST_LOCALS_TIMES_BYTES: u64 = 1 << 32;
@@ -21,12 +24,18 @@ pub fn inspect(wasm: &[u8]) -> Result<(), String> {
         format!("the file is truncated or damaged: {}", error.to_string().replace('\n', " "))
     };
     let (mut code_bytes, mut functions, mut modules, mut locals_times_bytes) = (0, 0, 0, 0_u64);
+    let mut wiring = Wiring::default();
     for (position, payload) in Parser::new(0).parse_all(wasm).enumerate() {
-        match payload.map_err(damaged)? {
+        let payload = payload.map_err(damaged)?;
+        wiring.follow(&payload).map_err(damaged)?;
+        match payload {
             Payload::Version { encoding: Encoding::Module, .. } if position == 0 => {
                 return Err("this is a core module, not a component; build it for the target wasm32-wasip2".into());
             }
-            Payload::Version { .. } => modules += 1,
+            Payload::Version { .. } => {
+                modules += 1;
+                at_most(modules, MOST_MODULES, "nested modules and components")?;
+            }
             Payload::CodeSectionEntry(body) => {
                 let bytes = body.as_bytes().len() as u64;
                 at_most(bytes, MOST_FUNCTION_BYTES, "bytes in one function")?;
@@ -43,7 +52,11 @@ pub fn inspect(wasm: &[u8]) -> Result<(), String> {
     }
     at_most(code_bytes, MOST_CODE_BYTES, "bytes of code")?;
     at_most(functions, MOST_FUNCTIONS, "functions")?;
-    at_most(modules, MOST_MODULES, "nested modules and components")?;
+    let unfolded = wiring.unfolded().ok_or(
+        "it instantiates a component that it does not define in place, so the work to compile it cannot be bounded",
+    )?;
+    at_most(unfolded.core_instances, CORE_INSTANCES.into(), "core instances")?;
+    at_most(unfolded.bytes, MOST_WIRING_BYTES, "bytes of component sections, counted once for each instantiation")?;
     at_most(locals_times_bytes, MOST_LOCALS_TIMES_BYTES, "locals times bytes, summed over its functions")
 }
 

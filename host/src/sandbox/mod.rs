@@ -6,6 +6,7 @@ mod call;
 mod compile;
 mod inspect;
 mod wasi;
+mod wiring;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
