@@ -8,6 +8,7 @@ use stateward_rules::{Time, name};
 use crate::{
     Error, Page, PageRequest, Result, Tenant,
     catalog::Config,
+    hook::Hook,
     store::{Edit, Kind, encode},
     vault::SecretRecord,
 };
@@ -22,7 +23,7 @@ pub struct SecretView {
     pub name: String,
     /// The workflows that may use it; `*` for all.
     pub workflows: Vec<String>,
-    /// Where it may be sent.
+    /// Where it may be sent; `hooks` if a hook verifies with it.
     pub origins: Vec<String>,
     /// When its value or its grants were last set.
     pub updated_at: Time,
@@ -102,7 +103,8 @@ fn origins_using(config: &Config, name: &str) -> BTreeSet<String> {
         .values()
         .map(|reader| reader.reach())
         .chain(config.connectors.values().map(|courier| courier.reach()));
-    reaches.flat_map(|reach| reach.secrets).filter(|used| used.name == name).map(|used| used.origin).collect()
+    let uses = reaches.flat_map(|reach| reach.secrets).chain(config.hooks.values().map(Hook::secret_use));
+    uses.filter(|used| used.name == name).map(|used| used.origin).collect()
 }
 
 fn view(name: &str, secret: &SecretRecord) -> SecretView {

@@ -113,7 +113,7 @@ impl Delivery<'_> {
                 .map_err(|error| Error::invalid(format!("the body is not valid JSON: {error}")));
         }
         let mut fields: BTreeMap<String, Vec<Tree>> = BTreeMap::new();
-        for (name, value) in form_urlencoded::parse(self.body).into_owned() {
+        for (name, value) in form_urlencoded::parse(start.as_bytes()).into_owned() {
             fields.entry(name).or_default().push(Tree::String(value));
         }
         let single_or_list = |(name, mut values): (String, Vec<Tree>)| {

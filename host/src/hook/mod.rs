@@ -7,7 +7,10 @@ use stateward_rules::{Json, json, name};
 use url::Url;
 
 pub use self::delivery::Delivery;
-use crate::{signature::Scheme, template::Template};
+use crate::{signature::Scheme, template::Template, vault::SecretUse};
+
+/// Stands among a secret's origins for the tenant's hooks. No URL has it as its origin.
+const HOOKS: &str = "hooks";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +37,11 @@ pub struct Verify {
 }
 
 impl Hook {
+    /// The value goes nowhere, but it must count as used, or a connector could claim it and send it anywhere.
+    pub fn secret_use(&self) -> SecretUse {
+        SecretUse { name: self.verify.secret.clone(), origin: HOOKS.into() }
+    }
+
     pub fn parse(config: &Json) -> Result<Self, String> {
         let hook: Self = json::read(config)?;
         name::check("workflow", &hook.workflow)?;
