@@ -75,9 +75,10 @@ impl Config {
         Ok(Some(Self {
             tenant: tenant.into(),
             epoch: stored.epoch,
-            quota: previous
-                .filter(|previous| previous.limits == limits)
-                .map_or_else(|| Arc::new(Quota::new(&limits)), |same| same.quota.clone()),
+            quota: match previous {
+                Some(same) if same.limits == limits => same.quota.clone(),
+                _ => Arc::new(Quota::new(&limits, previous.map(|previous| &*previous.quota))),
+            },
             limits,
             workflows,
             sources: parse_each(&records, Kind::Source, |record| {

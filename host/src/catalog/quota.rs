@@ -17,14 +17,15 @@ pub struct Quota {
     pub uploads: Arc<Semaphore>,
     pub sandbox: Share,
     /// Fuel that no commit has carried yet, such as that of a refused event.
-    pub unbilled_fuel: AtomicU64,
+    pub unbilled_fuel: Arc<AtomicU64>,
 }
 
 impl Quota {
     const UPLOADS: usize = 4;
     const UNVERIFIED: usize = 256;
 
-    pub fn new(limits: &Limits) -> Self {
+    /// `previous` is the quota under the limits that these replace.
+    pub fn new(limits: &Limits, previous: Option<&Self>) -> Self {
         Self {
             events: Arc::new(Semaphore::new(limits.concurrent_events as usize)),
             unverified: Semaphore::new(Self::UNVERIFIED),
@@ -32,7 +33,7 @@ impl Quota {
             attempts: Semaphore::new(limits.concurrent_effects as usize),
             uploads: Arc::new(Semaphore::new(Self::UPLOADS)),
             sandbox: Share::default(),
-            unbilled_fuel: AtomicU64::new(0),
+            unbilled_fuel: previous.map(|previous| previous.unbilled_fuel.clone()).unwrap_or_default(),
         }
     }
 
