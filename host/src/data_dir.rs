@@ -16,6 +16,19 @@ pub fn create(dir: &Path) -> Result<()> {
         .map_err(|error| Error::unavailable(format!("cannot create the data directory {}: {error}", dir.display())))
 }
 
+/// Makes an empty file if there is none, since the directory may be one that others can read.
+pub fn create_file(path: &Path) -> Result<()> {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+            Err(Error::unavailable(format!("cannot create {}: {error}", path.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The secret in the file at `path`, which is made if there is none.
 pub fn secret(path: &Path, make: impl FnOnce() -> String) -> Result<SecretString> {
     let failed = |error| Error::unavailable(format!("cannot use {}: {error}", path.display()));

@@ -244,6 +244,7 @@ impl Instance {
             self.tenant.audit_entry("erase", resource, format!("the one whose hash is {}", hex::encode(address.hash)));
         engine.store.erase_instance(address, force, engine.clock.now() + IDS_OUTLIVE_ERASURE, Some(audit)).await?;
         engine.mailboxes.forget(Some(address));
+        engine.store.purge_log().await;
         Ok(())
     }
 

@@ -89,6 +89,7 @@ impl Engine {
         for digest in self.store.delete_unused_components().await? {
             self.sandbox.forget(&digest).await;
         }
+        self.store.purge_log().await;
         Ok(())
     }
 

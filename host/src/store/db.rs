@@ -15,9 +15,10 @@ use sqlx::{
 };
 
 use super::sql::{Row, Sql, Value};
-use crate::{Error, Result, address::short_hash};
+use crate::{Error, Result, address::short_hash, error::joined};
 
 pub const SQLITE_FILE: &str = "stateward.db";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
@@ -62,9 +63,10 @@ macro_rules! query {
 impl Db {
     pub async fn sqlite(data_dir: &Path) -> Result<Self> {
         let lock = Arc::new(lock(data_dir)?);
+        crate::data_dir::create_file(&data_dir.join(SQLITE_FILE))?;
         let options = SqliteConnectOptions::new()
             .filename(data_dir.join(SQLITE_FILE))
-            .busy_timeout(Duration::from_secs(2))
+            .busy_timeout(BUSY_TIMEOUT)
             .statement_cache_capacity(400)
             .disable_statement_logging();
         let writing = options
@@ -132,6 +134,21 @@ impl Db {
             }
             Self::Postgres { pool, .. } => pool.close().await,
         }
+    }
+
+    /// Folds SQLite's log into the file and cuts it off. False if a reader was in the way.
+    pub async fn empty_log(&self) -> Result<bool> {
+        let Self::Sqlite { writer, .. } = self else { return Ok(true) };
+        let mut writer = writer.acquire().await.map_err(failed)?;
+        let wait = |millis: u128| sqlx::query(AssertSqlSafe(format!("PRAGMA busy_timeout = {millis}")));
+        // Every tenant's commits wait while this does. On a task of its own, the usual timeout is always put back.
+        let checkpoint = tokio::spawn(async move {
+            wait(50).execute(&mut *writer).await?;
+            let busy = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *writer).await;
+            wait(BUSY_TIMEOUT.as_millis()).execute(&mut *writer).await?;
+            busy.map(|busy: i64| busy == 0)
+        });
+        joined(checkpoint).await?.map_err(failed)
     }
 
     /// Runs a statement that only reads.

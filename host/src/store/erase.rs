@@ -1,5 +1,7 @@
 //! Erasing an instance or a whole tenant. Neither loses an effect that may have been applied, unless forced.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use stateward_rules::Time;
 
 use super::{
@@ -60,7 +62,9 @@ impl Store {
         if let Some(entry) = audit {
             tx.run(entry.insert(&address.tenant)).await?;
         }
-        tx.commit().await.map(|()| true)
+        tx.commit().await?;
+        self.log_holds_erased.store(true, SeqCst);
+        Ok(true)
     }
 
     /// Makes the tenant vanish at once; [`Self::finish_erasures`] removes its rows. False if there is none.
@@ -94,8 +98,16 @@ impl Store {
                     sql!("DELETE FROM @tenants WHERE tenant = ? AND epoch = ?", tenant, epoch),
                 )
                 .await?;
+            self.log_holds_erased.store(true, SeqCst);
         }
         Ok(())
+    }
+
+    /// Takes what was erased out of the write-ahead log too. What cannot be done now is left to the next call.
+    pub async fn purge_log(&self) {
+        if self.log_holds_erased.swap(false, SeqCst) && !matches!(self.db.empty_log().await, Ok(true)) {
+            self.log_holds_erased.store(true, SeqCst);
+        }
     }
 
     /// Forgets the ids that erased instances left behind, once their time is up.

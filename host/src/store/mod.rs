@@ -15,7 +15,7 @@ mod sql;
 mod versions;
 mod writer;
 
-use std::path::Path;
+use std::{path::Path, sync::atomic::AtomicBool};
 
 pub use agenda::{Item, LaneKey};
 pub use commit::{Commit, Filed, Usage};
@@ -36,6 +36,8 @@ use crate::Result;
 pub struct Store {
     db: Db,
     writer: Writer,
+    /// The write-ahead log may hold pages from before an erasure, as it may after a crash.
+    log_holds_erased: AtomicBool,
 }
 
 impl Store {
@@ -46,7 +48,7 @@ impl Store {
             None => Db::sqlite(data_dir).await?,
         };
         migrate::migrate(&db).await?;
-        Ok(Self { writer: Writer::start(&db), db })
+        Ok(Self { writer: Writer::start(&db), db, log_holds_erased: true.into() })
     }
 
     /// Whether other hosts may be writing too, so that nothing cached can be trusted unchecked.
