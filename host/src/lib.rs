@@ -41,6 +41,8 @@ mod http;
 mod reach;
 mod sandbox;
 mod schedule;
+#[cfg(test)]
+mod seeded;
 mod signature;
 mod source;
 mod step;

@@ -142,3 +142,49 @@ pub fn escape_for_url(value: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     utf8_percent_encode(value, ESCAPED).to_string()
 }
+
+#[cfg(test)]
+mod tests {
+    use percent_encoding::percent_decode_str;
+    use proptest::{collection::vec, prelude::*};
+
+    use super::*;
+    use crate::seeded::{self, text};
+
+    fn literal(text: &str) -> String {
+        text.replace('{', "{{").replace('}', "}}")
+    }
+
+    proptest! {
+        #![proptest_config(seeded::config())]
+
+        #[test]
+        fn any_text_is_refused_or_reads_back_as_written(source in text()) {
+            if let Ok(template) = Template::parse(&source) {
+                let write = |part: &Part| match part {
+                    Part::Text(text) => literal(text),
+                    Part::Hole(hole) => hole.to_string(),
+                };
+                prop_assert_eq!(template.parts().iter().map(write).collect::<String>(), source);
+            }
+        }
+
+        #[test]
+        fn values_fill_their_holes_and_are_never_read_as_templates(pairs in vec((text(), text()), 0..4)) {
+            let source: String = pairs.iter().map(|(text, _)| literal(text) + "{key}").collect();
+            let mut values = pairs.iter().map(|(_, value)| value.clone());
+            let rendered = Template::parse(&source).unwrap().render(|_, _| values.next().ok_or("a hole too many"));
+            prop_assert_eq!(rendered, Ok(pairs.iter().map(|(text, value)| format!("{text}{value}")).collect()));
+        }
+
+        #[test]
+        fn escaped_value_stays_one_segment_and_one_parameter(value in text()) {
+            let escaped = escape_for_url(&value);
+            let url = url::Url::parse(&format!("https://shop.example/a{escaped}/b?q={escaped}&r=1")).unwrap();
+            let decode = |segment| percent_decode_str(segment).decode_utf8().unwrap().into_owned();
+            prop_assert_eq!(Vec::from_iter(url.path_segments().unwrap().map(decode)), [format!("a{value}"), "b".into()]);
+            let query = Vec::from_iter(url.query_pairs().into_owned());
+            prop_assert_eq!(query, [("q".into(), value), ("r".into(), "1".into())]);
+        }
+    }
+}

@@ -38,3 +38,58 @@ fn append(form: &mut String, path: Option<&str>, value: &Tree) -> Result<(), Str
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{
+        collection::{btree_map, vec},
+        prelude::*,
+    };
+
+    use super::*;
+    use crate::seeded::{self, text};
+
+    fn object() -> impl Strategy<Value = Tree> {
+        let name = || text().prop_map(|name| format!("n{}", name.replace(['[', ']'], "")));
+        let number = any::<u128>().prop_map(|number| Tree::Number(number.to_string()));
+        let leaf =
+            prop_oneof![Just(Tree::Null), any::<bool>().prop_map(Tree::Bool), number, text().prop_map(Tree::String)];
+        let value = leaf.prop_recursive(3, 12, 3, move |inner| {
+            prop_oneof![
+                vec(inner.clone(), 0..3).prop_map(Tree::Array),
+                btree_map(name(), inner, 0..3).prop_map(Tree::Object)
+            ]
+        });
+        btree_map(name(), value, 0..4).prop_map(Tree::Object)
+    }
+
+    fn scalars(tree: &Tree) -> usize {
+        match tree {
+            Tree::Object(members) => members.values().map(scalars).sum(),
+            Tree::Array(items) => items.iter().map(scalars).sum(),
+            leaf => leaf.scalar().iter().len(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded::config())]
+
+        #[test]
+        fn every_scalar_is_read_back_once_at_its_own_path(payload in object()) {
+            let form = encode(&payload).unwrap();
+            let fields = Vec::from_iter(form_urlencoded::parse(form.as_bytes()));
+            for (path, value) in &fields {
+                let pointer = format!("/{}", path.replace('~', "~0").replace('/', "~1").replace('[', "/").replace(']', ""));
+                prop_assert_eq!(payload.at(&pointer).and_then(Tree::scalar), Some(&**value));
+            }
+            let paths = std::collections::BTreeSet::from_iter(fields.iter().map(|(path, _)| path));
+            prop_assert_eq!((paths.len(), fields.len()), (scalars(&payload), scalars(&payload)));
+        }
+
+        #[test]
+        fn name_that_would_read_as_nesting_is_refused(before in text(), bracket in "[\\[\\]]", after in text()) {
+            let payload = Tree::Object([(before + &bracket + &after, Tree::Bool(true))].into());
+            prop_assert!(encode(&payload).is_err());
+        }
+    }
+}

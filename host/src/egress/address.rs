@@ -85,3 +85,59 @@ fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
 fn refusal(host: &str) -> String {
     format!("{host} is not a public address; the host's operator can allow it with `--allow-egress`")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOT_PUBLIC: &str =
+        "0.0.0.0 0.1.2.3 10.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.0.0.1 127.255.255.255
+        169.254.0.0 169.254.169.254 172.16.0.0 172.31.255.255 192.0.0.8 192.0.2.1 192.168.0.0 192.168.255.255 198.18.0.0
+        198.19.255.255 198.51.100.1 203.0.113.1 224.0.0.1 240.0.0.1 255.255.255.255
+        :: ::1 ::127.0.0.1 64:ff9b:1::1 100::1 2001::1 2001:db8::1 fc00::1 fd00:ec2::254 fe80::1 fec0::1 ff02::1";
+    const PUBLIC: &str = "1.0.0.0 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 126.255.255.255 128.0.0.0
+        169.253.255.255 169.255.0.0 172.15.255.255 172.32.0.0 192.167.255.255 192.169.0.0 198.17.255.255 198.20.0.0
+        223.255.255.255 2001:200::1 2600::1 2a00::1";
+
+    /// Each address, and each IPv6 address that leads to it.
+    fn spellings(addresses: &str) -> impl Iterator<Item = IpAddr> {
+        addresses.split_whitespace().flat_map(|text| {
+            let wrapped = text.parse().map(|address: Ipv4Addr| {
+                let bits = address.to_bits();
+                let six_to_four = format!("2002:{:x}:{:x}::1", bits >> 16, bits & 0xffff);
+                [format!("::ffff:{text}"), format!("64:ff9b::{text}"), six_to_four]
+            });
+            wrapped.into_iter().flatten().chain([text.to_owned()]).map(|text| text.parse().unwrap())
+        })
+    }
+
+    #[test]
+    fn only_public_addresses_are_admitted_however_they_are_wrapped() {
+        spellings(NOT_PUBLIC).for_each(|address| assert!(!Policy::default().admits(address), "{address}"));
+        spellings(PUBLIC).for_each(|address| assert!(Policy::default().admits(address), "{address}"));
+    }
+
+    #[test]
+    fn allowing_a_range_admits_that_range_alone() {
+        let policy = Policy::allowing(&["10.1.0.0/16".into(), "192.168.0.7".into(), "fd00:1::/32".into()]).unwrap();
+        spellings("10.1.0.0 10.1.255.255 192.168.0.7 fd00:1::9").for_each(|one| assert!(policy.admits(one), "{one}"));
+        spellings("10.0.255.255 10.2.0.0 192.168.0.8 fd00:2::").for_each(|one| assert!(!policy.admits(one), "{one}"));
+        assert!(Policy::allowing(&["10.0.0.0/33".into()]).unwrap_err().contains("10.1.0.0/16"));
+    }
+
+    #[test]
+    fn literal_is_refused_in_every_notation() {
+        let check = |url: &str| Policy::default().check_literal(&Url::parse(url).unwrap());
+        let hosts = "127.0.0.1 127.1 127.0.0.1. 2130706433 0x7f000001 0177.0.0.1 %31%32%37.0.0.1 ①②⑦.0.0.1 0 [::1]
+            [::ffff:7f00:1] shop.example@127.0.0.1";
+        for host in hosts.split_whitespace() {
+            assert!(check(&format!("http://{host}:81/")).is_err_and(|why| why.contains("--allow-egress")), "{host}");
+        }
+        assert!(check("smtp://127.0.0.1").is_err());
+        // A name is judged by the addresses that it resolves to.
+        ["https://11.0.0.1/", "https://[2600::1]/", "https://shop.example/"]
+            .map(check)
+            .into_iter()
+            .for_each(Result::unwrap);
+    }
+}

@@ -196,3 +196,24 @@ impl Unfilled {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::seeded::{self, text};
+
+    proptest! {
+        #![proptest_config(seeded::config())]
+
+        #[test]
+        fn no_value_changes_the_origin(host in "(shop\\.example(:81)?/?)?", before in text(), value in text()) {
+            let url = Template::parse(&format!("https://{host}{before}{{key}}"));
+            if let Ok(endpoint) = url.and_then(|url| Endpoint::new(url, BTreeMap::new(), &["key"])) {
+                let filled = endpoint.url.render(|_, _| Ok::<_, String>(escape_for_url(&value))).unwrap();
+                prop_assert_eq!(Url::parse(&filled).unwrap().origin(), endpoint.base.origin());
+            }
+        }
+    }
+}
