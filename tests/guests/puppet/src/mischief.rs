@@ -103,3 +103,8 @@ pub fn probe(path: &str) -> String {
         ("elapsed_nanos", started.elapsed().as_nanos().to_string()),
     ])
 }
+
+pub fn connect(address: &str) -> String {
+    let address: std::net::SocketAddr = address.parse().expect("an IP address and a port");
+    object(&[("connected", std::net::TcpStream::connect(address).is_ok().to_string())])
+}

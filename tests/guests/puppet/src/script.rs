@@ -35,6 +35,8 @@ pub struct Script {
     echo: bool,
     /// Makes the data what WASI tells of clocks, randomness, the environment and the file at this path.
     probe: Option<String>,
+    /// Makes the data `{connected}`: whether it could open a connection to this `IP:PORT`.
+    connect: Option<String>,
     effects: Vec<Effect>,
     /// Labels of open effects, or ids.
     withdraw: Vec<String>,
@@ -101,6 +103,7 @@ impl Script {
         let data = (text(self.data).or(self.raw_data))
             .or_else(|| self.echo.then(|| echo(now, instance, event, &reads)))
             .or_else(|| self.probe.as_deref().map(mischief::probe))
+            .or_else(|| self.connect.as_deref().map(mischief::connect))
             .or_else(|| self.misbehave?.data());
         let effects = self.effects.into_iter().map(|effect| types::Effect {
             kind: effect.kind,

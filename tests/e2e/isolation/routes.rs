@@ -1,0 +1,233 @@
+//! Who may use each route. The list below is compared with the router's own, so none can be left out.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+const ROLES: [&str; 5] = ["admin", "deploy", "send", "operate", "read"];
+
+/// Method, path, and who is let in besides root: roles, `any` token, or the `public`.
+const ROUTES: &str = "
+    GET    /healthz                  public
+    GET    /readyz                   public
+    POST   /v1/hooks/{tenant}/{name} public
+    GET    /v1/clock                 any
+    POST   /v1/clock
+    GET    /v1/tenants
+    PUT    T
+    DELETE T
+    GET    T                         admin operate read
+    GET    T/usage                   admin operate read
+    GET    T/audit                   admin
+    GET    T/sources                 admin
+    GET    T/sources/{name}          admin
+    PUT    T/sources/{name}          admin
+    DELETE T/sources/{name}          admin
+    GET    T/connectors              admin
+    GET    T/connectors/{name}       admin
+    PUT    T/connectors/{name}       admin
+    DELETE T/connectors/{name}       admin
+    GET    T/hooks                   admin
+    GET    T/hooks/{name}            admin
+    PUT    T/hooks/{name}            admin
+    DELETE T/hooks/{name}            admin
+    GET    T/secrets                 admin
+    GET    T/secrets/{name}          admin
+    PUT    T/secrets/{name}          admin
+    DELETE T/secrets/{name}          admin
+    GET    T/tokens                  admin
+    POST   T/tokens                  admin
+    GET    T/tokens/{id}             admin
+    DELETE T/tokens/{id}             admin
+    GET    T/tasks                   admin operate read
+    GET    T/tasks/{id}              admin operate read
+    POST   T/tasks/{id}/{action}     admin operate
+    GET    T/workflows               admin operate read deploy
+    GET    W                         admin operate read deploy
+    PUT    W                         admin deploy
+    DELETE W                         admin
+    GET    W/versions                admin operate read deploy
+    GET    W/instances               admin operate read
+    GET    I                         admin operate read
+    DELETE I                         admin
+    POST   I/events                  admin send
+    GET    I/events/{id}             admin operate read send
+    GET    I/history                 admin operate read
+    GET    I/effects                 admin operate read
+    GET    I/effects/{id}            admin operate read
+";
+
+#[derive(Debug)]
+struct Entry {
+    method: Method,
+    path: String,
+    admits: Vec<&'static str>,
+}
+
+fn listed() -> impl Iterator<Item = Entry> {
+    ROUTES.trim().lines().map(|line| {
+        let words = Vec::from_iter(line.split_whitespace());
+        let path = words[1].replace('I', "W/instances/{key}").replace('W', "T/workflows/{workflow}");
+        let path = path.replace('T', "/v1/tenants/{tenant}");
+        Entry { method: words[0].parse().unwrap(), path, admits: words[2..].to_vec() }
+    })
+}
+
+impl Entry {
+    fn admits(&self, role: &str) -> bool {
+        self.admits.iter().any(|admitted| [role, "any", "public"].contains(admitted))
+    }
+
+    async fn call(&self, client: &Client, path: &str) -> Answer {
+        Answer::to(client.request(self.method.clone(), path).json(&json!({}))).await
+    }
+
+    /// Its path within `tenant`, naming nothing that exists.
+    fn vacant(&self, tenant: &str) -> String {
+        self.path.replace("{tenant}", tenant).replace("{action}", "skip").replace(['{', '}'], "")
+    }
+}
+
+/// The tenant `acme`, with one of everything.
+struct Estate {
+    acme: Tenant,
+    names: Vec<(&'static str, String)>,
+}
+
+impl Estate {
+    async fn build(host: &Host) -> Self {
+        let acme = host.tenant("acme").await;
+        acme.source("pay", json!({})).await;
+        acme.connector("pay", json!({})).await;
+        acme.put("hooks/pay", hook()).await.ok();
+        set_secret(&acme, SECRET).await;
+        let order = orders(&acme).await.instance("1");
+        order.send_as("first", "go", sending()).await.ok();
+        order.send("go", json!({"fault": "stuck"})).await.queued("blocked");
+        let token = acme.post("tokens", json!({"subject": "dana", "roles": ["read"]})).await.ok();
+        let names = vec![
+            ("tokens/{id}", format!("tokens/{}", text(&token["id"]))),
+            ("tasks/{id}", format!("tasks/{}", text(&acme.only_task(json!({})).await["id"]))),
+            ("effects/{id}", format!("effects/{}", text(&order.effects().await[0]["id"]))),
+            ("{id}", "first".into()),
+            ("{name}", "pay".into()),
+            ("{workflow}", "orders".into()),
+            ("{key}", "1".into()),
+            ("{action}", "skip".into()),
+        ];
+        Self { acme, names }
+    }
+
+    /// The route's path within `tenant`, with the names and ids of what `acme` has.
+    fn path(&self, route: &Entry, tenant: &str) -> String {
+        self.names.iter().fold(route.path.replace("{tenant}", tenant), |path, (hole, name)| path.replace(hole, name))
+    }
+
+    async fn traces(&self) -> [Value; 2] {
+        [self.acme.items("audit").await, self.acme.items("tasks").await]
+    }
+}
+
+#[tokio::test]
+async fn every_route_is_listed() {
+    let folder = tempfile::tempdir().unwrap();
+    let embedded = stateward::Host::builder(folder.path()).start().await.unwrap();
+    // A router tells its paths only to `Debug`, and a path's methods only in `Allow`.
+    let described = format!("{:?}", embedded.http().router());
+    embedded.shutdown().await;
+    let paths = described.split('"').filter(|text| text.starts_with('/') && *text != "/" && !text.contains("fallback"));
+    let (host, mut served) = (Host::start().await, BTreeSet::new());
+    for path in paths {
+        let answer = Answer::to(host.request(Method::TRACE, &path.replace(['{', '}'], ""))).await;
+        let methods = answer.header("allow").unwrap_or("ANY").split(',').filter(|method| *method != "HEAD");
+        served.extend(methods.map(|method| format!("{method} {path}")));
+    }
+    let listed = BTreeSet::from_iter(listed().map(|route| format!("{} {}", route.method, route.path)));
+    let different = Vec::from_iter(served.symmetric_difference(&listed));
+    assert!(different.is_empty(), "say in ROUTES who may use each route that is served, and no other: {different:#?}");
+}
+
+#[tokio::test]
+async fn every_route_refuses_a_missing_token_and_each_role_that_is_not_enough() {
+    let host = Host::start().await;
+    let estate = Estate::build(&host).await;
+    let members = join_all(ROLES.map(async |role| (role, estate.acme.member("dana", &[role]).await))).await;
+    let (before, forged) = (estate.traces().await, format!("{}x", members[0].1.token()));
+    for route in listed().filter(|route| route.admits != ["public"]) {
+        let path = estate.path(&route, "acme");
+        for stranger in [host.without_token(), host.with_token("guess"), host.with_token(&forged)] {
+            let answer = route.call(&stranger, &path).await;
+            answer.problem(401, "unauthenticated");
+            assert_eq!(answer.header("www-authenticate"), Some("Bearer"));
+        }
+        for (_, member) in members.iter().filter(|(role, _)| !route.admits(role)) {
+            route.call(member, &path).await.problem(403, "forbidden");
+        }
+    }
+    assert_eq!(estate.traces().await, before);
+}
+
+#[tokio::test]
+async fn every_route_lets_in_each_role_that_is_enough() {
+    let host = Host::start().await;
+    let estate = Estate::build(&host).await;
+    for role in ROLES {
+        let member = estate.acme.member("dana", &[role]).await;
+        for route in listed().filter(|route| route.admits(role)) {
+            if route.method == Method::GET {
+                route.call(&member, &estate.path(&route, "acme")).await.ok();
+            } else {
+                let answer = route.call(&member, &route.vacant("acme")).await;
+                assert!([404, 422].contains(&answer.status), "{role}: {answer:?}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn another_tenants_resources_look_like_ones_that_do_not_exist() {
+    let host = Host::start().await;
+    let estate = Estate::build(&host).await;
+    let (before, other) = (estate.traces().await, host.tenant("other").await);
+    let rival = other.member("eve", &ROLES).await;
+    for route in listed().filter(|route| route.path.starts_with("/v1/tenants/")) {
+        let real = route.call(&rival, &estate.path(&route, "acme")).await;
+        real.problem(404, "not_found");
+        assert_eq!(real.text.replace("acme", "nobody"), route.call(&rival, &route.vacant("nobody")).await.text);
+    }
+
+    // Nor do its ids and digests work from within a tenant that has the same names.
+    let digest = estate.acme.workflow("orders").view().await["digest"].take();
+    rival.put("workflows/orders", json!({"digest": digest})).await.problem(404, "not_found");
+    orders(&other).await.instance("1").apply("go", json!({})).await;
+    for route in listed().filter(|route| route.path.contains("{id}")) {
+        route.call(&rival, &estate.path(&route, "other")).await.problem(404, "not_found");
+    }
+    assert_eq!(estate.traces().await, before);
+}
+
+#[tokio::test]
+async fn whatever_can_be_put_can_be_got_listed_and_deleted() {
+    let host = Host::start().await;
+    let estate = Estate::build(&host).await;
+    let all = Vec::from_iter(listed());
+    let serves = |method: &Method, path: &str| all.iter().any(|route| route.method == *method && route.path == path);
+    for route in all.iter().filter(|route| route.method == Method::PUT) {
+        assert!(serves(&Method::DELETE, &route.path), "{route:?}");
+    }
+    // Backwards, so that what holds something goes after it.
+    for route in all.iter().rev().filter(|route| route.method == Method::DELETE) {
+        let path = estate.path(route, "acme");
+        let (list, name) = path.rsplit_once('/').unwrap();
+        let is_listed = async || {
+            let items = host.items(list).await;
+            items.as_array().unwrap().iter().any(|item| ["name", "id", "key"].iter().any(|member| item[member] == name))
+        };
+        host.get(&path).await.ok();
+        assert!(is_listed().await, "{path}");
+        host.delete(&path).await.expect(204);
+        host.get(&path).await.problem(404, "not_found");
+        host.delete(&path).await.problem(404, "not_found");
+        assert!(!is_listed().await, "{path}");
+    }
+}
