@@ -1,7 +1,7 @@
 //! Connections and transactions: the layer that knows which database this is.
 
 use std::{
-    fmt::Write as _,
+    fmt::Display,
     fs::{File, TryLockError},
     path::Path,
     sync::Arc,
@@ -9,30 +9,23 @@ use std::{
 };
 
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, PgPool, Postgres, Sqlite, SqlitePool, Transaction,
-    postgres::{PgConnectOptions, PgPoolOptions},
+    AssertSqlSafe, ConnectOptions, Sqlite, SqlitePool, Transaction,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
-use super::sql::{Row, Sql, Value};
-use crate::{Error, Result, address::short_hash, error::joined};
+use super::{
+    postgres::{Postgres, Session},
+    sql::{Row, Sql},
+};
+use crate::{Error, Result, error::joined};
 
 pub const SQLITE_FILE: &str = "stateward.db";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub enum Db {
-    Sqlite {
-        writer: SqlitePool,
-        readers: SqlitePool,
-        lock: Arc<File>,
-    },
-    /// Without `named`, statements are not prepared by name, which some poolers cannot carry.
-    Postgres {
-        pool: PgPool,
-        named: bool,
-    },
+    Sqlite { writer: SqlitePool, readers: SqlitePool, lock: Arc<File> },
+    Postgres(Postgres),
 }
 
 /// What a transaction keeps out. SQLite's single writer keeps out everything anyway.
@@ -43,22 +36,26 @@ pub enum Fence<'a> {
     Shared(&'a [&'a str]),
     /// Every other fenced transaction on this tenant.
     Exclusive(&'a str),
+    /// Every other change to the schema. Its statements may take long.
+    Schema,
 }
 
 pub enum Tx {
     Sqlite(Transaction<'static, Sqlite>),
-    Postgres(Transaction<'static, Postgres>, bool),
+    Postgres(Box<Session>),
 }
 
-macro_rules! query {
+/// The driver's query for this text and these values.
+macro_rules! bind {
     ($database:ty, $text:expr, $values:expr) => {
-        $values.into_iter().fold(sqlx::query::<$database>(AssertSqlSafe($text)), |query, value| match value {
-            Value::Integer(value) => query.bind(value),
-            Value::Text(value) => query.bind(value),
-            Value::Bytes(value) => query.bind(value),
+        $values.into_iter().fold(sqlx::query::<$database>(sqlx::AssertSqlSafe($text)), |query, value| match value {
+            $crate::store::sql::Value::Integer(value) => query.bind(value),
+            $crate::store::sql::Value::Text(value) => query.bind(value),
+            $crate::store::sql::Value::Bytes(value) => query.bind(value),
         })
     };
 }
+pub(super) use bind;
 
 impl Db {
     pub async fn sqlite(data_dir: &Path) -> Result<Self> {
@@ -96,32 +93,11 @@ impl Db {
     }
 
     pub async fn postgres(url: &str) -> Result<Self> {
-        let malformed =
-            || Error::invalid("the database URL must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE");
-        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-            return Err(malformed());
-        }
-        // Poolers refuse `extra_float_digits` as a start-up parameter.
-        let options = url
-            .parse::<PgConnectOptions>()
-            .map_err(|_| malformed())?
-            .extra_float_digits(None)
-            .disable_statement_logging();
-        let place = format!("{}:{}", options.get_host(), options.get_port());
-        let cannot_connect =
-            |why: String| Error::unavailable(format!("cannot connect to PostgreSQL at {place}: {why}"));
-        // A pool would only report a timeout; one connection tells the cause.
-        let first = tokio::time::timeout(Duration::from_secs(10), options.connect()).await;
-        let first = first
-            .map_err(|_| cannot_connect("no answer in 10s".into()))?
-            .map_err(|error| cannot_connect(error.to_string()))?;
-        first.close().await.map_err(failed)?;
-        let pool = PgPoolOptions::new().max_connections(16).test_before_acquire(false).acquire_timeout(ACQUIRE_TIMEOUT);
-        Ok(Self::Postgres { pool: pool.connect_lazy_with(options), named: !url.contains("statement-cache-capacity=0") })
+        Postgres::connect(url).await.map(Self::Postgres)
     }
 
     pub fn is_shared(&self) -> bool {
-        matches!(self, Self::Postgres { .. })
+        matches!(self, Self::Postgres(_))
     }
 
     pub async fn close(&self) {
@@ -132,7 +108,7 @@ impl Db {
                 writer.close().await;
                 lock.unlock().ok();
             }
-            Self::Postgres { pool, .. } => pool.close().await,
+            Self::Postgres(postgres) => postgres.close().await,
         }
     }
 
@@ -155,19 +131,10 @@ impl Db {
     pub async fn rows(&self, sql: Sql) -> Result<Vec<Row>> {
         match self {
             Self::Sqlite { readers, .. } => {
-                let rows = query!(Sqlite, for_sqlite(&sql.text), sql.values).fetch_all(readers).await;
+                let rows = bind!(Sqlite, for_sqlite(&sql.text), sql.values).fetch_all(readers).await;
                 Ok(rows.map_err(failed)?.into_iter().map(Row::Sqlite).collect())
             }
-            Self::Postgres { pool, named: true } => {
-                let rows = query!(Postgres, for_postgres(&sql.text), sql.values).fetch_all(pool).await;
-                Ok(rows.map_err(failed)?.into_iter().map(Row::Postgres).collect())
-            }
-            // Only a transaction keeps an unnamed statement on the server connection that parsed it.
-            Self::Postgres { pool, named: false } => {
-                let mut tx = Tx::Postgres(pool.begin().await.map_err(failed)?, false);
-                let rows = tx.rows(sql).await?;
-                tx.commit().await.map(|()| rows)
-            }
+            Self::Postgres(postgres) => postgres.rows(sql).await,
         }
     }
 
@@ -184,12 +151,9 @@ impl Db {
 
     pub async fn begin(&self, fence: Fence<'_>) -> Result<Tx> {
         match self {
-            Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite),
-            Self::Postgres { pool, named } => {
-                pool.begin_with(AssertSqlSafe(begin_postgres(fence))).await.map(|tx| Tx::Postgres(tx, *named))
-            }
+            Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite).map_err(failed),
+            Self::Postgres(postgres) => postgres.begin(fence).await.map(|session| Tx::Postgres(session.into())),
         }
-        .map_err(failed)
     }
 }
 
@@ -197,14 +161,10 @@ impl Tx {
     pub async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
         match self {
             Self::Sqlite(tx) => {
-                let rows = query!(Sqlite, for_sqlite(&sql.text), sql.values).fetch_all(&mut **tx).await;
+                let rows = bind!(Sqlite, for_sqlite(&sql.text), sql.values).fetch_all(&mut **tx).await;
                 Ok(rows.map_err(failed)?.into_iter().map(Row::Sqlite).collect())
             }
-            Self::Postgres(tx, named) => {
-                let rows =
-                    query!(Postgres, for_postgres(&sql.text), sql.values).persistent(*named).fetch_all(&mut **tx).await;
-                Ok(rows.map_err(failed)?.into_iter().map(Row::Postgres).collect())
-            }
+            Self::Postgres(session) => session.rows(sql).await,
         }
     }
 
@@ -215,64 +175,37 @@ impl Tx {
     /// Returns how many rows it changed.
     pub async fn run(&mut self, sql: Sql) -> Result<u64> {
         match self {
-            Self::Sqlite(tx) => query!(Sqlite, for_sqlite(&sql.text), sql.values)
-                .execute(&mut **tx)
-                .await
-                .map(|done| done.rows_affected()),
-            Self::Postgres(tx, named) => query!(Postgres, for_postgres(&sql.text), sql.values)
-                .persistent(*named)
-                .execute(&mut **tx)
-                .await
-                .map(|done| done.rows_affected()),
+            Self::Sqlite(tx) => {
+                let done = bind!(Sqlite, for_sqlite(&sql.text), sql.values).execute(&mut **tx).await;
+                Ok(done.map_err(failed)?.rows_affected())
+            }
+            Self::Postgres(session) => session.run(sql).await,
         }
-        .map_err(failed)
     }
 
     /// Runs statements that are written for this database, as they are.
     pub async fn script(&mut self, script: &'static str) -> Result<()> {
         match self {
-            Self::Sqlite(tx) => sqlx::raw_sql(script).execute(&mut **tx).await.map(drop),
-            Self::Postgres(tx, _) => sqlx::raw_sql(script).execute(&mut **tx).await.map(drop),
+            Self::Sqlite(tx) => sqlx::raw_sql(script).execute(&mut **tx).await.map(drop).map_err(failed),
+            Self::Postgres(session) => session.script(script).await,
         }
-        .map_err(failed)
     }
 
     pub async fn commit(self) -> Result<()> {
         match self {
-            Self::Sqlite(tx) => tx.commit().await,
-            Self::Postgres(tx, _) => tx.commit().await,
+            Self::Sqlite(tx) => tx.commit().await.map_err(failed),
+            Self::Postgres(session) => session.commit().await,
         }
-        .map_err(failed)
     }
-}
 
-/// Advisory locks queue fairly, where shared row locks would starve an activation under load. The
-/// timeout frees the locks of a host that froze in mid-transaction.
-fn begin_postgres(fence: Fence<'_>) -> String {
-    let key = |tenant: &&str| u128::from_be_bytes(short_hash(&["stateward", tenant])) as i64;
-    let (function, mut keys) = match fence {
-        Fence::None => ("", Vec::new()),
-        Fence::Shared(tenants) => ("pg_advisory_xact_lock_shared", tenants.iter().map(key).collect()),
-        Fence::Exclusive(tenant) => ("pg_advisory_xact_lock", vec![key(&tenant)]),
-    };
-    keys.sort_unstable();
-    let start = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'";
-    keys.iter().fold(start.to_owned(), |script, key| format!("{script}; SELECT {function}({key})"))
+    /// Whether the database gave it up to let another through. It stored nothing, and may be run again.
+    pub fn is_deadlocked(&self) -> bool {
+        matches!(self, Self::Postgres(session) if session.is_deadlocked())
+    }
 }
 
 fn for_sqlite(text: &str) -> String {
     text.replace('@', "")
-}
-
-/// Tables are named with their schema, since a pooler does not carry `search_path`.
-fn for_postgres(text: &str) -> String {
-    let text = text.replace('@', "stateward.");
-    let mut parts = text.split('?');
-    let mut numbered = parts.next().unwrap_or_default().to_owned();
-    for (position, part) in parts.enumerate() {
-        write!(numbered, "${}{part}", position + 1).expect("writing to a string cannot fail");
-    }
-    numbered
 }
 
 /// Caches and the scheduler count on being SQLite's only writer.
@@ -290,6 +223,6 @@ fn lock(data_dir: &Path) -> Result<File> {
     }
 }
 
-fn failed(error: sqlx::Error) -> Error {
-    Error::unavailable(format!("the database did not carry out the request, so nothing was acknowledged: {error}"))
+pub fn failed(error: impl Display) -> Error {
+    Error::unavailable(format!("the database did not confirm the request, so nothing was acknowledged: {error}"))
 }

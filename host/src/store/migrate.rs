@@ -5,7 +5,7 @@
 use stateward_rules::json;
 
 use super::{
-    db::{Db, Fence},
+    db::{Db, Fence, Tx},
     sql::sql,
 };
 use crate::{Error, Result};
@@ -17,9 +17,15 @@ const MIGRATIONS: &[(&str, &str)] = &[(
 )];
 
 pub async fn migrate(db: &Db) -> Result<()> {
-    let mut tx = db.begin(Fence::Exclusive(":migrations")).await?;
+    let mut tx = db.begin(Fence::Schema).await?;
+    migrate_within(&mut tx, db.is_shared()).await?;
+    tx.commit().await
+}
+
+/// `tx` must have been begun with [`Fence::Schema`].
+pub async fn migrate_within(tx: &mut Tx, is_postgres: bool) -> Result<()> {
     // Asked first, since even `IF NOT EXISTS` needs the right to create schemas.
-    if db.is_shared() && tx.row(sql!("SELECT 1 FROM pg_namespace WHERE nspname = 'stateward'")).await?.is_none() {
+    if is_postgres && tx.row(sql!("SELECT 1 FROM pg_namespace WHERE nspname = 'stateward'")).await?.is_none() {
         tx.script("CREATE SCHEMA stateward").await?;
     }
     tx.run(sql!("CREATE TABLE IF NOT EXISTS @migrations (version BIGINT PRIMARY KEY, checksum TEXT NOT NULL)")).await?;
@@ -32,7 +38,7 @@ pub async fn migrate(db: &Db) -> Result<()> {
         )));
     }
     for (position, (sqlite, postgres)) in MIGRATIONS.iter().enumerate() {
-        let (version, script) = (position as u64 + 1, if db.is_shared() { postgres } else { sqlite });
+        let (version, script) = (position as u64 + 1, if is_postgres { postgres } else { sqlite });
         let checksum = json::digest(&[&script.replace('\r', "")]);
         match applied.get(position) {
             Some(row) if row.get::<&str>(1)? == checksum => {}
@@ -47,5 +53,5 @@ pub async fn migrate(db: &Db) -> Result<()> {
             }
         }
     }
-    tx.commit().await
+    Ok(())
 }

@@ -11,6 +11,7 @@ mod erase;
 mod instances;
 mod listing;
 mod migrate;
+mod postgres;
 mod sql;
 mod versions;
 mod writer;

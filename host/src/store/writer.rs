@@ -64,12 +64,21 @@ async fn write_groups(db: Db, requests: Arc<Mutex<mpsc::Receiver<Request>>>) {
     }
 }
 
-async fn write(db: &Db, shard: i64, mut commits: Vec<Commit>) -> Result<Vec<Committed>> {
+async fn write(db: &Db, shard: i64, commits: Vec<Commit>) -> Result<Vec<Committed>> {
     let mut tenants: Vec<Arc<str>> = commits.iter().map(|commit| commit.address.tenant.clone()).collect();
     tenants.dedup();
     let tenants: Vec<&str> = tenants.iter().map(|tenant| &**tenant).collect();
     let mut tx = db.begin(Fence::Shared(&tenants)).await?;
-    let stored = store_instances(&mut tx, &tenants, &mut commits).await?;
+    let count = commits.len();
+    match store(&mut tx, &tenants, shard, commits).await {
+        Ok(results) => tx.commit().await.map(|()| results),
+        Err(_) if tx.is_deadlocked() => Ok(vec![Committed::Conflict; count]),
+        Err(error) => Err(error),
+    }
+}
+
+async fn store(tx: &mut Tx, tenants: &[&str], shard: i64, mut commits: Vec<Commit>) -> Result<Vec<Committed>> {
+    let stored = store_instances(tx, tenants, &mut commits).await?;
 
     let mut writes: BTreeMap<Write, Vec<Vec<Value>>> = BTreeMap::new();
     let mut usage: BTreeMap<Arc<str>, Usage> = BTreeMap::new();
@@ -89,9 +98,9 @@ async fn write(db: &Db, shard: i64, mut commits: Vec<Commit>) -> Result<Vec<Comm
         used.map(|(tenant, used)| row![tenant, shard, used.steps, used.fuel, used.effects, used.attempts]).collect(),
     );
     for (write, rows) in writes {
-        in_chunks(&mut tx, write.statement(), rows).await?;
+        in_chunks(tx, write.statement(), rows).await?;
     }
-    tx.commit().await.map(|()| results)
+    Ok(results)
 }
 
 /// Creates, or compares and sets, each instance whose configuration is current. Returns those that took.
