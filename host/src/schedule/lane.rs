@@ -126,8 +126,8 @@ impl Lane {
         let (store, clock) = (&self.engine.store, &self.engine.clock);
         // Cleared before the read, so that whatever commits after it sets the alarm again.
         *self.alarm.times.lock() = [None, None];
-        let (limit, real_now) = (room + self.running.len(), clock.real_now());
-        let mut front = store.front(&self.key, clock.now(), real_now, limit as u64).await?;
+        let (limit, now, real_now) = (room + self.running.len(), clock.now(), clock.real_now());
+        let mut front = store.front(&self.key, now, real_now, limit as u64).await?;
         front.upcoming.into_iter().for_each(|due| self.alarm.set(due));
         let found = front.due.len();
         front.due.retain(|(item, _)| !self.running.values().any(|running| running == item));
@@ -136,7 +136,7 @@ impl Lane {
             self.alarm.ring();
         }
         front.due.truncate(room);
-        for (item, payload) in store.lease(front.due, real_now, real_now + LEASE).await? {
+        for (item, payload) in store.lease(front.due, now, real_now, real_now + LEASE).await? {
             let job = self.jobs.spawn(work(self.engine.clone(), self.key.clone(), item.clone(), payload));
             self.running.insert(job.id(), item);
         }

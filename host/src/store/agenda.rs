@@ -70,10 +70,16 @@ impl Store {
         Ok(front)
     }
 
-    /// Keeps other hosts off `items` until `until`, and returns those that nobody else had.
+    /// Keeps other hosts off `items` until `until`, and returns those that nobody else had and that are still due.
     ///
     /// A lease only saves work. What fences off a late holder is the compare-and-set on the instance.
-    pub async fn lease<T>(&self, mut items: Vec<(Item, T)>, real_now: Time, until: Time) -> Result<Vec<(Item, T)>> {
+    pub async fn lease<T>(
+        &self,
+        mut items: Vec<(Item, T)>,
+        now: Time,
+        real_now: Time,
+        until: Time,
+    ) -> Result<Vec<(Item, T)>> {
         if !self.is_shared() || items.is_empty() {
             return Ok(items);
         }
@@ -83,7 +89,8 @@ impl Store {
                 sql!("(SELECT tenant, effect, instance FROM @agenda WHERE (tenant, effect, instance) IN (VALUES")
                     .rows(keys),
             )
-            .then(sql!(") AND leased_until <= ? FOR UPDATE SKIP LOCKED) RETURNING effect, instance", real_now));
+            .then(sql!(") AND due_at <= CASE WHEN is_real = 1 THEN ? ELSE ? END", real_now, now))
+            .then(sql!("AND leased_until <= ? FOR UPDATE SKIP LOCKED) RETURNING effect, instance", real_now));
         let mut tx = self.db.begin(Fence::None).await?;
         // A lease that is lost in a crash does no harm, so it need not wait for the disk.
         tx.script("SET LOCAL synchronous_commit = off").await?;
