@@ -68,15 +68,20 @@ impl Clock {
 
     /// Catches up with the database's clock, and with a manual clock that another host moved.
     pub async fn synchronise(&self, store: &Store) -> Result<()> {
-        const LONGEST_USEFUL_TRIP: u64 = 250;
-        let before = local_millis();
+        let before = local_millis() as i64;
         if let Some(theirs) = store.now().await? {
-            let trip = local_millis().saturating_sub(before);
-            if trip <= LONGEST_USEFUL_TRIP {
-                self.skew.store(theirs.millis() as i64 - (before + trip / 2) as i64, Ordering::Relaxed);
-            }
+            // It was read at some moment of the trip. A slow trip says little, and so changes little.
+            let (theirs, after) = (theirs.millis() as i64, local_millis() as i64);
+            let skew = self.skew.load(Ordering::Relaxed).max(theirs - after - 1).min(theirs - before + 1);
+            self.skew.store(skew, Ordering::Relaxed);
         }
+        self.follow(store).await
+    }
+
+    /// Catches up with a manual clock that another host moved. It costs nothing on a real one.
+    pub async fn follow(&self, store: &Store) -> Result<()> {
         if self.is_manual()
+            && store.is_shared()
             && let Some(stored) = store.setting(SETTING).await?
         {
             self.show(&stored)?;

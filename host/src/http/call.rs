@@ -31,6 +31,7 @@ impl FromRequest<HttpService> for Call {
     async fn from_request(request: Request, service: &HttpService) -> Result<Self> {
         let (mut parts, body) = request.into_parts();
         let body = Unread::new(body, &parts.headers, service.client_timeout);
+        service.host.engine.clock.follow(&service.host.engine.store).await?;
         let caller = service.host.authenticate(bearer(&parts.headers)?).await?.into();
         let path = Path::from_request_parts(&mut parts, service).await?;
         Ok(Self { host: service.host.clone(), caller, parts, body, path })
