@@ -97,6 +97,12 @@ impl Client {
         Answer::try_to(self.request(Method::POST, path).json(&body)).await.ok()
     }
 
+    /// Like [`Self::get`], but `None` if the host is down or does not answer.
+    pub async fn try_get(&self, path: &str) -> Option<Answer> {
+        self.address.lock().as_ref()?;
+        Answer::try_to(self.request(Method::GET, path)).await.ok()
+    }
+
     /// What is at this client's own path.
     pub async fn view(&self) -> Value {
         self.get("").await.ok()

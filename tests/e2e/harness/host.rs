@@ -112,9 +112,10 @@ impl Setup {
 
 const PANIC: &str = "panicked at";
 
-/// The binary, with none of the developer's settings.
-fn stateward() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_stateward"));
+/// The binary, with none of the developer's settings. `STATEWARD_TEST_BINARY` names another build of it.
+pub fn stateward() -> Command {
+    let binary = std::env::var_os("STATEWARD_TEST_BINARY");
+    let mut command = Command::new(binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_stateward").into()));
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("STATEWARD_")) {
         command.env_remove(name);
     }

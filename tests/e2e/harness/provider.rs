@@ -2,7 +2,7 @@
 //! that apply effects. They follow a script, and keep the ledgers that tests judge by.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     io,
     ops::Deref,
     sync::Arc,
@@ -213,6 +213,8 @@ pub struct Endpoint {
 struct Ledger {
     deduplicates: bool,
     applied: Vec<Request>,
+    keys: BTreeSet<String>,
+    subjects: BTreeSet<String>,
 }
 
 impl Endpoint {
@@ -258,18 +260,20 @@ impl Endpoint {
 impl Ledger {
     fn apply(&mut self, request: Request) -> (u16, String) {
         let answer = json!({"id": request.subject()}).to_string();
-        let key = request.header("idempotency-key").filter(|_| self.deduplicates);
-        if key.is_none() || !self.applied.iter().any(|earlier| earlier.header("idempotency-key") == key) {
+        let is_new = request.header("idempotency-key").is_none_or(|key| self.keys.insert(key.to_owned()));
+        if is_new || !self.deduplicates {
+            self.subjects.insert(request.subject());
             self.applied.push(request);
         }
         (200, answer)
     }
 
     fn look_up(&self, request: &Request) -> (u16, String) {
-        let mut applied = self.applied.iter().map(|applied| json!({"id": applied.subject()}));
+        let applied = self.applied.iter().map(|applied| json!({"id": applied.subject()}));
         match request.subject().as_str() {
             "effects" => (200, json!({"data": applied.collect::<Value>(), "has_more": false}).to_string()),
-            id => applied.find(|found| found["id"] == id).map_or((404, "{}".into()), |found| (200, found.to_string())),
+            id if self.subjects.contains(id) => (200, json!({"id": id}).to_string()),
+            _ => (404, "{}".into()),
         }
     }
 }

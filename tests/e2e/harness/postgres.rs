@@ -1,0 +1,225 @@
+//! A PostgreSQL server of a test's own, and what can stand in front of one. Each listens only on a socket in
+//! a private folder. A test that needs one begins with `let Some(server) = Postgres::start().await else { return };`.
+
+use std::{
+    fs,
+    io::Write,
+    os::unix::fs::{MetadataExt, chown},
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+};
+
+use sqlx::{ConnectOptions, postgres::PgConnectOptions};
+use tempfile::TempDir;
+use tokio::{
+    net::{UnixListener, UnixStream},
+    process::{Child, Command},
+    sync::watch,
+};
+
+use super::{Database, Setup, eventually, host::die_with_the_test, patiently};
+
+const SOCKET: &str = ".s.PGSQL.5432";
+
+pub(super) fn url(folder: &Path, database: &str) -> String {
+    format!("postgres://stateward:{}@localhost:5432/{database}?host={}", Postgres::PASSWORD, folder.display())
+}
+
+pub struct Postgres {
+    folder: Folder,
+    programs: PathBuf,
+    server: Child,
+}
+
+impl Postgres {
+    pub const PASSWORD: &str = "swordfish-of-the-tests";
+
+    /// Where there is none it says that the test is skipped, or fails it if `CI` is `true`.
+    pub async fn start() -> Option<Self> {
+        let programs = find("initdb", "postgresql")?.parent()?.to_owned();
+        let folder = Folder::new();
+        fs::write(folder.path().join("password"), Self::PASSWORD).unwrap();
+        let mut initdb = folder.command(&programs.join("initdb"));
+        initdb.args("-D data -U stateward -A scram-sha-256 --pwfile password -E UTF8 --no-locale --no-sync".split(' '));
+        assert!(patiently("initdb ends", initdb.status()).await.unwrap().success(), "{}", folder.log());
+        let postgres = Self { server: Self::spawn(&folder, &programs), folder, programs };
+        postgres.folder.until_it_answers().await;
+        Some(postgres)
+    }
+
+    /// Its commits are asynchronous unless a client insists, so a crash shows up a host that does not.
+    fn spawn(folder: &Folder, programs: &Path) -> Child {
+        let mut server = folder.command(&programs.join("postgres"));
+        server.args("-D data -p 5432 -c listen_addresses= -c synchronous_commit=off".split(' '));
+        // After a crash it would sync every file that `initdb` wrote, one by one.
+        server.args(["-c", "fsync=off", "-k"]).arg(folder.path()).kill_on_drop(false).spawn().unwrap()
+    }
+
+    pub fn url(&self) -> String {
+        url(self.folder.path(), "postgres")
+    }
+
+    /// For a host on it. A clone starts another.
+    pub fn setup(&self) -> Setup {
+        Setup::on(Database::at(&self.url()))
+    }
+
+    /// Stops it as a crash does: every connection breaks, and what is not in the log is lost.
+    pub async fn crash(&mut self) {
+        self.quit();
+        patiently("PostgreSQL exits", self.server.wait()).await.unwrap();
+    }
+
+    /// Starts it again, after a crash if it still runs.
+    pub async fn restart(&mut self) {
+        self.crash().await;
+        self.server = Self::spawn(&self.folder, &self.programs);
+        self.folder.until_it_answers().await;
+    }
+
+    pub fn log(&self) -> String {
+        self.folder.log()
+    }
+
+    fn quit(&self) {
+        // SAFETY: the child has an id only until it has been waited for, so the id is still its own.
+        self.server.id().map(|pid| unsafe { libc::kill(pid as i32, libc::SIGQUIT) });
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        // It must be gone before its folder is removed.
+        self.quit();
+        while matches!(self.server.try_wait(), Ok(None)) {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+    }
+}
+
+/// PgBouncer in transaction mode, with far fewer server connections than a host has.
+pub struct Pooler {
+    _process: Child,
+    folder: Folder,
+}
+
+impl Pooler {
+    /// Skips like [`Postgres::start`].
+    pub async fn start(server: &Postgres) -> Option<Self> {
+        let (program, folder) = (find("pgbouncer", "pgbouncer")?, Folder::new());
+        let (theirs, ours, password) = (server.folder.path().display(), folder.path().display(), Postgres::PASSWORD);
+        let settings = format!(
+            "[databases]\npostgres = host={theirs} port=5432 user=stateward password={password}\n\
+             [pgbouncer]\nunix_socket_dir = {ours}\nlisten_port = 5432\nauth_type = any\npool_mode = transaction\n\
+             default_pool_size = 3\nserver_round_robin = 1\nserver_login_retry = 1\n"
+        );
+        fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
+        let process = folder.command(&program).arg("pgbouncer.ini").spawn().unwrap();
+        folder.until_it_answers().await;
+        Some(Self { _process: process, folder })
+    }
+
+    pub fn url(&self) -> String {
+        url(self.folder.path(), "postgres")
+    }
+}
+
+/// The network between a host and its database.
+pub struct Relay {
+    folder: Folder,
+    is_cut: Arc<watch::Sender<bool>>,
+}
+
+impl Relay {
+    pub fn to(server: &Postgres) -> Self {
+        let (folder, is_cut) = (Folder::new(), Arc::new(watch::Sender::new(false)));
+        let listener = UnixListener::bind(folder.path().join(SOCKET)).unwrap();
+        let (target, cuts) = (server.folder.path().join(SOCKET), is_cut.clone());
+        tokio::spawn(async move {
+            while let Ok((mut host, _)) = listener.accept().await {
+                let (mut server, mut cuts) = (UnixStream::connect(&target).await.unwrap(), cuts.subscribe());
+                tokio::spawn(async move {
+                    tokio::select! {
+                        biased;
+                        _ = cuts.wait_for(|is_cut| *is_cut) => {}
+                        _ = tokio::io::copy_bidirectional(&mut host, &mut server) => return,
+                    }
+                    std::future::pending().await
+                });
+            }
+        });
+        Self { folder, is_cut }
+    }
+
+    pub fn url(&self) -> String {
+        url(self.folder.path(), "postgres")
+    }
+
+    /// Every connection, old or new, stays open and carries nothing ever again.
+    pub fn cut(&self) {
+        self.is_cut.send_replace(true);
+    }
+
+    /// New connections work. The old ones stay silent, as after a failover.
+    pub fn mend(&self) {
+        self.is_cut.send_replace(false);
+    }
+}
+
+/// A private folder for a server. Neither server runs as root, so for root it belongs to the user `postgres`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        // A socket's path must be short.
+        let folder = tempfile::Builder::new().prefix("stateward-postgres-").tempdir_in("/tmp").unwrap();
+        fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+        if folder.path().metadata().unwrap().uid() == 0 {
+            let id = |flag| {
+                let said = std::process::Command::new("id").args([flag, "postgres"]).output().unwrap().stdout;
+                String::from_utf8_lossy(&said).trim().parse().expect("root needs the user `postgres`")
+            };
+            chown(&folder, Some(id("-u")), Some(id("-g"))).unwrap();
+        }
+        Self(folder)
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let (mut command, owner) = (Command::new(program), self.path().metadata().unwrap());
+        let log = fs::File::options().create(true).append(true).open(self.path().join("log")).unwrap();
+        command.uid(owner.uid()).gid(owner.gid()).current_dir(self.path()).env("LC_ALL", "C");
+        die_with_the_test(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log));
+        command
+    }
+
+    fn log(&self) -> String {
+        fs::read_to_string(self.path().join("log")).unwrap()
+    }
+
+    async fn until_it_answers(&self) {
+        let options = url(self.path(), "postgres").parse::<PgConnectOptions>().unwrap().extra_float_digits(None);
+        eventually("the server takes connections", async || options.connect().await.is_ok()).await;
+    }
+}
+
+/// Debian keeps these programs off a user's `PATH`.
+fn find(program: &str, package: &str) -> Option<PathBuf> {
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let mut debian: Vec<_> = versions.map(|version| version.path().join("bin")).collect();
+    debian.sort_by(|a, b| b.cmp(a));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).chain(debian).chain(["/usr/sbin".into()]);
+    let found = folders.map(|folder| folder.join(program)).find(|program| program.is_file());
+    if found.is_none() {
+        let why = format!("it needs {program}; install it ({package} on Debian)");
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
+        #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
+        writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test")).unwrap();
+    }
+    found
+}
