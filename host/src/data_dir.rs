@@ -40,11 +40,11 @@ pub fn secret(path: &Path, make: impl FnOnce() -> String) -> Result<SecretString
     Ok(fs::read_to_string(path).map_err(failed)?.trim_start_matches('\u{feff}').trim().into())
 }
 
-/// Durable before anything is sealed with it, and whole or not there. A temporary file has mode 0600.
-fn save(path: &Path, secret: &str) -> io::Result<()> {
+/// Makes a new file, which is durable on return, and whole or not there. A temporary file has mode 0600.
+pub fn save(path: &Path, line: &str) -> io::Result<()> {
     let dir = path.parent().unwrap_or(path);
     let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    writeln!(file, "{secret}")?;
+    writeln!(file, "{line}")?;
     file.as_file().sync_all()?;
     file.persist_noclobber(path)?;
     #[cfg(unix)]

@@ -57,4 +57,4 @@ pub use host::{Host, HostBuilder};
 #[cfg(feature = "http")]
 pub use http::HttpService;
 pub use stateward_rules::{Json, Limits, Span, Time};
-pub use store::AuditEntry;
+pub use store::{AuditEntry, StoredTable, backup, copy_to_postgres};

@@ -1,4 +1,4 @@
-//! The command line. `serve` runs a host; every other command is a client of the HTTP API.
+//! The command line. `serve` runs a host, `backup` and `copy` work on its files, and the rest are clients of the API.
 //! A client command returns a report or a failure, and this module prints it.
 
 mod apply;
@@ -16,6 +16,7 @@ mod send;
 mod serve;
 mod settings;
 mod show;
+mod storage;
 mod tasks;
 mod terminal;
 mod text;
@@ -51,6 +52,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Serve),
+    Backup(storage::Backup),
+    Copy(storage::CopyToPostgres),
     #[command(flatten)]
     Client(ClientCommand),
 }
@@ -97,14 +100,14 @@ pub async fn run() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
+    let print = |report: Report| terminal::print(&if settings.json { Page::json(&report.json) } else { report.page });
     let outcome = match command {
         Command::Serve(serve) => {
             serve::run(serve).await.map_err(|error| Failure::new(Exit::Refused, format!("{error:#}")))
         }
-        Command::Client(command) => command
-            .run(&settings)
-            .await
-            .and_then(|report| terminal::print(&if settings.json { Page::json(&report.json) } else { report.page })),
+        Command::Backup(backup) => backup.run().await.and_then(print),
+        Command::Copy(copy) => copy.run().await.and_then(print),
+        Command::Client(command) => command.run(&settings).await.and_then(print),
     };
     let Err(failure) = outcome else { return ExitCode::SUCCESS };
     terminal::tell(&failure.page());

@@ -4,8 +4,10 @@
 
 mod access_tokens;
 mod agenda;
+mod backup;
 mod commit;
 mod config;
+mod copy;
 mod db;
 mod erase;
 mod instances;
@@ -19,8 +21,10 @@ mod writer;
 use std::{path::Path, sync::atomic::AtomicBool};
 
 pub use agenda::{Item, LaneKey};
+pub use backup::{StoredTable, backup};
 pub use commit::{Commit, Filed, Usage};
 pub use config::{AuditEntry, Edit, Kind};
+pub use copy::copy_to_postgres;
 pub use instances::{Handled, Loaded};
 pub use listing::{InstanceFilter, TaskFilter};
 pub use sql::{decode, encode};
@@ -46,7 +50,10 @@ impl Store {
     pub async fn open(data_dir: &Path, database_url: Option<&str>) -> Result<Self> {
         let db = match database_url {
             Some(url) => Db::postgres(url).await?,
-            None => Db::sqlite(data_dir).await?,
+            None => {
+                copy::refuse_if_copied(data_dir)?;
+                Db::sqlite(data_dir).await?
+            }
         };
         migrate::migrate(&db).await?;
         Ok(Self { writer: Writer::start(&db), db, log_holds_erased: true.into() })

@@ -1,0 +1,69 @@
+//! `stateward backup` and `stateward copy`: they work on a SQLite host's data directory, not through its API.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use stateward::{Error, Json, StoredTable};
+
+use super::{Exit, Failure, Page, Report, Result, terminal::Progress, text::count};
+
+/// Back up a SQLite host, which may be running
+#[derive(clap::Args)]
+pub struct Backup {
+    /// The file to make; one that exists is never overwritten
+    file: PathBuf,
+    /// The host's data directory
+    #[arg(long, value_name = "DIR", default_value = "stateward-data")]
+    data_dir: PathBuf,
+}
+
+/// Move a stopped SQLite host's data to PostgreSQL
+#[derive(clap::Args)]
+pub struct CopyToPostgres {
+    /// The host's data directory
+    #[arg(long, value_name = "DIR", default_value = "stateward-data")]
+    data_dir: PathBuf,
+    /// A PostgreSQL database that no host has used
+    #[arg(long, value_name = "URL", env = "STATEWARD_DATABASE_URL", hide_env_values = true)]
+    database_url: String,
+}
+
+impl Backup {
+    pub async fn run(self) -> Result<Report> {
+        let tables = Progress::new("Backing up").during(stateward::backup(&self.data_dir, &self.file)).await;
+        let mut report = report(&tables.map_err(failure)?, &format!("backed up to {}", self.file.display()));
+        report.page.block(
+            "The vault key is not in it. Keep that apart from the backup: no host starts on it without the key.\n\
+             A host restored from it knows nothing that happened since, and sends again the effects that are open in it.",
+        );
+        Ok(report)
+    }
+}
+
+impl CopyToPostgres {
+    pub async fn run(self) -> Result<Report> {
+        let copy = stateward::copy_to_postgres(&self.data_dir, &self.database_url);
+        let mut report = report(&Progress::new("Copying").during(copy).await.map_err(failure)?, "copied to PostgreSQL");
+        report
+            .page
+            .line("Start each host with the database URL, and with this host's vault key as STATEWARD_VAULT_KEY.");
+        Ok(report)
+    }
+}
+
+fn report(tables: &[StoredTable], done: &str) -> Report {
+    let mut page = Page::new();
+    page.table(["TABLE", "ROWS"], tables.iter().map(|table| [table.name.clone(), table.rows.to_string()]));
+    page.gap().line(format!("{} {done}, and verified.", count(tables.iter().map(|table| table.rows).sum(), "row")));
+    Report { json: Json::of(&json!({ "tables": tables })), page }
+}
+
+fn failure(error: Error) -> Failure {
+    let exit = match error.status() {
+        404 => Exit::NotFound,
+        409 => Exit::Conflict,
+        503 => Exit::Unavailable,
+        _ => Exit::Refused,
+    };
+    Failure::new(exit, error.to_string())
+}

@@ -1,0 +1,92 @@
+//! Backs up a SQLite database while its host runs. The file appears whole and checked, or not at all.
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqliteConnection, sqlite::SqliteConnectOptions};
+
+use super::db::SQLITE_FILE;
+use crate::{Error, Result};
+
+/// The tables that hold a host's state, each after those that it refers to.
+pub(super) const SELECT_TABLES: &str = "SELECT name FROM sqlite_schema
+    WHERE type = 'table' AND name NOT LIKE 'sqlite_%' AND name <> 'migrations' ORDER BY rowid";
+
+/// A table of a backup or a copy.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StoredTable {
+    /// Its name. The tables are the host's own affair, and change between versions.
+    pub name: String,
+    /// How many rows it has.
+    pub rows: u64,
+}
+
+/// Writes the SQLite database in `data_dir`, as of one moment, to the new file `file`. A host may be running.
+///
+/// The vault key is not in the backup, and no secret in it can be opened without that key.
+pub async fn backup(data_dir: impl AsRef<Path>, file: impl AsRef<Path>) -> Result<Vec<StoredTable>> {
+    let (source, file) = (existing_database(data_dir.as_ref())?, file.as_ref());
+    let taken = || Error::conflict(format!("{} exists, and is never overwritten; give a new name", file.display()));
+    let failed =
+        |why: &dyn Display| Error::invalid(format!("cannot back up {} to {}: {why}", source.display(), file.display()));
+    if file.symlink_metadata().is_ok() {
+        return Err(taken());
+    }
+    let absolute = std::path::absolute(file).map_err(|error| failed(&error))?;
+    let folder = absolute.parent().unwrap_or(&absolute);
+    // It has mode 0600, and is removed if anything fails.
+    let draft =
+        tempfile::NamedTempFile::with_prefix_in(".stateward-backup-", folder).map_err(|error| failed(&error))?;
+    let tables = write_checked(&source, draft.path()).await.map_err(|error| failed(&error))?;
+    draft.as_file().sync_all().map_err(|error| failed(&error))?;
+    draft.persist_noclobber(file).map_err(|refused| match refused.error.kind() {
+        std::io::ErrorKind::AlreadyExists => taken(),
+        _ => failed(&refused.error),
+    })?;
+    #[cfg(unix)]
+    std::fs::File::open(folder).and_then(|folder| folder.sync_all()).map_err(|error| failed(&error))?;
+    Ok(tables)
+}
+
+/// Opening one that is not there would make it.
+pub(super) fn existing_database(data_dir: &Path) -> Result<PathBuf> {
+    let path = data_dir.join(SQLITE_FILE);
+    match path.metadata() {
+        Ok(_) => Ok(path),
+        Err(error) => {
+            let why = format!("cannot find {}: {error}; give the data directory of a SQLite host", path.display());
+            Err(Error::new(404, "not_found", why))
+        }
+    }
+}
+
+async fn write_checked(source: &Path, draft: &Path) -> anyhow::Result<Vec<StoredTable>> {
+    let name = draft.to_str().ok_or_else(|| anyhow::anyhow!("the folder's name is not UTF-8"))?;
+    let mut live = read_only(source).await?;
+    sqlx::query("SELECT version, checksum FROM migrations").fetch_one(&mut live).await?;
+    sqlx::query("VACUUM INTO ?").bind(name).execute(&mut live).await?;
+    live.close().await?;
+
+    let mut written = read_only(draft).await?;
+    let verdict: String = sqlx::query_scalar("PRAGMA integrity_check(1)").fetch_one(&mut written).await?;
+    anyhow::ensure!(verdict == "ok", "what was written is damaged: {verdict}");
+    let mut tables = Vec::new();
+    for name in sqlx::query_scalar::<_, String>(SELECT_TABLES).fetch_all(&mut written).await? {
+        let count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM {}", quoted(&name))));
+        tables.push(StoredTable { rows: count.fetch_one(&mut written).await?, name });
+    }
+    written.close().await?;
+    Ok(tables)
+}
+
+async fn read_only(path: &Path) -> sqlx::Result<SqliteConnection> {
+    SqliteConnectOptions::new().filename(path).read_only(true).disable_statement_logging().connect().await
+}
+
+pub(super) fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
