@@ -7,6 +7,7 @@ mod api;
 mod bad_input;
 mod blocking;
 mod cli;
+mod cluster;
 mod deduplication;
 mod dry_runs;
 mod effects;
