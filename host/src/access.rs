@@ -51,6 +51,16 @@ impl Caller {
         Self { subject: subject.into(), tenant: Some(tenant.into()), roles: roles.into_iter().collect(), token: None }
     }
 
+    /// The name that they approve, accept and appear in the audit trail under.
+    pub fn subject(&self) -> &str {
+        &self.subject
+    }
+
+    /// The tenant that they belong to; `None` for the operator.
+    pub fn tenant(&self) -> Option<&str> {
+        self.tenant.as_deref()
+    }
+
     /// Whether they have `role`, or one that includes it.
     pub fn may(&self, role: Role) -> bool {
         self.roles.contains(&role)

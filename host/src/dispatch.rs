@@ -53,6 +53,7 @@ impl Dispatch {
             let errand = Errand {
                 engine: &self.engine,
                 config: &config,
+                owner: config.owner(Kind::Connector, &self.connector),
                 address: &self.address,
                 id: &self.id,
                 payload: &self.payload,
@@ -102,7 +103,12 @@ impl Dispatch {
         // Preparing may be slow, so the evidence is read after it, as close to the send as can be.
         let prepared = courier.prepare(errand).await;
         let finding = self.finding(errand.config, evidence, prepared.as_ref().err()).await;
-        let secrets = prepared.iter().flat_map(|prepared| prepared.secrets.iter().cloned()).collect();
+        // The audit trail is the tenant's, so it does not name the operator's secrets.
+        let secrets = prepared
+            .iter()
+            .filter(|_| !errand.owner.is_common())
+            .flat_map(|prepared| prepared.secrets.iter().cloned())
+            .collect();
         let offer =
             Offer { proof: Proof { at: self.engine.clock.real_now(), finding }, epoch: errand.config.epoch, secrets };
         let (attempt, deadline, prepared) = match (self.gate(Some(offer)).await?, prepared) {

@@ -48,6 +48,16 @@ impl Error {
         matches!(self.status, 429 | 503)
     }
 
+    /// For an embedder's authentication: the caller is not known.
+    pub fn unauthenticated(detail: impl Display) -> Self {
+        Self::new(401, "unauthenticated", detail)
+    }
+
+    /// For an embedder's authentication: there is no telling now, and the same request may succeed later.
+    pub fn unavailable(detail: impl Display) -> Self {
+        Self::new(503, "unavailable", detail)
+    }
+
     pub(crate) fn new(status: u16, code: &'static str, detail: impl Display) -> Self {
         Self { status, code, detail: detail.to_string(), problems: Vec::new(), stranded: None }
     }
@@ -89,15 +99,12 @@ impl Error {
         Self::new(500, "internal", detail)
     }
 
-    pub(crate) fn unavailable(detail: impl Display) -> Self {
-        Self::new(503, "unavailable", detail)
-    }
-
     pub(crate) fn stopping() -> Self {
         Self::unavailable("the host is shutting down; send the request again")
     }
 }
 
+#[doc(hidden)]
 impl From<Reason> for Error {
     fn from(Reason { code, detail }: Reason) -> Self {
         match code {

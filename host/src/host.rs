@@ -11,11 +11,13 @@ use secrecy::{ExposeSecret, SecretString};
 use stateward_rules::{Span, Time};
 
 use crate::{
-    Caller, Error, Page, PageRequest, Result, Tenant, TenantView,
+    Caller, Connector, Error, Page, PageRequest, Result, Source, Tenant, TenantView,
     access::{hash_token, token_matches},
+    catalog::Catalog,
     clock::Clock,
     data_dir,
     egress::{Egress, Policy},
+    embed::Registry,
     engine::Engine,
     sandbox::Sandbox,
     store::{Store, decode},
@@ -44,6 +46,7 @@ pub struct HostBuilder {
     allowed_egress: Vec<String>,
     manual_clock: bool,
     workers: bool,
+    registry: Registry,
 }
 
 impl HostBuilder {
@@ -89,9 +92,24 @@ impl HostBuilder {
         Self { workers, ..self }
     }
 
+    /// Offers a source to every tenant, in place of any other of that name. All hosts of one database must
+    /// register the same.
+    pub fn source(mut self, name: &str, source: impl Source) -> Self {
+        self.registry.source(name, source);
+        self
+    }
+
+    /// Offers a connector to every tenant, in place of any other of that name. All hosts of one database
+    /// must register the same, also those without workers.
+    pub fn connector(mut self, name: &str, connector: impl Connector) -> Self {
+        self.registry.connector(name, connector);
+        self
+    }
+
     /// Opens the database, migrating it if need be, and starts the host on the current Tokio runtime.
     pub async fn start(self) -> Result<Host> {
         let policy = Policy::allowing(&self.allowed_egress).map_err(Error::invalid)?;
+        let catalog = Catalog::new(self.registry.finish()?);
         data_dir::create(&self.data_dir)?;
         let store = Store::open(&self.data_dir, self.database_url.as_ref().map(ExposeSecret::expose_secret)).await?;
         let root_token = given_or_saved(self.root_token, &self.data_dir, "root-token", || {
@@ -104,6 +122,7 @@ impl HostBuilder {
             BASE64_STANDARD.encode(rand::random::<[u8; 32]>())
         })?;
         let vault = Vault::unlock(&store, &[vec![vault_key], self.old_vault_keys].concat()).await?;
+        store.create_common().await?;
         let clock = Clock::start(&store, self.manual_clock).await?;
         let salt = store.setting_or("salt", &hex::encode(rand::random::<[u8; 16]>())).await?;
         let sandbox = Sandbox::new(self.artifact_dir.unwrap_or_else(|| self.data_dir.join("artifacts")))?;
@@ -115,7 +134,7 @@ impl HostBuilder {
             sandbox,
             egress: Egress::new(policy),
             store,
-            catalog: Default::default(),
+            catalog,
             mailboxes: Default::default(),
             lanes: Default::default(),
             tasks: Default::default(),
@@ -149,6 +168,7 @@ impl Host {
             allowed_egress: Vec::new(),
             manual_clock: false,
             workers: true,
+            registry: Registry::default(),
         }
     }
 

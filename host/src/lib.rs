@@ -19,6 +19,10 @@
 //! host.shutdown().await;
 //! # Ok(()) }
 //! ```
+//!
+//! A program that embeds the host can offer its own data as a [`Source`] and its own actions as a
+//! [`Connector`]. With the feature `http`, `Host::http` gives the HTTP API, to mount in its server behind
+//! its own authentication. The default feature `cli` is only for the `stateward` command.
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
@@ -32,6 +36,7 @@ mod connector;
 mod data_dir;
 mod dispatch;
 mod egress;
+mod embed;
 mod engine;
 mod error;
 mod hook;
@@ -52,6 +57,7 @@ mod vault;
 
 pub use access::{Caller, Role};
 pub use api::*;
+pub use embed::{Connector, EffectRequest, Lookup, Outcome, ReadRequest, Record, Source, SourceError, Terms};
 pub use error::{Error, Result};
 pub use host::{Host, HostBuilder};
 #[cfg(feature = "http")]

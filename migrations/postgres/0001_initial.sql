@@ -71,8 +71,11 @@ CREATE TABLE stateward.journal (
     number   BIGINT NOT NULL,
     at       BIGINT NOT NULL,
     is_step  BIGINT NOT NULL,
-    record   TEXT NOT NULL
+    record   TEXT NOT NULL,
+    -- The transaction that wrote the row. Commits land out of the order of `position`, so the feed goes by this.
+    xid      xid8 NOT NULL DEFAULT pg_current_xact_id()
 );
+CREATE INDEX journal_feed ON stateward.journal (xid, position);
 CREATE UNIQUE INDEX journal_by_instance ON stateward.journal (tenant, instance, number);
 
 CREATE TABLE stateward.waiting (

@@ -28,6 +28,7 @@ macro_rules! limits {
             pub const CEILING: Self = Self { $($name: $ceiling,)+ };
 
             /// Names the first limit that is zero or over its ceiling.
+            #[doc(hidden)]
             pub fn check(&self) -> Result<(), String> {
                 $(if !(1..=$ceiling).contains(&self.$name) {
                     return Err(format!("the limit `{}` must be from 1 to {}", stringify!($name), Self::CEILING.$name));
@@ -79,6 +80,7 @@ limits! {
     resources = 1_000, at most 100_000;
 }
 
+#[doc(hidden)]
 impl Limits {
     pub fn depth(&self) -> usize {
         self.json_depth as usize

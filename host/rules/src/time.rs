@@ -12,10 +12,12 @@ impl Time {
     /// The start of the year 9999. Sums stop here, so that every `Time` can be written.
     pub const MAX: Self = Self(253_370_764_800_000);
 
+    /// This many milliseconds after the Unix epoch.
     pub fn from_millis(millis: u64) -> Self {
         Self(millis.min(Self::MAX.0))
     }
 
+    /// Milliseconds since the Unix epoch.
     pub fn millis(self) -> u64 {
         self.0
     }
@@ -97,6 +99,7 @@ impl Span {
     }
 
     /// This span doubled `times` times, but no longer than `cap`.
+    #[doc(hidden)]
     pub fn doubled(self, times: u32, cap: Self) -> Self {
         Self(self.0.saturating_mul(1 << times.min(48))).min(cap)
     }

@@ -2,19 +2,24 @@
 //!
 //! The HTTP API is these handles behind a check of the caller's role, and its answers are these views.
 
+mod common;
 mod effect;
 mod event;
+mod feed;
 mod instance;
 mod page;
 mod resource;
+mod retry;
 mod secret;
 mod task;
 mod tenant;
 mod token;
 mod workflow;
 
+pub use common::Common;
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
 pub use event::{DryRun, Sent};
+pub use feed::{Change, Feed, FeedItem};
 pub use instance::{
     DeclaredEffect, EventView, Instance, InstanceQuery, InstanceSummary, InstanceView, StallView, StepView, TimerView,
 };
@@ -22,6 +27,7 @@ pub use page::{Page, PageRequest};
 #[cfg(feature = "http")]
 pub(crate) use resource::MOST_RESOURCE_BYTES;
 pub use resource::{ResourceView, Resources};
+pub use retry::{Retried, RetryQuery};
 pub use secret::SecretView;
 pub use task::{FactView, TaskAction, TaskQuery, TaskView};
 pub use tenant::{Tenant, TenantView, UsageView};

@@ -37,8 +37,12 @@ impl PageRequest {
 
     /// One more than the limit, which shows whether there is another page.
     pub(crate) fn to_fetch(&self) -> Result<u64> {
+        Ok(self.limit()? + 1)
+    }
+
+    pub(crate) fn limit(&self) -> Result<u64> {
         match self.limit.unwrap_or(USUAL) {
-            limit @ 1..=LARGEST => Ok(limit + 1),
+            limit @ 1..=LARGEST => Ok(limit),
             _ => Err(Error::invalid(format!("`limit` must be from 1 to {LARGEST}"))),
         }
     }

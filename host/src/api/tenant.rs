@@ -9,7 +9,7 @@ use crate::{
     AuditEntry, Caller, Error, Page, PageRequest, Result,
     catalog::Config,
     engine::Engine,
-    store::{Edit, encode},
+    store::{COMMON, Edit, encode},
 };
 
 /// A handle on one tenant. It checks no roles: whoever holds it may do everything.
@@ -18,6 +18,8 @@ pub struct Tenant {
     pub(crate) engine: Arc<Engine>,
     pub(crate) name: Arc<str>,
     pub(crate) caller: Arc<Caller>,
+    /// Set only within a [`crate::Common`], so that no name from outside reaches the operator's configuration.
+    pub(super) is_common: bool,
 }
 
 /// A tenant and its limits.
@@ -50,7 +52,7 @@ pub struct UsageView {
 
 impl Tenant {
     pub(crate) fn new(engine: Arc<Engine>, name: &str, caller: Arc<Caller>) -> Self {
-        Self { engine, name: name.into(), caller }
+        Self { engine, name: name.into(), caller, is_common: false }
     }
 
     /// The same tenant, with `caller` as the one who approves, accepts and appears in the audit trail.
@@ -116,11 +118,15 @@ impl Tenant {
     }
 
     pub(crate) async fn config(&self) -> Result<Arc<Config>> {
-        self.engine.config(&self.name).await
+        self.engine.config(self.reachable()?).await
     }
 
     pub(crate) async fn configure<T>(&self, plan: impl Fn(&Config) -> Result<(Vec<Edit>, T)>) -> Result<T> {
-        self.engine.configure(&self.name, plan).await
+        self.engine.configure(self.reachable()?, plan).await
+    }
+
+    fn reachable(&self) -> Result<&str> {
+        if &*self.name == COMMON && !self.is_common { Err(Error::not_found("tenant", COMMON)) } else { Ok(&self.name) }
     }
 
     pub(crate) fn audit(&self, action: &str, resource: String, detail: String) -> Edit {

@@ -61,7 +61,7 @@ pub struct VersionView {
 struct Candidate {
     digest: String,
     text: String,
-    definition: Definition,
+    definition: Arc<Definition>,
     /// `None` if it is stored already.
     wasm: Option<Bytes>,
 }
@@ -99,7 +99,7 @@ impl Workflow {
         let guest = engine.sandbox.guest(&config.quota.sandbox, &digest, async { Ok(wasm.clone()) }).await?;
         let deployed = async {
             let text = engine.sandbox.describe(&config.quota.sandbox, &guest, &config.limits).await?;
-            self.activate_candidate(Candidate::new(digest.clone(), text, Some(wasm)).await?).await
+            self.activate_candidate(self.candidate(digest.clone(), text, Some(wasm)).await?).await
         };
         let deployed = deployed.await;
         if deployed.is_err() && matches!(engine.store.definition(&digest, None).await, Ok(None)) {
@@ -109,6 +109,10 @@ impl Workflow {
     }
 
     /// Activates a stored component: one that this tenant has uploaded or, for the operator, that any has.
+    /// It is not compiled again. To roll back, activate the digest of an earlier version.
+    ///
+    /// [`Host::tenant`](crate::Host::tenant) acts as the operator: for a digest that a tenant chose, use
+    /// [`Tenant::acting_as`].
     pub async fn activate(&self, digest: &str) -> Result<WorkflowView> {
         self.tenant.config().await?;
         let digest = format!("sha256:{}", digest.trim_start_matches("sha256:").to_ascii_lowercase().replace('\0', " "));
@@ -120,7 +124,7 @@ impl Workflow {
             .definition(&digest, owner)
             .await?
             .ok_or_else(|| Error::not_found("component", &digest))?;
-        self.activate_candidate(Candidate::new(digest, text, None).await?).await
+        self.activate_candidate(self.candidate(digest, text, None).await?).await
     }
 
     /// The active version, with its definition.
@@ -164,6 +168,11 @@ impl Workflow {
                 return engine.tidy().await;
             }
         }
+    }
+
+    async fn candidate(&self, digest: String, text: String, wasm: Option<Bytes>) -> Result<Candidate> {
+        let definition = self.tenant.engine.catalog.definitions.parse(&text).await?;
+        Ok(Candidate { digest, text, definition, wasm })
     }
 
     async fn activate_candidate(&self, candidate: Candidate) -> Result<WorkflowView> {
@@ -236,13 +245,6 @@ impl Workflow {
     }
 }
 
-impl Candidate {
-    async fn new(digest: String, text: String, wasm: Option<Bytes>) -> Result<Self> {
-        let parse = move || Definition::parse(&text).map(|definition| Self { digest, text, definition, wasm });
-        joined(tokio::task::spawn_blocking(parse)).await?.map_err(Error::invalid_component)
-    }
-}
-
 fn would_strand(definition: &Definition, stranded: &Census) -> Error {
     let problem = |(state, data_version, count): &(String, u32, u64)| match definition.successor(state) {
         None => format!("{count} in the state {}, which is gone; map it to another with `renamed`", quote(state)),
@@ -268,11 +270,12 @@ fn view(config: &Config, name: &str, deployed: &Deployed) -> WorkflowView {
 }
 
 fn warnings(config: &Config, workflow: &str, definition: &Definition) -> Vec<String> {
-    let sources = definition.sources.iter().map(|name| config.source(name).map(|reader| reader.reach()));
-    let connectors =
-        definition.effects.values().map(|kind| config.connector(&kind.connector).map(|courier| courier.reach()));
-    let missing = sources.chain(connectors).flat_map(|reach| match reach {
-        Ok(reach) => reach.secrets.iter().filter_map(|used| config.granted(workflow, used).err()).collect(),
+    let source = |name: &String| (config.owner(Kind::Source, name), config.source(name).map(|reader| reader.reach()));
+    let connector =
+        |name: &str| (config.owner(Kind::Connector, name), config.connector(name).map(|courier| courier.reach()));
+    let connectors = definition.effects.values().map(|kind| connector(&kind.connector));
+    let missing = definition.sources.iter().map(source).chain(connectors).flat_map(|(owner, reach)| match reach {
+        Ok(reach) => reach.secrets.iter().filter_map(|used| owner.granted(workflow, used).err()).collect(),
         Err(unconfigured) => vec![unconfigured],
     });
     Vec::from_iter(missing.map(|reason| reason.detail).collect::<BTreeSet<_>>())

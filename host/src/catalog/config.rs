@@ -6,17 +6,16 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use stateward_rules::{Active, Cause, Definition, Limits, Reason, Time, name::quote};
+use stateward_rules::{Active, Cause, Limits, Reason, Time, name::quote};
 
-use super::Quota;
+use super::{Catalog, Quota, Registered};
 use crate::{
     Error, Result,
     access::TokenRecord,
     connector::{self, Courier},
-    error::joined,
     hook::Hook,
     source::{self, Reader},
-    store::{Kind, Store, decode},
+    store::{COMMON, Kind, Store, decode},
     vault::SecretRecord,
 };
 
@@ -50,12 +49,22 @@ pub struct Config {
     pub secrets: BTreeMap<String, SecretRecord>,
     pub tokens: BTreeMap<String, TokenRecord>,
     pub is_revoked: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    /// The operator's configuration, unless this is it.
+    pub(super) common: Option<Arc<Self>>,
+    pub(super) registered: Arc<Registered>,
 }
 
 impl Config {
     /// `previous` lends what has not changed, which saves compiling schemas again.
-    pub(super) async fn load(store: &Store, tenant: &str, previous: Option<&Self>) -> Result<Option<Self>> {
+    pub(super) async fn load(
+        catalog: &Catalog,
+        store: &Store,
+        tenant: &str,
+        previous: Option<&Self>,
+    ) -> Result<Option<Self>> {
         let Some(stored) = store.tenant(tenant).await? else { return Ok(None) };
+        // Read second, so that it is no older than the tenant's epoch says.
+        let common = if tenant == COMMON { None } else { Some(catalog.common(store).await?) };
         let mut records: BTreeMap<Kind, BTreeMap<String, String>> = BTreeMap::new();
         for (kind, name, record) in stored.resources {
             records.entry(kind).or_default().insert(name, record);
@@ -65,7 +74,7 @@ impl Config {
             let unchanged = previous.filter(|previous| previous.record(Kind::Workflow, name) == Some(record));
             let deployed = match unchanged.and_then(|previous| previous.workflows.get(name)) {
                 Some(deployed) => deployed.clone(),
-                None => Arc::new(Deployed::load(store, decode(record)?).await?),
+                None => Arc::new(Deployed::load(catalog, store, decode(record)?).await?),
             };
             workflows.insert(name.clone(), deployed);
         }
@@ -92,6 +101,8 @@ impl Config {
             tokens,
             is_revoked: Box::new(move |id| !live.contains(id)),
             records,
+            common,
+            registered: catalog.registered.clone(),
         }))
     }
 
@@ -104,20 +115,27 @@ impl Config {
     }
 
     pub fn source(&self, name: &str) -> Result<&Arc<dyn Reader>, Reason> {
-        self.sources
-            .get(name)
+        (self.registered.sources.get(name))
+            .or_else(|| self.owner(Kind::Source, name).sources.get(name))
             .ok_or_else(|| Cause::NotConfigured.because(format!("the source {} is not configured", quote(name))))
     }
 
     pub fn connector(&self, name: &str) -> Result<Arc<dyn Courier>, Reason> {
-        let connector = self.connectors.get(name).cloned().or_else(|| connector::built_in(name));
-        connector
+        let connector =
+            self.registered.connectors.get(name).or_else(|| self.owner(Kind::Connector, name).connectors.get(name));
+        (connector.cloned().or_else(|| connector::built_in(name)))
             .ok_or_else(|| Cause::NotConfigured.because(format!("the connector {} is not configured", quote(name))))
     }
 
     /// Checks that a resource may be put under this name.
     pub fn admit(&self, kind: Kind, name: &str) -> Result<()> {
         stateward_rules::name::check(kind.as_str(), name).map_err(Error::invalid)?;
+        if self.is_outranked(kind, name) {
+            let (kind, name) = (kind.as_str(), quote(name));
+            return Err(Error::conflict(format!(
+                "the host offers a {kind} {name} to every tenant; choose another name"
+            )));
+        }
         match self.records.get(&kind) {
             Some(existing) if existing.len() as u64 >= self.limits.resources && !existing.contains_key(name) => {
                 Err(Error::conflict(format!(
@@ -132,14 +150,14 @@ impl Config {
 }
 
 impl Deployed {
-    async fn load(store: &Store, record: WorkflowRecord) -> Result<Self> {
+    async fn load(catalog: &Catalog, store: &Store, record: WorkflowRecord) -> Result<Self> {
         let text = store
             .definition(&record.digest, None)
             .await?
             .ok_or_else(|| Error::unavailable("the workflow was removed just now"))?;
-        let definition = joined(tokio::task::spawn_blocking(move || Definition::parse(&text))).await?;
-        let definition = definition.map_err(|problems| {
-            Error::internal(format!("a stored definition cannot be read: {}", problems.join("; ")))
+        let definition = catalog.definitions.parse(&text).await.map_err(|error| match error.problems() {
+            [] => error,
+            problems => Error::internal(format!("a stored definition cannot be read: {}", problems.join("; "))),
         })?;
         let active = Active {
             definition,

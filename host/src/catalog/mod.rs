@@ -2,19 +2,24 @@
 //!
 //! A stale copy can cost a retry but never a wrong commit, since the store compares epochs.
 
+mod common;
 mod config;
+mod definitions;
 mod quota;
 
 use std::sync::Arc;
 
+pub use common::Registered;
 pub use config::{Config, Deployed, WorkflowRecord};
+use definitions::Definitions;
+use futures_util::future::BoxFuture;
 pub use quota::Quota;
 
 use crate::{
     Error, Result,
     engine::Engine,
     error::joined,
-    store::{Edit, Store},
+    store::{COMMON, Edit, Store},
 };
 
 const MOST_TENANTS: u64 = 10_000;
@@ -28,23 +33,25 @@ struct Slot {
     suspect: std::sync::atomic::AtomicU32,
 }
 
-pub struct Catalog(moka::sync::Cache<String, Arc<Slot>>);
-
-impl Default for Catalog {
-    fn default() -> Self {
-        Self(
-            moka::sync::Cache::builder()
-                .eviction_policy(moka::policy::EvictionPolicy::lru())
-                .max_capacity(MOST_TENANTS)
-                .build(),
-        )
-    }
+pub struct Catalog {
+    slots: moka::sync::Cache<String, Arc<Slot>>,
+    pub definitions: Definitions,
+    registered: Arc<Registered>,
 }
 
 impl Catalog {
+    pub fn new(registered: Registered) -> Self {
+        let slots = moka::sync::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
+        Self {
+            slots: slots.max_capacity(MOST_TENANTS).build(),
+            definitions: Definitions::default(),
+            registered: Arc::new(registered),
+        }
+    }
+
     /// The configuration as this host last saw it, for callers that check its epoch themselves.
     pub async fn recent(&self, store: &Store, tenant: &str) -> Result<Arc<Config>> {
-        match self.0.get(tenant).and_then(|slot| slot.config.read().clone()) {
+        match self.slots.get(tenant).and_then(|slot| slot.config.read().clone()) {
             Some(config) => Ok(config),
             None => self.current(store, tenant).await,
         }
@@ -52,23 +59,36 @@ impl Catalog {
 
     /// The configuration with every change that was acknowledged before this call, on any host.
     pub async fn current(&self, store: &Store, tenant: &str) -> Result<Arc<Config>> {
-        let trusted =
-            |slot: &Arc<Slot>| !store.is_shared() && slot.suspect.load(std::sync::atomic::Ordering::SeqCst) == 0;
-        if let Some(config) = self.0.get(tenant).filter(trusted).and_then(|slot| slot.config.read().clone()) {
+        if !store.is_shared()
+            && let Some(config) = self.undisturbed(tenant)
+        {
             return Ok(config);
         }
-        let epoch =
-            if stateward_rules::name::check("tenant", tenant).is_ok() { store.epoch(tenant).await? } else { None };
+        let may_exist = tenant == COMMON || stateward_rules::name::check("tenant", tenant).is_ok();
+        let epoch = if may_exist { store.epoch(tenant).await? } else { None };
         self.at(store, tenant, epoch).await
+    }
+
+    /// The cached configuration, if this host has changed neither it nor the operator's since.
+    fn undisturbed(&self, tenant: &str) -> Option<Arc<Config>> {
+        let slot = self.slots.get(tenant).filter(|slot| slot.suspect.load(std::sync::atomic::Ordering::SeqCst) == 0)?;
+        let config = slot.config.read().clone()?;
+        let is_current = |seen: &Arc<Config>| self.undisturbed(COMMON).is_some_and(|now| now.epoch == seen.epoch);
+        config.common.as_ref().is_none_or(is_current).then_some(config)
+    }
+
+    /// The operator's configuration. Boxed, since loading a tenant's comes back here.
+    fn common<'a>(&'a self, store: &'a Store) -> BoxFuture<'a, Result<Arc<Config>>> {
+        Box::pin(self.current(store, COMMON))
     }
 
     /// The configuration at `epoch`, which was just read, or a later one.
     pub async fn at(&self, store: &Store, tenant: &str, epoch: Option<i64>) -> Result<Arc<Config>> {
         let Some(epoch) = epoch else {
-            self.0.invalidate(tenant);
+            self.slots.invalidate(tenant);
             return Err(Error::not_found("tenant", tenant));
         };
-        let slot = self.0.get_with_by_ref(tenant, Arc::default);
+        let slot = self.slots.get_with_by_ref(tenant, Arc::default);
         let cached = || slot.config.read().clone().filter(|config| config.epoch == epoch);
         if let Some(config) = cached() {
             return Ok(config);
@@ -78,7 +98,7 @@ impl Catalog {
             return Ok(config);
         }
         let previous = slot.config.read().clone();
-        let config = Box::pin(Config::load(store, tenant, previous.as_deref())).await?.map(Arc::new);
+        let config = Box::pin(Config::load(self, store, tenant, previous.as_deref())).await?.map(Arc::new);
         slot.config.write().clone_from(&config);
         config.ok_or_else(|| Error::not_found("tenant", tenant))
     }
@@ -119,7 +139,7 @@ impl Engine {
         use std::sync::atomic::Ordering::SeqCst;
         let (engine, tenant) = (self.clone(), tenant.to_owned());
         let change = self.tasks.spawn(async move {
-            let slot = engine.catalog.0.get_with_by_ref(&tenant, Arc::default);
+            let slot = engine.catalog.slots.get_with_by_ref(&tenant, Arc::default);
             slot.suspect.fetch_add(1, SeqCst);
             let written = write.await;
             match engine.config(&tenant).await {
@@ -128,7 +148,7 @@ impl Engine {
                 }
                 _ => drop(slot.suspect.fetch_sub(1, SeqCst)),
             }
-            engine.sweep(Some(&tenant)).await;
+            engine.sweep(Some(&*tenant).filter(|tenant| *tenant != COMMON)).await;
             written
         });
         joined(change).await?

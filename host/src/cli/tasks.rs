@@ -89,7 +89,7 @@ enum Action {
         finding: Finding,
     },
     /// Try a blocked event or a waiting effect again
-    Retry { id: String },
+    Retry(Retry),
     /// Drop the event that blocks an instance
     Skip { id: String },
 }
@@ -103,6 +103,32 @@ struct Finding {
     /// The provider does not have it, so it may be sent again
     #[arg(long)]
     not_applied: bool,
+}
+
+#[derive(Args, Serialize)]
+struct Retry {
+    #[arg(required_unless_present = "all", conflicts_with_all = ["all", "workflow", "key", "reason"])]
+    #[serde(skip)]
+    id: Option<String>,
+    /// Retry every exception that can be
+    #[arg(long)]
+    #[serde(skip)]
+    all: bool,
+    /// With --all, only this workflow's
+    #[arg(long)]
+    workflow: Option<String>,
+    /// With --all, only those of instances with this key
+    #[arg(long)]
+    key: Option<String>,
+    /// With --all, only those with this cause, such as guest_fault
+    #[arg(long, value_name = "CAUSE")]
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Retried {
+    retried: u64,
+    left: u64,
 }
 
 #[derive(Serialize)]
@@ -173,7 +199,8 @@ impl Tasks {
                 (id, "complete", Json::of(&Completion { answer }))
             }
             Action::Resolve { id, finding } => (id, "resolve", Json::of(&json!({ "applied": finding.applied }))),
-            Action::Retry { id } => (id, "retry", nothing()),
+            Action::Retry(Retry { id: Some(id), .. }) => (id, "retry", nothing()),
+            Action::Retry(filters) => return retry_all(client, &filters).await,
             Action::Skip { id } => (id, "skip", nothing()),
         };
         let Answer { json, view } = client.post::<Task>(&route(client, &id)?.at(name), &body).await?;
@@ -183,6 +210,16 @@ impl Tasks {
 
 fn route(client: &Client, id: &str) -> Result<Route> {
     client.tenant.at("tasks").key("task id", id)
+}
+
+async fn retry_all(client: &Client, filters: &Retry) -> Result<Report> {
+    let Answer { json, view } = client.post::<Retried>(&client.tenant.at("tasks").at("retry"), filters).await?;
+    let said = match view {
+        Retried { retried: 0, left: 0 } => "No exception matches.".to_owned(),
+        Retried { retried, left: 0 } => format!("Retried {retried}."),
+        Retried { retried, left } => format!("Retried {retried}, and left {left} that `retry` does not fit."),
+    };
+    Ok(Report { json, page: Page::of(said) })
 }
 
 /// Shows the approver what they approve, and returns the intent that they agreed to.

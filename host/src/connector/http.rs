@@ -26,7 +26,7 @@ use crate::{
     reach::{Reach, checked_timeout},
     signature,
     template::Template,
-    vault::{Keyring, SecretUse},
+    vault::SecretUse,
 };
 
 /// The placeholders of a connector's URL and headers. Without the last, those of its body.
@@ -180,8 +180,8 @@ impl Courier for HttpConnector {
     }
 
     async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
-        let (Errand { engine, config, address, id, payload }, tree) = (errand, errand.payload.tree());
-        let (filling, mut keyring) = (errand.filling(&tree), Keyring::new(engine, config, &address.workflow));
+        let (Errand { engine, id, payload, .. }, tree) = (errand, errand.payload.tree());
+        let (filling, mut keyring) = (errand.filling(&tree), errand.keyring());
         let (content_type, body) = self.body(payload, &tree, filling)?;
         let mut request = self.endpoint.request(self.method.clone(), filling, &mut keyring).await?;
         // What could never be looked up must fail now, while it is certain that nothing was applied.

@@ -21,7 +21,6 @@ use super::{
 use crate::{
     egress::{Answer, Endpoint, Filling, Unfilled},
     template::Template,
-    vault::Keyring,
 };
 
 const MOST_PAGES: usize = 100;
@@ -115,7 +114,7 @@ impl HttpLookup {
 
     /// Checks that this effect could be looked up.
     pub fn rehearse(&self, errand: Errand<'_>, filling: Filling<'_>) -> Result<(), Unfilled> {
-        self.endpoint.fill(Method::GET, filling, &mut Keyring::new(errand.engine, errand.config, filling.workflow))?;
+        self.endpoint.fill(Method::GET, filling, &mut errand.keyring())?;
         self.conditions(filling).map(drop)
     }
 
@@ -131,7 +130,7 @@ impl HttpLookup {
         let conditions = self.conditions(filling).map_err(unfilled)?;
         let mut next_page: Option<Url> = None;
         for _ in 0..MOST_PAGES {
-            let mut keyring = Keyring::new(errand.engine, errand.config, filling.workflow);
+            let mut keyring = errand.keyring();
             let mut request = self.endpoint.request(Method::GET, filling, &mut keyring).await.map_err(unfilled)?;
             request.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
             let url = next_page.take().unwrap_or_else(|| request.url().clone());

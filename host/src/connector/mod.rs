@@ -19,6 +19,7 @@ use crate::{
     egress::Unfilled,
     engine::Engine,
     reach::{Reach, kind_of},
+    vault::Keyring,
 };
 
 /// Attempts in flight through one connector, unless it says otherwise.
@@ -29,9 +30,17 @@ pub const DEFAULT_CONCURRENCY: usize = 32;
 pub struct Errand<'a> {
     pub engine: &'a Arc<Engine>,
     pub config: &'a Config,
+    /// Whose connector it is: the tenant's, or the operator's.
+    pub owner: &'a Config,
     pub address: &'a Address,
     pub id: &'a EffectId,
     pub payload: &'a Json,
+}
+
+impl<'a> Errand<'a> {
+    pub fn keyring(self) -> Keyring<'a> {
+        Keyring::new(self.engine, self.config, &self.address.workflow).of(self.owner)
+    }
 }
 
 /// An attempt with nothing left to do but to be sent.

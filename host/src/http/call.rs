@@ -15,7 +15,7 @@ use super::{
     HttpService,
     body::{Unread, malformed},
 };
-use crate::{Caller, Error, Host, Instance, PageRequest, Result, Role, Tenant, Workflow};
+use crate::{Caller, Common, Error, Host, Instance, PageRequest, Result, Role, Tenant, Workflow};
 
 pub struct Call {
     host: Host,
@@ -32,7 +32,7 @@ impl FromRequest<HttpService> for Call {
         let (mut parts, body) = request.into_parts();
         let body = Unread::new(body, &parts.headers, service.client_timeout);
         service.host.engine.clock.follow(&service.host.engine.store).await?;
-        let caller = service.host.authenticate(bearer(&parts.headers)?).await?.into();
+        let caller = service.identify(&parts).await?.into();
         let path = Path::from_request_parts(&mut parts, service).await?;
         Ok(Self { host: service.host.clone(), caller, parts, body, path })
     }
@@ -59,6 +59,20 @@ impl Path {
     }
 }
 
+impl HttpService {
+    async fn identify(&self, request: &Parts) -> Result<Caller> {
+        let Some(authenticate) = &self.authenticate else {
+            return self.host.authenticate(bearer(&request.headers)?).await;
+        };
+        let caller = authenticate(request.clone()).await?;
+        // An approval that is kept for `root` must not go to a user who chose that name.
+        if caller.tenant.is_some() && caller.subject == "root" {
+            return Err(Error::new(403, "forbidden", "the subject `root` is kept for the host's operator"));
+        }
+        Ok(caller)
+    }
+}
+
 fn bearer(headers: &HeaderMap) -> Result<&str> {
     let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.trim().split_once(' '));
     let token = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
@@ -82,6 +96,11 @@ impl Call {
         } else {
             Err(Error::new(403, "forbidden", "this takes the root token"))
         }
+    }
+
+    /// What every tenant is offered, for the operator alone.
+    pub fn common(&self) -> Result<Common> {
+        Ok(self.host_as_operator()?.common().acting_as(Caller::clone(&self.caller)))
     }
 
     /// The tenant in the path, for the operator alone.

@@ -1,7 +1,7 @@
 //! Routes for a tenant's admin: resources, secrets, tokens and the audit trail.
 
 use axum::{Router, routing::get};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use stateward_rules::{Json, json::Tree};
 
 use super::{
@@ -9,17 +9,17 @@ use super::{
     call::Call,
     reply::{Reply, done, ok},
 };
-use crate::{Error, Resources, Role, Tenant, Time, api::MOST_RESOURCE_BYTES};
+use crate::{Error, Resources, Result, Role, Time, api::MOST_RESOURCE_BYTES};
 
-const ADMIN: &[Role] = &[Role::Admin];
+pub const ADMIN: &[Role] = &[Role::Admin];
 
 /// The list at `path`, and the routes of each resource in it.
-pub fn resources(path: &str, of: fn(&Tenant) -> Resources) -> Router<HttpService> {
-    let list = move |call: Call| async move { ok(of(&call.tenant(ADMIN)?).list(&call.page()?).await?) };
-    let one = move |call: Call| async move { ok(of(&call.tenant(ADMIN)?).get(call.path("name")).await?) };
-    let delete = move |call: Call| async move { done(of(&call.tenant(ADMIN)?).delete(call.path("name")).await?) };
+pub fn resources(path: &str, of: fn(&Call) -> Result<Resources>) -> Router<HttpService> {
+    let list = move |call: Call| async move { ok(of(&call)?.list(&call.page()?).await?) };
+    let one = move |call: Call| async move { ok(of(&call)?.get(call.path("name")).await?) };
+    let delete = move |call: Call| async move { done(of(&call)?.delete(call.path("name")).await?) };
     let put = move |mut call: Call| async move {
-        let (resources, dry_run) = (of(&call.tenant(ADMIN)?), call.switch("dry_run")?);
+        let (resources, dry_run) = (of(&call)?, call.switch("dry_run")?);
         let (config, name) = (call.body.json(MOST_RESOURCE_BYTES).await?, call.path("name"));
         ok(if dry_run { resources.check(name, &config).await? } else { resources.put(name, &config).await? })
     };
@@ -38,23 +38,31 @@ pub async fn put_secret(mut call: Call) -> Reply {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields, expecting = "an object with `value` and `workflows`")]
     struct Secret {
-        /// Any JSON, so that the error for a wrong type is ours, and does not quote it.
         value: Option<Json>,
         workflows: Option<Vec<String>>,
     }
     let tenant = call.tenant(ADMIN)?;
+    let Secret { value, workflows } = secret_body(&mut call, "`value` and `workflows`").await?;
+    let value = value.map(secret_text).transpose()?;
+    ok(tenant.put_secret(call.path("name"), value.as_deref(), workflows).await?)
+}
+
+/// An object with these members. Serde's error for anything else would quote it, and it may be the secret.
+pub async fn secret_body<T: DeserializeOwned>(call: &mut Call, members: &str) -> Result<T> {
     call.query(&[])?;
     let body: Json = call.body.json(MOST_RESOURCE_BYTES).await?;
     if !body.as_str().starts_with('{') {
-        return Err(Error::invalid("the body must be an object with `value` and `workflows`"));
+        return Err(Error::invalid(format!("the body must be an object with {members}")));
     }
-    let Secret { value, workflows } = stateward_rules::json::read(&body).map_err(Error::invalid)?;
-    let value = match value.map(|value| value.tree()) {
-        None => None,
-        Some(Tree::String(value)) => Some(value),
-        Some(_) => return Err(Error::invalid("`value` must be a string")),
-    };
-    ok(tenant.put_secret(call.path("name"), value.as_deref(), workflows).await?)
+    stateward_rules::json::read(&body).map_err(Error::invalid)
+}
+
+/// A value is read as any JSON, so that the error for a wrong type is ours, and does not quote it.
+pub fn secret_text(value: Json) -> Result<String> {
+    match value.tree() {
+        Tree::String(value) => Ok(value),
+        _ => Err(Error::invalid("`value` must be a string")),
+    }
 }
 
 pub async fn delete_secret(call: Call) -> Reply {

@@ -2,6 +2,7 @@
 
 mod body;
 mod call;
+mod common;
 mod config;
 mod hooks;
 mod instances;
@@ -11,27 +12,50 @@ mod server;
 mod tasks;
 mod workflows;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
+    http::request::Parts,
     routing::{get, post},
 };
+use futures_util::future::BoxFuture;
 
-use crate::{Error, Host, Tenant};
+use self::config::ADMIN;
+use crate::{Caller, Error, Host, Result};
+
+type Authenticate = dyn Fn(Parts) -> BoxFuture<'static, Result<Caller>> + Send + Sync;
 
 /// A host's HTTP API, to serve or to mount in another server.
+///
+/// ```no_run
+/// # async fn example(host: stateward::Host) -> std::io::Result<()> {
+/// use stateward::{Caller, Error, Role};
+///
+/// /// What the program's own middleware has found out.
+/// #[derive(Clone)]
+/// struct User { company: String, email: String }
+///
+/// let api = host.http().authenticate_with(|request| async move {
+///     let user = request.extensions.get::<User>().ok_or_else(|| Error::unauthenticated("sign in first"))?;
+///     Ok(Caller::member(&user.company, &user.email, [Role::Send, Role::Operate]))
+/// });
+/// let app = axum::Router::new().nest("/workflows", api.router());
+/// axum::serve(tokio::net::TcpListener::bind("127.0.0.1:8080").await?, app).await
+/// # }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct HttpService {
     host: Host,
     client_timeout: Duration,
+    authenticate: Option<Arc<Authenticate>>,
 }
 
 impl Host {
     /// The HTTP API of this host.
     pub fn http(&self) -> HttpService {
-        HttpService { host: self.clone(), client_timeout: Duration::from_secs(30) }
+        HttpService { host: self.clone(), client_timeout: Duration::from_secs(30), authenticate: None }
     }
 }
 
@@ -41,7 +65,18 @@ impl HttpService {
         Self { client_timeout, ..self }
     }
 
-    /// Every route, to be nested under any prefix.
+    /// Has `authenticate` say who each request is from, in place of the host's tokens. The host still checks
+    /// the caller's tenant and roles. To take tokens as well, call [`Host::authenticate`] from it.
+    ///
+    /// It is not asked about health checks, nor about hook deliveries, which are signed.
+    pub fn authenticate_with<F>(self, authenticate: impl Fn(Parts) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Caller>> + Send + 'static,
+    {
+        Self { authenticate: Some(Arc::new(move |request| Box::pin(authenticate(request)))), ..self }
+    }
+
+    /// Every route, to be nested under any prefix that begins with a fixed segment.
     pub fn router(self) -> Router {
         let tenant = |path: &str| format!("/v1/tenants/{{tenant}}{path}");
         let workflow = |path: &str| tenant(&format!("/workflows/{{workflow}}{path}"));
@@ -51,13 +86,19 @@ impl HttpService {
             .route("/readyz", get(operator::readiness))
             .route("/v1/clock", get(operator::clock).post(operator::move_clock))
             .route("/v1/hooks/{tenant}/{name}", post(hooks::deliver))
+            .route("/v1/feed", get(operator::feed))
+            .route("/v1/audit", get(common::audit_trail))
+            .merge(config::resources("/v1/sources", |call| Ok(call.common()?.sources())))
+            .merge(config::resources("/v1/connectors", |call| Ok(call.common()?.connectors())))
+            .route("/v1/secrets", get(common::secrets))
+            .route("/v1/secrets/{name}", get(common::secret).put(common::put_secret).delete(common::delete_secret))
             .route("/v1/tenants", get(operator::tenants))
             .route(&tenant(""), get(operator::tenant).put(operator::put_tenant).delete(operator::erase_tenant))
             .route(&tenant("/usage"), get(operator::usage))
             .route(&tenant("/audit"), get(config::audit_trail))
-            .merge(config::resources(&tenant("/sources"), Tenant::sources))
-            .merge(config::resources(&tenant("/connectors"), Tenant::connectors))
-            .merge(config::resources(&tenant("/hooks"), Tenant::hooks))
+            .merge(config::resources(&tenant("/sources"), |call| Ok(call.tenant(ADMIN)?.sources())))
+            .merge(config::resources(&tenant("/connectors"), |call| Ok(call.tenant(ADMIN)?.connectors())))
+            .merge(config::resources(&tenant("/hooks"), |call| Ok(call.tenant(ADMIN)?.hooks())))
             .route(&tenant("/secrets"), get(config::secrets))
             .route(
                 &tenant("/secrets/{name}"),
@@ -66,6 +107,7 @@ impl HttpService {
             .route(&tenant("/tokens"), get(config::tokens).post(config::create_token))
             .route(&tenant("/tokens/{id}"), get(config::token).delete(config::revoke_token))
             .route(&tenant("/tasks"), get(tasks::list))
+            .route(&tenant("/tasks/retry"), post(tasks::retry))
             .route(&tenant("/tasks/{id}"), get(tasks::get))
             .route(&tenant("/tasks/{id}/{action}"), post(tasks::act))
             .route(&tenant("/workflows"), get(workflows::list))

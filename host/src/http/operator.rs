@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{Error, Host, Limits, Role, Span, Time};
 
-const SMALL_BODY: u64 = 16 * 1024;
+pub const SMALL_BODY: u64 = 16 * 1024;
 
 pub async fn health() -> Reply {
     ok(json!({"status": "ok"}))
@@ -48,6 +48,10 @@ pub async fn move_clock(mut call: Call) -> Reply {
 
 fn show_clock(host: &Host) -> Reply {
     ok(json!({"now": host.now(), "manual": host.engine.clock.is_manual()}))
+}
+
+pub async fn feed(call: Call) -> Reply {
+    ok(call.host_as_operator()?.feed(&call.page()?).await?)
 }
 
 pub async fn tenants(call: Call) -> Reply {

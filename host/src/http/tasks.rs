@@ -6,6 +6,7 @@ use stateward_rules::name::{quote, suggest};
 use super::{
     body::parse,
     call::Call,
+    operator::SMALL_BODY,
     reply::{Reply, ok},
 };
 use crate::{Error, Json, Result, Role, TaskAction, TaskQuery, Time};
@@ -35,6 +36,12 @@ pub async fn act(mut call: Call) -> Reply {
     call.query(&[])?;
     let body = call.body.bytes("the request's body", tenant.config().await?.limits.payload_bytes).await?;
     ok(tenant.act(call.path("id"), action(call.path("action"), &body)?).await?)
+}
+
+pub async fn retry(mut call: Call) -> Reply {
+    let tenant = call.tenant(&[Role::Operate])?;
+    call.query(&[])?;
+    ok(tenant.retry_tasks(&call.body.json(SMALL_BODY).await?).await?)
 }
 
 fn action(name: &str, body: &[u8]) -> Result<TaskAction> {

@@ -14,16 +14,12 @@ use stateward_rules::{
     name::quote,
 };
 
-use super::{Inquiry, Reader};
+use super::{Inquiry, Reader, short_version};
 use crate::{
     egress::{Endpoint, Filling, OAuth},
     reach::{Reach, checked_timeout},
     template::Template,
-    vault::Keyring,
 };
-
-/// A longer version is kept as its digest.
-const LONGEST_VERSION: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,7 +58,7 @@ impl HttpSource {
             .at(pointer)
             .and_then(Tree::scalar)
             .ok_or_else(|| format!("the record has no version at {}", quote(pointer)))?;
-        Ok(Some(if version.len() > LONGEST_VERSION { json::digest(&[version]) } else { version.to_owned() }))
+        Ok(Some(short_version(version)))
     }
 }
 
@@ -72,9 +68,9 @@ impl Reader for HttpSource {
         Reach::of([&self.endpoint])
     }
 
-    async fn read(&self, Inquiry { engine, config, workflow, key }: Inquiry<'_>) -> Result<Fact, Reason> {
+    async fn read(&self, inquiry @ Inquiry { config, workflow, key, .. }: Inquiry<'_>) -> Result<Fact, Reason> {
         let unavailable = |detail: String| Cause::SourceUnavailable.because(detail);
-        let mut keyring = Keyring::new(engine, config, workflow);
+        let mut keyring = inquiry.keyring();
         let filling = Filling { tenant: &config.tenant, workflow, key, effect: None };
         let mut request = self
             .endpoint

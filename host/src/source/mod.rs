@@ -6,21 +6,33 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
-use stateward_rules::{Cause, Evidence, Fact, Json, Reason, name::quote};
+use stateward_rules::{Cause, Evidence, Fact, Json, Reason, json, name::quote};
 
 use crate::{
     catalog::Config,
     engine::Engine,
     reach::{Reach, kind_of},
+    store::Kind,
+    vault::Keyring,
 };
+
+const LONGEST_VERSION: usize = 64;
 
 /// One read, on behalf of a workflow.
 #[derive(Clone, Copy)]
 pub struct Inquiry<'a> {
     pub engine: &'a Engine,
     pub config: &'a Config,
+    /// Whose source it is: the tenant's, or the operator's.
+    pub owner: &'a Config,
     pub workflow: &'a str,
     pub key: &'a str,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn keyring(self) -> Keyring<'a> {
+        Keyring::new(self.engine, self.config, self.workflow).of(self.owner)
+    }
 }
 
 /// A kind of source.
@@ -38,11 +50,17 @@ pub fn parse(config: &Json) -> Result<Arc<dyn Reader>, String> {
     Ok(Arc::new(http::HttpSource::parse(config)?))
 }
 
+/// A long version is kept as its digest.
+pub fn short_version(version: &str) -> String {
+    if version.len() > LONGEST_VERSION { json::digest(&[version]) } else { version.to_owned() }
+}
+
 impl Engine {
     pub async fn fetch(&self, config: &Config, workflow: &str, source: &str, key: &str) -> Result<Fact, Reason> {
         let reader = config.source(source)?;
         let _permit = config.quota.reads.acquire().await;
-        reader.read(Inquiry { engine: self, config, workflow, key }).await.map_err(|reason| {
+        let owner = config.owner(Kind::Source, source);
+        reader.read(Inquiry { engine: self, config, owner, workflow, key }).await.map_err(|reason| {
             let code = if reason.code == Cause::NotConfigured { reason.code } else { Cause::SourceUnavailable };
             code.because(format!("the source {} cannot answer: {}", quote(source), reason.detail))
         })

@@ -125,6 +125,9 @@ impl Store {
     pub async fn configure(&self, tenant: &str, epoch: i64, edits: Vec<Edit>) -> Result<bool> {
         let Some(mut tx) = self.begin_configuring(tenant, epoch).await? else { return Ok(false) };
         apply(&mut tx, tenant, edits).await?;
+        if tenant == super::COMMON {
+            super::common::spread(&mut tx).await?;
+        }
         tx.commit().await.map(|()| true)
     }
 

@@ -129,8 +129,9 @@ impl Store {
 
     pub async fn tenants(&self, after: &str, limit: u64) -> Result<Vec<(String, String)>> {
         let select = sql!(
-            "SELECT tenant, limits FROM @tenants WHERE tenant > ? AND erasing = 0 ORDER BY tenant LIMIT ?",
+            "SELECT tenant, limits FROM @tenants WHERE tenant > ? AND tenant <> ? AND erasing = 0 ORDER BY tenant LIMIT ?",
             after,
+            super::COMMON,
             limit
         );
         self.db.rows(select).await?.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect()

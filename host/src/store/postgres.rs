@@ -181,6 +181,10 @@ impl Postgres {
             script += "; SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; \
                        SET LOCAL enable_mergejoin = off";
         }
+        // The operator's configuration is part of every tenant's. Its lock comes first, so that none waits in a circle.
+        if !matches!(fence, Fence::None | Fence::Schema | Fence::Exclusive(super::COMMON)) {
+            script += &format!("; SELECT pg_advisory_xact_lock_shared({})", key(&super::COMMON));
+        }
         keys.iter().fold(script, |script, key| format!("{script}; SELECT {lock}({key})"))
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use reqwest::{Request, StatusCode};
 
 use secrecy::{ExposeSecret, SecretString};
-use stateward_rules::{Cause, Reason, name::quote};
+use stateward_rules::{Cause, Limits, Reason, name::quote};
 
 use super::Scrubber;
 use crate::{
@@ -24,7 +24,9 @@ pub struct SecretUse {
 
 pub struct Keyring<'a> {
     engine: &'a Engine,
+    /// Whose secrets they are.
     config: &'a Config,
+    limits: &'a Limits,
     workflow: &'a str,
     /// The access token in use, and whether it had been kept from before.
     access: Option<(OAuth, Access, bool)>,
@@ -36,14 +38,26 @@ pub struct Keyring<'a> {
 
 impl<'a> Keyring<'a> {
     pub fn new(engine: &'a Engine, config: &'a Config, workflow: &'a str) -> Self {
-        Self { engine, config, workflow, access: None, opened: BTreeSet::new(), scrubber: Scrubber::default() }
+        Self {
+            engine,
+            config,
+            limits: &config.limits,
+            workflow,
+            access: None,
+            opened: BTreeSet::new(),
+            scrubber: Scrubber::default(),
+        }
+    }
+
+    /// With the secrets of `owner`, in place of the tenant's own.
+    pub fn of(self, owner: &'a Config) -> Self {
+        Self { config: owner, ..self }
     }
 
     pub fn open(&mut self, wanted: &SecretUse) -> Result<SecretString, Reason> {
         let sealed = self.config.granted(self.workflow, wanted)?;
         let damaged = || {
-            Cause::NotConfigured
-                .because(format!("the secret {} cannot be opened with this host's vault key", quote(&wanted.name)))
+            self.config.lacks(format!("the secret {} cannot be opened with this host's vault key", quote(&wanted.name)))
         };
         let value = self.engine.vault.open(&self.config.tenant, &wanted.name, sealed).ok_or_else(damaged)?;
         self.opened.insert(wanted.name.clone());
@@ -63,7 +77,7 @@ impl<'a> Keyring<'a> {
 
     /// Sends a request that was made with this keyring, whose secrets are scrubbed from the answer.
     pub async fn send(&self, request: Request, timeout: Duration) -> Result<Answer, NoAnswer> {
-        let mut answer = self.engine.egress.send(request, timeout, &self.config.limits, self.scrubber.clone()).await?;
+        let mut answer = self.engine.egress.send(request, timeout, self.limits, self.scrubber.clone()).await?;
         if let Some((oauth, access, was_kept)) =
             self.access.as_ref().filter(|_| answer.status == StatusCode::UNAUTHORIZED)
         {
@@ -83,11 +97,21 @@ impl Config {
             .get(&wanted.name)
             .filter(|secret| secret.workflows.contains(workflow) || secret.workflows.contains("*"))
         {
-            None => Err(Cause::NotConfigured
-                .because(format!("this workflow has no secret {name}; set it, and grant it to the workflow"))),
+            None => {
+                Err(self.lacks(format!("this workflow has no secret {name}; set it, and grant it to the workflow")))
+            }
             Some(secret) if secret.origins.contains(&wanted.origin) => Ok(&secret.sealed),
-            Some(_) => Err(Cause::NotConfigured.because(wanted.misdirected())),
+            Some(_) => Err(self.lacks(wanted.misdirected())),
         }
+    }
+
+    /// Tenants read these reasons, and learn not even the names of the operator's secrets.
+    fn lacks(&self, detail: String) -> Reason {
+        Cause::NotConfigured.because(if self.is_common() {
+            "it needs a secret that the host's operator must set"
+        } else {
+            &detail
+        })
     }
 }
 

@@ -3,7 +3,10 @@
 mod check;
 mod document;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 pub use document::*;
 
@@ -119,7 +122,7 @@ impl Definition {
 /// A workflow's active version, and what an instance needs to catch up with it.
 #[derive(Clone, Debug)]
 pub struct Active {
-    pub definition: Definition,
+    pub definition: Arc<Definition>,
     pub version: u32,
     /// Counts activations. Unlike the version, it rises on a rollback too.
     pub generation: u32,

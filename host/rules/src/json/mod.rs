@@ -32,23 +32,31 @@ impl Json {
         serde_json::from_str(text).map_err(|error| error.to_string())
     }
 
-    /// The JSON form of one of our own values.
+    /// The JSON form of a value.
+    ///
+    /// # Panics
+    ///
+    /// If the value has none, as with a map whose keys are not text.
     pub fn of(value: &impl Serialize) -> Self {
         Self(serde_json::value::to_raw_value(value).expect("maps in our types have string keys").into())
     }
 
+    /// The document `null`.
     pub fn null() -> Self {
         Self::of(&())
     }
 
+    /// Its text.
     pub fn as_str(&self) -> &str {
         self.0.get()
     }
 
+    /// Whether it is `null`.
     pub fn is_null(&self) -> bool {
         self.as_str() == "null"
     }
 
+    #[doc(hidden)]
     pub fn tree(&self) -> Tree {
         Tree::from_raw(&self.0)
     }

@@ -80,7 +80,7 @@ impl Rig {
     pub fn of(document: &Value) -> Self {
         let definition = Definition::parse(&document.to_string()).unwrap();
         Self {
-            workflow: Active { definition, version: 1, generation: 1, renames: BTreeMap::new() },
+            workflow: Active { definition: definition.into(), version: 1, generation: 1, renames: BTreeMap::new() },
             limits: Limits::default(),
             now: time("2027-03-01T09:00:00Z"),
             snapshot: Snapshot::default(),

@@ -82,7 +82,7 @@ pub fn active(generation: u32) -> Option<Arc<Active>> {
         let activate = |(generation, version)| {
             let definition = Definition::parse(&document(version).to_string()).unwrap();
             renames.insert(generation, definition.renamed.clone());
-            Arc::new(Active { definition, version, generation, renames: renames.clone() })
+            Arc::new(Active { definition: Arc::new(definition), version, generation, renames: renames.clone() })
         };
         (1..).zip([1, 2, 3, 2, 3]).map(activate).collect()
     });

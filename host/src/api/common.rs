@@ -1,0 +1,63 @@
+//! The operator's sources, connectors and secrets, which every tenant can use and none can see or change.
+
+use crate::{AuditEntry, Caller, Host, Page, PageRequest, Resources, Result, SecretView, Tenant, store::COMMON};
+
+/// A handle on what the operator offers to every tenant. A change holds on all hosts once it has returned.
+///
+/// These sources and connectors come before a tenant's own of the same name. They open only these secrets,
+/// and nothing else does.
+#[derive(Clone)]
+pub struct Common(Tenant);
+
+impl Host {
+    /// What the operator offers to every tenant. It acts as the operator `root`.
+    pub fn common(&self) -> Common {
+        let mut holder = self.tenant(COMMON);
+        holder.is_common = true;
+        Common(holder)
+    }
+}
+
+impl Common {
+    /// The same, with `caller` as the one who appears in the audit trail.
+    #[must_use]
+    pub fn acting_as(&self, caller: Caller) -> Self {
+        Self(self.0.acting_as(caller))
+    }
+
+    /// The sources. `{tenant}` in a URL or a header is the tenant that reads.
+    pub fn sources(&self) -> Resources {
+        self.0.sources()
+    }
+
+    /// The connectors. `{tenant}` is the tenant whose effect it is.
+    pub fn connectors(&self) -> Resources {
+        self.0.connectors()
+    }
+
+    /// Sets a secret, for the origins of the sources and connectors that refer to it now.
+    pub async fn put_secret(&self, name: &str, value: &str) -> Result<SecretView> {
+        // Tenants choose their workflows' names, so a narrower grant would keep nobody out.
+        self.0.put_secret(name, Some(value), Some(vec!["*".into()])).await
+    }
+
+    /// One secret's metadata.
+    pub async fn secret(&self, name: &str) -> Result<SecretView> {
+        self.0.secret(name).await
+    }
+
+    /// The secrets' metadata, by name.
+    pub async fn secrets(&self, page: &PageRequest) -> Result<Page<SecretView>> {
+        self.0.secrets(page).await
+    }
+
+    /// Removes a secret. Every tenant's effects that need it wait.
+    pub async fn delete_secret(&self, name: &str) -> Result<()> {
+        self.0.delete_secret(name).await
+    }
+
+    /// The changes, oldest first: to one resource such as `secrets/pay`, or to all.
+    pub async fn audit_trail(&self, resource: Option<String>, page: &PageRequest) -> Result<Page<AuditEntry>> {
+        self.0.audit_trail(resource, page).await
+    }
+}

@@ -1,0 +1,50 @@
+//! Parsed definitions, with their compiled schemas. All tenants that run a component share one.
+
+use std::sync::Arc;
+
+use stateward_rules::{Definition, json};
+
+use crate::{Error, Result, error::joined};
+
+/// Counted in the bytes of their texts.
+const ROOM: u64 = 8 << 20;
+const LEAST_WEIGHT: usize = 4 << 10;
+
+/// By the hash of their text, each with its weight.
+pub struct Definitions(moka::future::Cache<[u8; 32], (Arc<Definition>, u32)>);
+
+impl Default for Definitions {
+    fn default() -> Self {
+        let builder = moka::future::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
+        Self(builder.max_capacity(ROOM).weigher(|_, (_, weight): &(Arc<Definition>, u32)| *weight).build())
+    }
+}
+
+impl Definitions {
+    pub async fn parse(&self, text: &str) -> Result<Arc<Definition>> {
+        let parse = async {
+            let (text, weight) = (text.to_owned(), text.len().max(LEAST_WEIGHT) as u32);
+            let parsed = joined(tokio::task::spawn_blocking(move || Definition::parse(&text))).await?;
+            parsed.map(|definition| (Arc::new(definition), weight)).map_err(Error::invalid_component)
+        };
+        let parsed = self.0.try_get_with(json::hash(&[text]), Box::pin(parse)).await;
+        parsed.map(|(definition, _)| definition).map_err(Arc::unwrap_or_clone)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn one_text_is_parsed_once() {
+        let text = |state| {
+            let edges = [serde_json::json!({"from": [state], "on": "go", "to": [state]})];
+            serde_json::json!({"format": 1, "initial": state, "states": {state: {}}, "edges": edges}).to_string()
+        };
+        let (definitions, a, b) = (Definitions::default(), text("a"), text("b"));
+        let (first, second, other) = tokio::join!(definitions.parse(&a), definitions.parse(&a), definitions.parse(&b));
+        assert!(Arc::ptr_eq(&first.unwrap(), &second.unwrap()));
+        assert_eq!(other.unwrap().initial, "b");
+    }
+}

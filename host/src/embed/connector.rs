@@ -1,0 +1,244 @@
+//! The trait for an embedder's connector, and its adapter onto the host's couriers.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use stateward_rules::{self as rules, ApprovalRule, Cause, Finding, Json, Limits, Profile, Span, name::clip};
+
+use super::{bounded, confined};
+use crate::{
+    connector::{Courier, DEFAULT_CONCURRENCY, Errand, Prepared},
+    reach::checked_timeout,
+};
+
+const LONGEST_DETAIL: usize = 512;
+
+/// A way to the outside that the embedding program offers to every tenant, by
+/// [`HostBuilder::connector`](crate::HostBuilder::connector).
+///
+/// The host calls it once an effect has passed the gate and the attempt is recorded. It reports what it
+/// knows, and the host decides what follows.
+///
+/// ```
+/// use std::{collections::HashMap, sync::Mutex};
+/// use stateward::{Connector, EffectRequest, Host, Json, Outcome, Span, Terms};
+///
+/// #[derive(Default)]
+/// struct Ledger(Mutex<HashMap<String, u64>>);
+///
+/// impl Connector for Ledger {
+///     fn terms(&self) -> Terms {
+///         Terms::default().idempotent_for(Span::MAX).approval(Span::hours(4), None)
+///     }
+///
+///     async fn send(&self, effect: EffectRequest) -> Outcome {
+///         let Ok(amount) = serde_json::from_str(effect.payload.as_str()) else {
+///             return Outcome::Failed("the payload must be an amount".into());
+///         };
+///         self.0.lock().unwrap().entry(effect.id).or_insert(amount);
+///         Outcome::Applied(Json::null())
+///     }
+/// }
+///
+/// let builder = Host::builder("stateward-data").connector("ledger", Ledger::default());
+/// ```
+pub trait Connector: Send + Sync + 'static {
+    /// Makes one attempt. At the timeout the future is dropped; that and a panic are [`Outcome::Unknown`].
+    ///
+    /// It returns no `Result`, so that `?` cannot pass off a lost answer as a failure.
+    fn send(&self, effect: EffectRequest) -> impl Future<Output = Outcome> + Send;
+
+    /// What the host may count on, and what it must demand. Asked once.
+    fn terms(&self) -> Terms {
+        Terms::default()
+    }
+
+    /// Finds out whether an effect in doubt was applied. Called only with [`Terms::lookup_after`].
+    fn look_up(&self, _effect: EffectRequest) -> impl Future<Output = Lookup> + Send {
+        async { Lookup::Unavailable("the connector does not implement its lookup".into()) }
+    }
+}
+
+/// The effect that a [`Connector`] is to send or look up. It is the same on every attempt.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EffectRequest {
+    /// Unique for ever: the idempotency key.
+    pub id: String,
+    /// Whose effect it is. The host vouches for it, and the connector must act only for this tenant.
+    pub tenant: String,
+    /// The tenant's name for the workflow that declared it.
+    pub workflow: String,
+    /// The key of the instance that declared it.
+    pub key: String,
+    /// Any JSON that the workflow chose.
+    pub payload: Json,
+}
+
+/// How an attempt went. Each text is stored and shown to the tenant.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was applied. The workflow gets this answer, unless it is null or over the tenant's limits.
+    Applied(Json),
+    /// This attempt was certainly not applied, and another may be.
+    Retry {
+        /// Why not.
+        detail: String,
+        /// The least time to wait, up to an hour.
+        after: Option<Span>,
+    },
+    /// This attempt was certainly not applied, and another would not be.
+    Failed(String),
+    /// It may have been applied. Say this whenever unsure.
+    Unknown(String),
+}
+
+/// Whether an effect in doubt was applied.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Lookup {
+    /// It was, with this answer or null.
+    Found(Json),
+    /// It was not, and no earlier attempt can still arrive. The host may send it again.
+    Absent,
+    /// That cannot be told now. The host asks again later.
+    Unavailable(String),
+}
+
+/// What a [`Connector`] declares. By default it promises nothing, so a person settles each unknown outcome.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Terms {
+    profile: Profile,
+    max_concurrent: usize,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self {
+            profile: Profile { timeout: Span::seconds(10), ..Profile::default() },
+            max_concurrent: DEFAULT_CONCURRENCY,
+        }
+    }
+}
+
+impl Terms {
+    /// When an attempt or a lookup is dropped: from 100 ms to 5 minutes, and by default 10 seconds.
+    pub fn timeout(mut self, timeout: Span) -> Self {
+        self.profile.timeout = timeout;
+        self
+    }
+
+    /// Promises that for this long an id is applied only once, so that an effect in doubt can be sent again.
+    pub fn idempotent_for(mut self, honoured_for: Span) -> Self {
+        self.profile.honoured_for = Some(honoured_for);
+        self
+    }
+
+    /// Promises that [`Connector::look_up`] sees an attempt at most `settle` after its timeout.
+    pub fn lookup_after(mut self, settle: Span) -> Self {
+        self.profile.settle = Some(settle);
+        self
+    }
+
+    /// Promises that sending twice does no harm, so that an unknown outcome is just a retry.
+    pub fn repeatable(mut self) -> Self {
+        self.profile.repeatable = true;
+        self
+    }
+
+    /// Demands an approval of each effect, whatever the workflow declares: by one of `approvers`, or by
+    /// anyone who may act on the tenant's tasks.
+    pub fn approval(mut self, valid_for: Span, approvers: Option<Vec<String>>) -> Self {
+        self.profile.approval = Some(ApprovalRule { valid_for, approvers });
+        self
+    }
+
+    /// The attempts that one tenant may have in flight on one host: from 1 to 1,024, and by default 32.
+    pub fn max_concurrent(self, max_concurrent: usize) -> Self {
+        Self { max_concurrent, ..self }
+    }
+}
+
+pub struct Adapter<C> {
+    connector: Arc<C>,
+    terms: Terms,
+}
+
+impl<C: Connector> Adapter<C> {
+    pub fn new(connector: C) -> Result<Self, String> {
+        let mut terms = connector.terms();
+        checked_timeout(None, terms.profile.timeout, Span::minutes(5))?;
+        terms.profile.approval.iter().try_for_each(ApprovalRule::check)?;
+        if !(1..=1024).contains(&terms.max_concurrent) {
+            return Err("`max_concurrent` must be from 1 to 1024".into());
+        }
+        // An attempt that was made before ids were honoured must not be resent on the strength of its id.
+        terms.profile.fingerprint =
+            if terms.profile.honoured_for.is_some() { "embedded, keyed" } else { "embedded" }.into();
+        Ok(Self { connector: Arc::new(connector), terms })
+    }
+}
+
+#[async_trait]
+impl<C: Connector> Courier for Adapter<C> {
+    fn profile(&self) -> &Profile {
+        &self.terms.profile
+    }
+
+    fn max_concurrent(&self) -> usize {
+        self.terms.max_concurrent
+    }
+
+    async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
+        let (connector, request) = (self.connector.clone(), request(errand));
+        let send = move |timeout| async move {
+            let sent = confined(timeout, async move { connector.send(request).await }).await;
+            outcome(sent.unwrap_or_else(Outcome::Unknown), &errand.config.limits)
+        };
+        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: Default::default() })
+    }
+
+    async fn look_up(&self, errand: Errand<'_>) -> rules::Lookup {
+        let (connector, request) = (self.connector.clone(), request(errand));
+        let asked = confined(self.terms.profile.timeout.into(), async move { connector.look_up(request).await }).await;
+        match asked.unwrap_or_else(Lookup::Unavailable) {
+            Lookup::Found(answer) => rules::Lookup::Found(response(&answer, &errand.config.limits).unwrap_or_default()),
+            Lookup::Absent => rules::Lookup::Absent,
+            Lookup::Unavailable(why) => {
+                rules::Lookup::Unavailable(Cause::LookupUnavailable.because(format!("the lookup failed: {why}")))
+            }
+        }
+    }
+}
+
+fn request(Errand { address, id, payload, .. }: Errand<'_>) -> EffectRequest {
+    EffectRequest {
+        id: id.to_string(),
+        tenant: address.tenant.to_string(),
+        workflow: address.workflow.to_string(),
+        key: address.key.to_string(),
+        payload: payload.clone(),
+    }
+}
+
+fn outcome(reported: Outcome, limits: &Limits) -> rules::Outcome {
+    let short = |detail: String| clip(&detail, LONGEST_DETAIL);
+    match reported {
+        Outcome::Applied(answer) => {
+            let (response, detail) = match response(&answer, limits) {
+                Ok(response) => (response, "applied".into()),
+                Err(why) => (None, format!("applied, but {why}")),
+            };
+            rules::Outcome::Applied { detail, response, evidence: Vec::new() }
+        }
+        Outcome::Retry { detail, after } => rules::Outcome::Retry { detail: short(detail), after },
+        Outcome::Failed(detail) => rules::Outcome::Failed { detail: short(detail), response: None },
+        Outcome::Unknown(detail) => rules::Outcome::Unknown { detail: short(detail), after: None },
+    }
+}
+
+fn response(answer: &Json, limits: &Limits) -> Result<Option<Json>, String> {
+    (!answer.is_null()).then(|| bounded(answer, limits)).transpose()
+}
