@@ -11,6 +11,7 @@ mod cluster;
 mod deduplication;
 mod dry_runs;
 mod effects;
+mod embedding;
 mod hooks;
 mod inbox;
 mod invoice;

@@ -13,6 +13,7 @@
 mod check;
 mod client;
 mod database;
+mod embedded;
 mod guests;
 mod host;
 mod postgres;

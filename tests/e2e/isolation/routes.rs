@@ -13,6 +13,20 @@ const ROUTES: &str = "
     POST   /v1/hooks/{tenant}/{name} public
     GET    /v1/clock                 any
     POST   /v1/clock
+    GET    /v1/feed
+    GET    /v1/audit
+    GET    /v1/sources
+    GET    /v1/sources/{name}
+    PUT    /v1/sources/{name}
+    DELETE /v1/sources/{name}
+    GET    /v1/connectors
+    GET    /v1/connectors/{name}
+    PUT    /v1/connectors/{name}
+    DELETE /v1/connectors/{name}
+    GET    /v1/secrets
+    GET    /v1/secrets/{name}
+    PUT    /v1/secrets/{name}
+    DELETE /v1/secrets/{name}
     GET    /v1/tenants
     PUT    T
     DELETE T
@@ -40,6 +54,7 @@ const ROUTES: &str = "
     GET    T/tokens/{id}             admin
     DELETE T/tokens/{id}             admin
     GET    T/tasks                   admin operate read
+    POST   T/tasks/retry             admin operate
     GET    T/tasks/{id}              admin operate read
     POST   T/tasks/{id}/{action}     admin operate
     GET    T/workflows               admin operate read deploy
@@ -97,8 +112,10 @@ struct Estate {
 impl Estate {
     async fn build(host: &Host) -> Self {
         let acme = host.tenant("acme").await;
-        acme.source("pay", json!({})).await;
-        acme.connector("pay", json!({})).await;
+        let (source, connector) = (acme.source("pay", json!({})).await, acme.connector("pay", json!({})).await);
+        host.put("/v1/sources/pay", source.config()).await.ok();
+        host.put("/v1/connectors/pay", connector.config(json!({}))).await.ok();
+        host.put("/v1/secrets/pay", json!({"value": SECRET})).await.ok();
         acme.put("hooks/pay", hook()).await.ok();
         set_secret(&acme, SECRET).await;
         let order = orders(&acme).await.instance("1");
@@ -174,7 +191,7 @@ async fn every_route_lets_in_each_role_that_is_enough() {
     for role in ROLES {
         let member = estate.acme.member("dana", &[role]).await;
         for route in listed().filter(|route| route.admits(role)) {
-            if route.method == Method::GET {
+            if route.method == Method::GET || route.path.ends_with("/retry") {
                 route.call(&member, &estate.path(&route, "acme")).await.ok();
             } else {
                 let answer = route.call(&member, &route.vacant("acme")).await;
