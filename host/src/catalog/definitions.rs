@@ -38,7 +38,7 @@ mod tests {
 
     #[tokio::test]
     async fn one_text_is_parsed_once() {
-        let text = |state| {
+        let text = |state: &str| {
             let edges = [serde_json::json!({"from": [state], "on": "go", "to": [state]})];
             serde_json::json!({"format": 1, "initial": state, "states": {state: {}}, "edges": edges}).to_string()
         };
