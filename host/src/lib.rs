@@ -26,6 +26,8 @@
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
+// Some of the engine, such as checking a hook's signature, has no caller but a route.
+#![cfg_attr(not(feature = "http"), allow(dead_code))]
 
 mod access;
 mod address;

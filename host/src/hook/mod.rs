@@ -1,11 +1,13 @@
 //! Inbound webhooks: a signed delivery becomes an event, by the same path as one sent through the API.
 
+#[cfg(feature = "http")]
 mod delivery;
 
 use serde::Deserialize;
 use stateward_rules::{Json, json, name};
 use url::Url;
 
+#[cfg(feature = "http")]
 pub use self::delivery::Delivery;
 use crate::{signature::Scheme, template::Template, vault::SecretUse};
 
