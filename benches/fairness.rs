@@ -42,7 +42,9 @@ async fn main() {
     assert!(spinners.try_join_next().is_none() && hanging.applied().is_empty(), "the noise stopped early");
 
     println!("{:<32}{:>10}{:>10}{:>8}", "milliseconds", "alone", "beside", "ratio");
-    for (what, alone, beside) in [("event answered", &alone.0, &beside.0), ("effect at the provider", &alone.1, &beside.1)] {
+    for (what, alone, beside) in
+        [("event answered", &alone.0, &beside.0), ("effect at the provider", &alone.1, &beside.1)]
+    {
         for percentile in [50, 99] {
             let (alone, beside) = (at(alone, percentile), at(beside, percentile));
             println!("{:<32}{alone:>10.2}{beside:>10.2}{:>8.1}", format!("{what}, p{percentile}"), beside / alone);
@@ -53,7 +55,10 @@ async fn main() {
 /// Each spin burns all its fuel and blocks its instance, so the next takes another.
 async fn spin(flow: Workflow, spinner: usize) {
     for round in 0.. {
-        flow.instance(&format!("spin-{spinner}-{round}")).send("go", json!({"misbehave": "spin"})).await.queued("blocked");
+        flow.instance(&format!("spin-{spinner}-{round}"))
+            .send("go", json!({"misbehave": "spin"}))
+            .await
+            .queued("blocked");
     }
 }
 

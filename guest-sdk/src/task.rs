@@ -1,14 +1,16 @@
 //! Handing work to a person, and the events that tell a workflow how the task is going.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 use schemars::JsonSchema;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::effect::Effect;
 use crate::error::{Result, Subject};
-use crate::handler::Trigger;
+use crate::handler::{Signature, Trigger};
 use crate::json;
 use crate::time::{Duration, Timestamp};
 
@@ -75,7 +77,7 @@ macro_rules! task_events {
         $(#[$doc])*
         #[derive(Debug, Deserialize)]
         #[non_exhaustive]
-        pub struct $name<T, A = IgnoredAny> {
+        pub struct $name<T, A = Value> {
             /// The task's id.
             pub id: String,
             /// The id of the effect that opened it.
@@ -88,14 +90,20 @@ macro_rules! task_events {
             pub owner: Option<String>,
             /// The time that its owner agreed to.
             pub at: Option<Timestamp>,
-            /// What its owner answered, if a type is named for `A`.
+            /// What its owner answered. The host refuses an answer that does not fit `A`.
             pub answer: Option<A>,
             #[serde(skip)]
             kind: PhantomData<T>,
         }
 
-        impl<T: Task, A: DeserializeOwned + 'static> Trigger for $name<T, A> {
+        impl<T: Task, A: DeserializeOwned + JsonSchema + 'static> Trigger for $name<T, A> {
             const ON: &'static [&'static str] = &["task", T::KIND, $status];
+
+            fn describe(signature: &mut Signature) {
+                if TypeId::of::<A>() != TypeId::of::<Value>() {
+                    signature.output = Some((T::KIND, json::incoming_schema::<Option<A>>));
+                }
+            }
 
             fn decode(data: &str) -> Result<Self> {
                 Ok(json::decode(data, Subject::HostEvent)?)

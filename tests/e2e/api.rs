@@ -173,6 +173,18 @@ async fn key_or_name_that_cannot_be_stored_is_refused() {
         let problem = flow.instance(&key).send("add", json!({"amount": 1})).await.problem(422, "invalid");
         assert_mentions(&problem["detail"], &[clue]);
     }
+    // URL libraries resolve this key away, so the request is written by hand.
+    let (path, event) =
+        (flow.resolve("instances/%2E%2E/events"), r#"{"id": "1", "type": "add", "data": {"amount": 1}}"#);
+    let headers = format!(
+        "Host: a\r\nConnection: close\r\nAuthorization: Bearer {}\r\nContent-Length: {}",
+        host.token(),
+        event.len()
+    );
+    assert_mentions(
+        host.exchange(format!("POST {path} HTTP/1.1\r\n{headers}\r\n\r\n{event}")).await,
+        &["422", "in a URL"],
+    );
     flow.get("instances/%FF").await.problem(400, "malformed");
     acme.workflow("host:mine").upload(guest("counter")).await.problem(422, "invalid");
     host.put("/v1/tenants/a%00b", json!({})).await.problem(422, "invalid");

@@ -147,3 +147,12 @@ fn mistakes_that_the_json_would_hide_are_named() {
         assert!(mistake.contains(cause), "{mistake}");
     }
 }
+
+#[test]
+fn a_typed_answer_becomes_the_output_of_its_handoff() {
+    let handoff = || flow().effect::<Handoff<Call>>(Anywhere).ignore::<task::Accepted<Call>>([Open]);
+    let output = |workflow| describe(workflow)["effects"][<Call as Task>::KIND].get("output").cloned();
+    assert_eq!(output(handoff().ignore::<task::Completed<Call>>([Open])), None);
+    let typed = output(handoff().ignore::<task::Completed<Call, bool>>([Open]));
+    assert_eq!(typed.unwrap()["type"], json!(["boolean", "null"]));
+}

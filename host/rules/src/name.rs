@@ -38,6 +38,14 @@ pub fn check_key(what: &str, key: &str) -> Result<(), String> {
     }
 }
 
+/// Checks an instance's key, which must also be able to stand in a URL's path.
+pub fn check_instance_key(key: &str) -> Result<(), String> {
+    if matches!(key, "." | "..") {
+        return Err(format!("the instance's key {} cannot be written in a URL; choose another", quote(key)));
+    }
+    check_key("instance's key", key)
+}
+
 /// `text` in backticks, short and on one line.
 pub fn quote(text: &str) -> String {
     let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };

@@ -60,7 +60,7 @@ impl Instance {
     }
 
     pub(crate) async fn send_admitted(&self, event: Event, permit: OwnedSemaphorePermit) -> Result<Sent> {
-        name::check_key("instance's key", &self.address.key).map_err(Error::invalid)?;
+        name::check_instance_key(&self.address.key).map_err(Error::invalid)?;
         if self.tenant.engine.stopping.is_cancelled() {
             return Err(Error::stopping());
         }
@@ -69,7 +69,7 @@ impl Instance {
 
     /// Runs the guest on an event with live facts, and commits nothing.
     pub async fn dry_run(&self, id: &str, event_type: &str, data: Json) -> Result<DryRun> {
-        name::check_key("instance's key", &self.address.key).map_err(Error::invalid)?;
+        name::check_instance_key(&self.address.key).map_err(Error::invalid)?;
         let config = self.tenant.config().await?;
         let _permit = config.quota.admit_event()?;
         self.tenant

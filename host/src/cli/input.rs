@@ -31,8 +31,15 @@ pub fn bytes(path: &Path, most: u64) -> Result<Vec<u8>> {
 
 /// The text of a file, or of standard input for `-`.
 pub fn text(path: &Path) -> Result<String> {
-    decode(&bytes(path, Limits::CEILING.event_bytes)?)
-        .map_err(|problem| Failure::usage(format!("{} {problem}", title(path))).hint("save it as UTF-8"))
+    decode(&bytes(path, Limits::CEILING.event_bytes)?).map_err(|problem| {
+        Failure::usage(format!("{} {problem}", title(path))).hint(
+            if path.extension().is_some_and(|extension| extension == "wasm") {
+                "a component goes to `stateward deploy`"
+            } else {
+                "save it as UTF-8"
+            },
+        )
+    })
 }
 
 /// JSON as it was written: in the argument itself, in the file of `@FILE`, or on standard input for `-`.
@@ -43,6 +50,9 @@ pub fn json(what: &str, argument: &str) -> Result<Json> {
     match argument.strip_prefix('@').or((argument == "-").then_some("-")).map(Path::new) {
         Some(path) => parse(&text(path)?, &format!(" in {}", title(path))),
         None => parse(argument, "").map_err(|failure| {
+            if serde_json::from_str::<serde::de::IgnoredAny>(argument).is_ok() {
+                return failure;
+            }
             failure.hint(r#"quote it for the shell, like '{"amount": 5}' or '"some text"', or name a file with @FILE"#)
         }),
     }

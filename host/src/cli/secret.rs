@@ -122,7 +122,10 @@ async fn grants(client: &Client, route: &Route) -> Result<BTreeSet<String>> {
 async fn store(client: &Client, route: &Route, body: serde_json::Value) -> Result<Report> {
     let Answer { json, view: secret } = client.put::<Metadata>(route, &body).await?;
     let users = match &secret.workflows {
-        granted if granted.is_empty() => "no workflow; see `stateward secret grant`".to_owned(),
+        granted if granted.is_empty() => {
+            "no workflow; a hook needs no grant, and for sources and connectors there is `stateward secret grant`"
+                .to_owned()
+        }
         granted if granted.contains("*") => "every workflow".to_owned(),
         granted => list(granted),
     };

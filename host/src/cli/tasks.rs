@@ -204,7 +204,9 @@ impl Tasks {
             Action::Skip { id } => (id, "skip", nothing()),
         };
         let Answer { json, view } = client.post::<Task>(&route(client, &id)?.at(name), &body).await?;
-        Ok(Report { json, page: Page::of(view.standing()) })
+        let mut page = Page::of(view.standing());
+        page.block(&view.what_follows(name));
+        Ok(Report { json, page })
     }
 }
 
@@ -285,6 +287,18 @@ impl Task {
         }
     }
 
+    /// What an action leaves open, where the finished task could pass for success.
+    fn what_follows(&self, action: &str) -> String {
+        let look = format!("`stateward show {}`", self.instance());
+        match action {
+            "retry" => format!("It runs again now, and opens a new task if it fails again. {look} tells how it went."),
+            "skip" => format!(
+                "The event is dropped for good, and a skipped timer does not fire again. {look} tells what is left to wake the instance."
+            ),
+            _ => String::new(),
+        }
+    }
+
     fn page(&self) -> Page {
         let text = |text: &Option<String>| text.clone().unwrap_or_default();
         let time = |time: Option<Time>| time.map(when).unwrap_or_default();
@@ -319,7 +333,7 @@ impl Fact {
         let value = || self.value.as_ref().map_or("no such record".to_owned(), compact);
         let (verdict, value) = match (&self.error, self.changed) {
             (Some(error), _) => ("UNREADABLE", error.clone()),
-            (None, Some(true)) => ("CHANGED", value()),
+            (None, Some(true)) => ("CHANGED (value or version)", value()),
             (None, _) => ("unchanged", value()),
         };
         [format!("{}/{}", self.source, self.key), verdict.to_owned(), value]

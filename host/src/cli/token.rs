@@ -8,7 +8,7 @@ use serde_json::json;
 use stateward_rules::{Json, Span, Time, name::quote};
 
 use super::{
-    Client, Page, Report, Result,
+    Client, Exit, Failure, Page, Report, Result,
     client::{Answer, Extent},
     clock, terminal,
     text::{join, when},
@@ -93,7 +93,11 @@ impl Token {
                 Ok(Report { json, page })
             }
             Self::Revoke { id } => {
-                client.delete(&tokens.key("token id", &id)?).await?;
+                let hint = |failure: Failure| match failure.exit {
+                    Exit::NotFound => failure.hint("give the id that `stateward token list` shows"),
+                    _ => failure,
+                };
+                client.delete(&tokens.key("token id", &id)?).await.map_err(hint)?;
                 Ok(Report {
                     json: Json::of(&json!({ "revoked": id })),
                     page: Page::of(format!("Revoked the token {id}.")),

@@ -39,7 +39,7 @@ struct Events;
 fn target(errand: Errand<'_>) -> Result<(Address, Message), String> {
     let message: Message = json::read(errand.payload)?;
     name::check("workflow", &message.workflow)?;
-    name::check_key("target's key", &message.key)?;
+    name::check_instance_key(&message.key)?;
     Ok((Address::new(errand.address.tenant.clone(), &*message.workflow, &*message.key), message))
 }
 
