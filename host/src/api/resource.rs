@@ -129,13 +129,12 @@ impl Resources {
             Kind::Connector => Ok((connector::parse(config)?.reach(), Vec::new())),
             _ => {
                 let hook = Hook::parse(config)?;
-                let needs = [(Kind::Workflow, &hook.workflow), (Kind::Secret, &hook.verify.secret)];
-                let missing = needs.into_iter().filter(|(kind, name)| current.record(*kind, name).is_none());
+
                 let is_unclaimed =
                     current.secrets.get(&hook.verify.secret).is_some_and(|secret| secret.origins.is_empty());
                 Ok((
                     Reach { urls: Vec::new(), secrets: Vec::from_iter(is_unclaimed.then(|| hook.secret_use())) },
-                    missing.map(|(kind, name)| format!("there is no {} {} yet", kind.as_str(), quote(name))).collect(),
+                    hook.warnings(current),
                 ))
             }
         }

@@ -68,6 +68,12 @@ impl Delivery<'_> {
             resource: Kind::Hook.path(self.name),
             detail: format!("{id}: {}: {refusal}", refusal.code()),
         };
+        tracing::warn!(
+            tenant = &*self.config.tenant,
+            hook = self.name,
+            code = refusal.code(),
+            "a verified delivery was refused; see the audit trail"
+        );
         self.engine.store.record_audit(&self.config.tenant, &entry).await?;
         Ok(Sent::refused(&refusal))
     }

@@ -9,7 +9,7 @@ use url::Url;
 
 #[cfg(feature = "http")]
 pub use self::delivery::Delivery;
-use crate::{signature::Scheme, template::Template, vault::SecretUse};
+use crate::{catalog::Config, signature::Scheme, store::Kind, template::Part, template::Template, vault::SecretUse};
 
 /// Stands among a secret's origins for the tenant's hooks. No URL has it as its origin.
 const HOOKS: &str = "hooks";
@@ -42,6 +42,22 @@ impl Hook {
     /// The value goes nowhere, but it must count as used, or a connector could claim it and send it anywhere.
     pub fn secret_use(&self) -> SecretUse {
         SecretUse { name: self.verify.secret.clone(), origin: HOOKS.into() }
+    }
+
+    /// What would keep its deliveries from being applied.
+    pub fn warnings(&self, config: &Config) -> Vec<String> {
+        let needs = [(Kind::Workflow, &self.workflow), (Kind::Secret, &self.verify.secret)];
+        let missing = needs.into_iter().filter(|(kind, name)| config.record(*kind, name).is_none());
+        let mut warnings: Vec<_> =
+            missing.map(|(kind, name)| format!("there is no {} {} yet", kind.as_str(), name::quote(name))).collect();
+        if let ([Part::Text(event_type)], Ok(workflow)) = (self.event_type.parts(), config.workflow(&self.workflow))
+            && !workflow.active.definition.takes(event_type)
+        {
+            let hint = name::suggest(event_type, workflow.active.definition.edges.iter().map(|edge| &edge.on));
+            warnings
+                .push(format!("no edge takes {}, so every delivery would be refused; {hint}", name::quote(event_type)));
+        }
+        warnings
     }
 
     pub fn parse(config: &Json) -> Result<Self, String> {

@@ -242,6 +242,8 @@ pub(super) fn start_ticker(engine: &Engine, calls: &Arc<AtomicU32>) -> std::io::
 }
 
 fn fault(error: &wasmtime::Error, limits: &Limits) -> Reason {
+    // Wasmtime has no public type for these two, so they are known by their wording.
+    let says = |words| summary(error).contains(words);
     match (error.downcast_ref(), error.downcast_ref()) {
         (Some(Stop::Limit(what)), _) => Cause::LimitExceeded.because(what),
         (Some(stop), _) => Cause::GuestFault.because(stop.to_string()),
@@ -252,6 +254,10 @@ fn fault(error: &wasmtime::Error, limits: &Limits) -> Reason {
         (_, Some(Trap::UnreachableCodeReached)) => {
             Cause::Trap.because("the guest trapped, as it does on a panic; see its log")
         }
+        _ if says("fuel allocated for hostcalls") => Cause::LimitExceeded
+            .because("the guest handed over too much data, far past the limits `data_bytes` and `payload_bytes`"),
+        _ if says("requested len") => Cause::LimitExceeded
+            .because(format!("the guest asked for more than {} random bytes at once", wasi::MOST_RANDOM_BYTES)),
         _ => Cause::Trap.because(format!("the guest was stopped: {}", summary(error))),
     }
 }

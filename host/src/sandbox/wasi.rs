@@ -29,7 +29,7 @@ use super::{
     call::{State, Stop},
 };
 
-const MOST_RANDOM_BYTES: u64 = 64 << 10;
+pub const MOST_RANDOM_BYTES: u64 = 64 << 10;
 /// Must be the version that wasmtime-wasi links, or the functions that sleep are not replaced.
 const MONOTONIC_CLOCK: &str = "wasi:clocks/monotonic-clock@0.2.12";
 

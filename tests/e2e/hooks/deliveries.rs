@@ -148,3 +148,10 @@ async fn mistaken_hook_is_refused_with_the_fix() {
     }
     shop.assert_nothing_was_stored().await;
 }
+
+#[tokio::test]
+async fn hook_whose_type_no_edge_takes_is_warned_of() {
+    let shop = Shop::open(json!({})).await;
+    assert_eq!(shop.configure(json!({})).await.ok()["warnings"], json!([]));
+    assert_mentions(&shop.configure(json!({"type": "scirpt"})).await.ok()["warnings"], &["did you mean `script`"]);
+}

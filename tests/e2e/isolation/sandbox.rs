@@ -30,7 +30,9 @@ async fn misbehaving_guest_is_stopped_and_commits_nothing() {
         ("exit", 20_000_000, "was stopped"),
     ] {
         acme.limit(json!({"fuel": fuel, "step_millis": 120_000})).await;
-        assert_mentions(&stopped(&acme, mischief, json!({"misbehave": mischief})).await["detail"], &[cause]);
+        let stall = stopped(&acme, mischief, json!({"misbehave": mischief})).await;
+        assert_eq!(stall["reason"], if mischief == "exit" { "trap" } else { "limit_exceeded" }, "{stall}");
+        assert_mentions(&stall["detail"], &[cause]);
     }
     assert_has(&orders.instance("good").apply("go", json!({"state": "b"})).await, json!({"state": "b"}));
 }
