@@ -155,6 +155,8 @@ pub struct Effect {
     pub id: EffectId,
     /// Counts the instance's effects as they are declared.
     pub number: u64,
+    /// The number of the step that declared it.
+    pub step: u64,
     pub identity: Identity,
     pub revision: u64,
     /// The rules of the version that declared it.

@@ -7,6 +7,7 @@
 //! promised to other programs.
 
 mod changes;
+mod contact;
 mod definition;
 mod effect;
 mod event;
@@ -24,6 +25,7 @@ mod time;
 mod window;
 
 pub use changes::*;
+pub use contact::*;
 pub use definition::*;
 pub use effect::*;
 pub use event::*;

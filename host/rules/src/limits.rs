@@ -70,13 +70,15 @@ limits! {
     open_effects = 10_000, at most 100_000;
     /// Timers armed on one instance.
     timers = 64, at most 1024;
+    /// Steps, endings and changes to tasks that an instance's history keeps, besides those of the last week.
+    history_entries = 1_000, at most 1_000_000_000;
     /// Events that are being taken in or decided at once.
     concurrent_events = 1024, at most 1_000_000;
     /// Source reads in flight.
     concurrent_reads = 64, at most 10_000;
     /// Attempts in flight, over all connectors.
     concurrent_effects = 256, at most 10_000;
-    /// Workflows, and likewise each of sources, connectors, secrets, hooks and tokens.
+    /// Workflows, and likewise each of sources, connectors, secrets, hooks, tokens and notes.
     resources = 1_000, at most 100_000;
 }
 

@@ -38,12 +38,16 @@ pub fn check_key(what: &str, key: &str) -> Result<(), String> {
     }
 }
 
-/// Checks an instance's key, which must also be able to stand in a URL's path.
-pub fn check_instance_key(key: &str) -> Result<(), String> {
+/// Checks a key that must also be able to stand in a URL's path.
+pub fn check_path_key(what: &str, key: &str) -> Result<(), String> {
     if matches!(key, "." | "..") {
-        return Err(format!("the instance's key {} cannot be written in a URL; choose another", quote(key)));
+        return Err(format!("the {what} {} cannot be written in a URL; choose another", quote(key)));
     }
-    check_key("instance's key", key)
+    check_key(what, key)
+}
+
+pub fn check_instance_key(key: &str) -> Result<(), String> {
+    check_path_key("instance's key", key)
 }
 
 /// `text` in backticks, short and on one line.

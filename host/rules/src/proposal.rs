@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Cause, Definition, EVENTS, Edge, EffectId, EffectKind, Event, Evidence, HUMAN, Handoff, Identity, Json, Limits,
-    Options, Reason, Snapshot, Time, json,
+    CONTACTS, Cause, Definition, EVENTS, Edge, EffectId, EffectKind, Event, Evidence, HUMAN, Handoff, Identity, Json,
+    Limits, Options, Reason, Remembrance, Snapshot, Time, json,
     name::{self, list, quote},
 };
 
@@ -264,6 +264,7 @@ fn built_in_payload(connector: &str, payload: &Json) -> Result<Option<Handoff>, 
             if handoff.question.trim().is_empty() { Err("the `question` is empty".into()) } else { Ok(Some(handoff)) }
         }
         EVENTS => json::read::<Message>(payload).map(|_| None),
+        CONTACTS => Remembrance::read(payload).map(|_| None),
         _ => Ok(None),
     }
 }

@@ -27,6 +27,11 @@ impl Time {
         Span(self.0.saturating_sub(earlier.0))
     }
 
+    /// `span` before this, or the epoch.
+    pub fn before(self, span: Span) -> Self {
+        Self::from_millis(self.millis().saturating_sub(span.millis()))
+    }
+
     pub(crate) fn timestamp(self) -> jiff::Timestamp {
         jiff::Timestamp::from_millisecond(self.0 as i64).expect("Time::MAX is within jiff's range")
     }

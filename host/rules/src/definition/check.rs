@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Definition, Document, EVENTS, Edge, EffectKind, HUMAN, States};
 use crate::{
-    Json, Schema, Span, Status, TaskEvent, json,
+    CONTACTS, Json, NOTES, Schema, Span, Status, TaskEvent, json,
     name::{self, quote, suggest},
 };
 
@@ -92,7 +92,14 @@ impl<'a> Checker<'a> {
             self.expect("revised_by", json::check_pointer(pointer));
         }
         for source in &document.sources {
-            self.expect("sources", name::check("source", source));
+            match source.as_str() {
+                CONTACTS | NOTES => {}
+                other if other.starts_with("host:") => self.problem(
+                    "sources",
+                    format!("there is no built-in source {}; {}", quote(other), suggest(other, [CONTACTS, NOTES])),
+                ),
+                other => self.expect("sources", name::check("source", other)),
+            }
         }
         for (old, new) in &document.renamed {
             self.expect("renamed", name::check("state", old));
@@ -218,11 +225,16 @@ impl<'a> Checker<'a> {
         let place = format!("effects.{name}");
         self.expect(&place, name::check("effect kind", name));
         match kind.connector.as_str() {
-            HUMAN | EVENTS => {}
+            HUMAN | EVENTS | CONTACTS => {}
+            NOTES => self.problem(&place, format!("a workflow can only read `{NOTES}`; people write them")),
             other if other.starts_with("host:") => {
                 self.problem(
                     &place,
-                    format!("there is no built-in connector {}; {}", quote(other), suggest(other, [HUMAN, EVENTS])),
+                    format!(
+                        "there is no built-in connector {}; {}",
+                        quote(other),
+                        suggest(other, [HUMAN, EVENTS, CONTACTS])
+                    ),
                 );
             }
             other => self.expect(&place, name::check("connector", other)),

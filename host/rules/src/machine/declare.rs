@@ -21,6 +21,7 @@ impl Machine<'_> {
             intent: json::digest(&[&id.0, payload.as_str(), Json::of(&evidence).as_str()]),
             id,
             number: instance.counts.effects,
+            step: instance.counts.entries + 1,
             identity,
             revision: instance.revision,
             rules,
