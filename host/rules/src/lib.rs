@@ -23,6 +23,7 @@ mod schema;
 mod task;
 mod time;
 mod window;
+pub mod world;
 
 pub use changes::*;
 pub use contact::*;

@@ -1,0 +1,205 @@
+//! One instance of one workflow, with its sources, providers and people, all in memory.
+//!
+//! It drives the [`Machine`] as the host does, for the SDK's test kit and the conformance suite. Every input runs
+//! until nothing more is due. The same inputs give the same run, and a clone goes on by itself.
+
+mod dispatch;
+mod facts;
+mod guest;
+mod inspect;
+mod provider;
+mod step;
+mod store;
+mod timeline;
+mod upgrade;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+pub use facts::{Facts, Reads};
+pub use guest::{Call, Ending, Guest, Reply, Run};
+pub use provider::{Behaviour, Handling, Provider, Request};
+pub use timeline::{Line, Occurrence};
+
+use crate::{
+    Action, Active, Actor, Answer, Cause, Changes, Context, Definition, EffectId, Event, Fact, Json, Limits, Machine,
+    Reason, Snapshot, Span, Task, TaskId, TaskType, Time, name::quote,
+};
+
+#[derive(Clone)]
+pub struct World<G> {
+    pub limits: Limits,
+    /// How many events and effects one input may set off; see [`World::is_restless`].
+    pub most_turns: u32,
+    guest: G,
+    workflow: Arc<Active>,
+    key: String,
+    now: Time,
+    snapshot: Snapshot,
+    store: store::Store,
+    facts: Facts,
+    providers: BTreeMap<String, Provider>,
+    timeline: Vec<Arc<Line>>,
+    restless: bool,
+}
+
+impl<G: Guest> World<G> {
+    /// A world in which the instance `key` has had no event yet.
+    pub fn new(definition: Arc<Definition>, guest: G, key: &str, now: Time) -> Self {
+        let workflow = Active { definition, version: 1, generation: 1, renames: BTreeMap::new() };
+        Self {
+            limits: Limits::default(),
+            most_turns: 100_000,
+            guest,
+            snapshot: Snapshot::unborn(&workflow, now),
+            workflow: Arc::new(workflow),
+            key: key.to_owned(),
+            now,
+            store: store::Store::default(),
+            facts: Facts::default(),
+            providers: BTreeMap::new(),
+            timeline: Vec::new(),
+            restless: false,
+        }
+    }
+
+    /// Sends an event. The answer is its sender's, from before anything that the event set off.
+    pub fn send(&mut self, event: Event) -> Result<Answer, Reason> {
+        let answer = self.receive(event);
+        self.settle();
+        answer
+    }
+
+    /// Lets time pass, stopping at each moment when something is due. Real time passes with it.
+    pub fn advance(&mut self, span: Span) {
+        let end = self.now + span;
+        let mut turns = 0..self.most_turns;
+        self.restless = false;
+        while let Some(due) = self.next_due().filter(|due| *due <= end) {
+            if turns.next().is_none() {
+                self.restless = true;
+                break;
+            }
+            self.now = self.now.max(due);
+            match self.first_due_effect().filter(|(at, _)| *at <= self.now && !self.is_awake()) {
+                Some((_, effect)) => self.dispatch(&effect),
+                None => self.wake(),
+            }
+        }
+        self.now = end;
+    }
+
+    /// Moves time at once, as when the host was down meanwhile, and then catches up.
+    pub fn jump(&mut self, span: Span) {
+        self.now = self.now + span;
+        self.settle();
+    }
+
+    /// Sets a record, or with `None` removes it. Without a `key`, it stands for every key that was never set.
+    pub fn set_fact(&mut self, source: &str, key: Option<&str>, record: Option<Json>) {
+        self.facts.set(source, key, Fact { record: record.as_ref().map(Json::tree), version: None });
+        self.note(Occurrence::Fact { source: source.to_owned(), key: key.map(str::to_owned), record });
+    }
+
+    /// What waits on a source that comes back goes on when its backoff ends.
+    pub fn set_source_down(&mut self, source: &str, is_down: bool) {
+        self.facts.set_down(source, is_down);
+        self.remark(format!("the source {} {}", quote(source), if is_down { "goes down" } else { "is back" }));
+    }
+
+    /// Has a source declare its records' `version`, at a JSON pointer.
+    pub fn set_source_version(&mut self, source: &str, pointer: &str) {
+        self.facts.set_version(source, pointer);
+    }
+
+    /// Changes a connector's provider, built-in ones included.
+    pub fn provider(&mut self, connector: &str, change: impl FnOnce(&mut Provider)) {
+        change(self.provider_mut(connector));
+        self.settle();
+    }
+
+    /// Acts on a task as `subject`. An approval's `changed` is found here.
+    pub fn act(&mut self, task: &TaskId, subject: &str, mut action: Action) -> Result<Task, Reason> {
+        let stored = self.store.tasks.get(task).map(|task| Task::clone(task));
+        let stored = stored.ok_or_else(|| Cause::TaskConflict.because(format!("there is no task {task}")))?;
+        let name = action.name();
+        self.remark(format!(
+            "{} tries `{name}` on the {} {}",
+            quote(subject),
+            stored.task_type,
+            quote(&stored.question)
+        ));
+        let effect = stored.effect.as_ref().and_then(|effect| self.effect(effect));
+        let provider = effect.and_then(|effect| self.providers.get(&effect.rules.connector));
+        let demand = provider.and_then(|provider| provider.profile.approval.clone());
+        let demand = demand.filter(|_| stored.task_type == TaskType::Approval);
+        let actor = Actor { subject: subject.to_owned(), token: None };
+        let checked = match &mut action {
+            Action::Approve { changed, .. } if stored.actions().contains(&name) => {
+                self.facts.first_changed(&stored.evidence).map(|found| *changed = found)
+            }
+            _ => Ok(()),
+        };
+        let acted = checked.and_then(|()| self.commit(|machine| machine.act(stored, &actor, action, demand.as_ref())));
+        if let Err(reason) = &acted {
+            self.remark(format!("`{name}` is refused: {}", reason.detail));
+        }
+        self.settle();
+        acted
+    }
+
+    /// Approves what the task shows.
+    pub fn approve(&mut self, task: &TaskId, subject: &str) -> Result<Task, Reason> {
+        let intent = self.store.tasks.get(task).and_then(|task| task.intent.clone()).unwrap_or_default();
+        self.act(task, subject, Action::Approve { intent, changed: None })
+    }
+
+    /// Takes a provider's receipt for an effect. False if it was never attempted.
+    pub fn receipt(&mut self, effect: &EffectId) -> bool {
+        let stored = self.effect(effect).cloned();
+        let taken = self.commit(|machine| machine.receipted(effect, "the provider sent a receipt", stored));
+        self.settle();
+        taken
+    }
+
+    /// Adds a line of the driver's own to the timeline.
+    pub fn remark(&mut self, text: impl Into<String>) {
+        self.note(Occurrence::Remark(text.into()));
+    }
+
+    fn settle(&mut self) {
+        self.advance(Span::ZERO);
+    }
+
+    fn is_awake(&self) -> bool {
+        self.snapshot.exists && self.snapshot.wake_at().is_some_and(|at| at <= self.now)
+    }
+
+    fn note(&mut self, what: Occurrence) {
+        self.timeline.push(Arc::new(Line { at: self.now, what }));
+    }
+
+    /// Gives the machine one input, and stores what it changed.
+    fn commit<T>(&mut self, input: impl FnOnce(&mut Machine<'_>) -> T) -> T {
+        let (result, changes) = self.stage(input);
+        self.keep(changes);
+        result
+    }
+
+    fn stage<T>(&mut self, input: impl FnOnce(&mut Machine<'_>) -> T) -> (T, Changes) {
+        let (workflow, limits, now) = (&*self.workflow, &self.limits, self.now);
+        // With no entropy there is no jitter, so each backoff is exactly as long as the definition says.
+        let context = Context { workflow, limits, now, real_now: now, entropy: 0, is_revoked: &|_| false };
+        let mut changes = Changes::default();
+        let mut machine = Machine::new(&mut self.snapshot, &mut changes, context);
+        let result = input(&mut machine);
+        machine.finish();
+        (result, changes)
+    }
+
+    fn keep(&mut self, mut changes: Changes) {
+        std::mem::take(&mut changes.journal)
+            .into_iter()
+            .for_each(|entry| self.note(Occurrence::Journal(entry.happening)));
+        self.store.keep(changes);
+    }
+}

@@ -1,0 +1,131 @@
+//! The far side of a connector: how it behaves, and what it has applied.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use crate::{EffectId, Identity, Json, Lookup, Profile, Read, Span, Time, words};
+
+/// What a provider does with a request. A response of `None` stands for the one in [`Provider::responses`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Behaviour {
+    Apply(Option<Json>),
+    /// Refuses it for good, as with a 400.
+    Reject(Option<Json>),
+    /// Cannot be reached. As the standing behaviour, it fails lookups too.
+    Down,
+    /// Applies it, and the answer never arrives.
+    LoseAnswer(Option<Json>),
+    /// Does not apply it, and the host cannot tell.
+    LoseRequest,
+}
+
+/// A connector and its provider.
+#[derive(Clone, Debug)]
+pub struct Provider {
+    pub profile: Profile,
+    /// Its answers carry evidence on, as they also do for any effect with `attach`.
+    pub is_model: bool,
+    /// While set, its effects stay queued, as behind a busy connector.
+    pub paused: bool,
+    /// For the coming requests, one each.
+    pub next: VecDeque<Behaviour>,
+    /// For the requests after those.
+    pub behaviour: Behaviour,
+    /// The response to an applied effect, by kind.
+    pub responses: BTreeMap<String, Json>,
+    applied: BTreeMap<EffectId, (Time, Option<Json>)>,
+}
+
+words! {
+    /// What became of a request at the provider.
+    Handling {
+        Applied = "applied",
+        /// It knew the idempotency key, and gave its first answer again.
+        Deduplicated = "deduplicated",
+        Rejected = "rejected",
+        Unreached = "unreached",
+    }
+}
+
+/// One attempt, as its provider saw it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub connector: String,
+    pub effect: EffectId,
+    pub identity: Identity,
+    pub revision: u64,
+    pub attempt: u32,
+    pub payload: Json,
+    /// What `attach` named, as it was when the request was made.
+    pub attached: Vec<(Read, Option<Json>)>,
+    pub handling: Handling,
+    /// False when the host was left in doubt.
+    pub answered: bool,
+    pub response: Option<Json>,
+}
+
+impl Provider {
+    /// One that neither deduplicates nor can be asked, so that only a person can end a doubt.
+    pub fn bare() -> Self {
+        Self {
+            profile: Profile { timeout: Span::seconds(10), ..Profile::default() },
+            is_model: false,
+            paused: false,
+            next: VecDeque::new(),
+            behaviour: Behaviour::Apply(None),
+            responses: BTreeMap::new(),
+            applied: BTreeMap::new(),
+        }
+    }
+
+    /// One that honours an idempotency key for a day. A connector is this until it is set otherwise.
+    pub fn with_key() -> Self {
+        Self::bare().with(|profile| profile.honoured_for = Some(Span::days(1)))
+    }
+
+    /// One that can be asked, 30 seconds after an attempt's deadline, whether it applied an effect.
+    pub fn with_lookup() -> Self {
+        Self::bare().with(|profile| profile.settle = Some(Span::seconds(30)))
+    }
+
+    /// One that is simply asked again when its answer is lost or invalid.
+    pub fn model() -> Self {
+        Self { is_model: true, ..Self::bare().with(|profile| profile.repeatable = true) }
+    }
+
+    pub(super) fn built_in() -> Self {
+        Self::bare().with(|profile| (profile.honoured_for, profile.settle) = (Some(Span::MAX), Some(Span::seconds(1))))
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Profile)) -> Self {
+        change(&mut self.profile);
+        self
+    }
+
+    /// What becomes of a request, whether the host hears of it, and the response.
+    pub(super) fn take(&mut self, effect: &EffectId, kind: &str, now: Time) -> (Handling, bool, Option<Json>) {
+        let behaviour = self.next.pop_front().unwrap_or_else(|| self.behaviour.clone());
+        let answered = !matches!(behaviour, Behaviour::LoseAnswer(_) | Behaviour::LoseRequest);
+        let honoured = |at: Time| self.profile.honoured_for.is_some_and(|lifetime| now <= at + lifetime);
+        let (handling, response) = match (behaviour, self.applied.get(effect).filter(|(at, _)| honoured(*at))) {
+            (Behaviour::Down | Behaviour::LoseRequest, _) => (Handling::Unreached, None),
+            (Behaviour::Reject(response), _) => (Handling::Rejected, response),
+            (_, Some((_, first))) => (Handling::Deduplicated, first.clone()),
+            (Behaviour::Apply(response) | Behaviour::LoseAnswer(response), None) => {
+                let response = response.or_else(|| self.responses.get(kind).cloned());
+                self.applied.insert(effect.clone(), (now, response.clone()));
+                (Handling::Applied, response)
+            }
+        };
+        (handling, answered, response)
+    }
+
+    pub(super) fn look_up(&self, effect: &EffectId) -> Lookup {
+        match self.applied.get(effect) {
+            _ if self.behaviour == Behaviour::Down => {
+                Lookup::Unavailable(crate::Cause::LookupUnavailable.because("the provider is down"))
+            }
+            Some((_, response)) => Lookup::Found(response.clone()),
+            None => Lookup::Absent,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Takes events in and has the guest decide them.
+
+use super::{Call, Ending, Guest, Occurrence, Run, World};
+use crate::{Answer, Conclusion, Decision, Event, Precedents, Proposal, Reason, Reception, Undecided, Waiting};
+
+impl<G: Guest> World<G> {
+    pub(super) fn receive(&mut self, event: Event) -> Result<Answer, Reason> {
+        let receipt = self.store.receipts.get(&event.id).cloned();
+        let answer = match self.commit(|machine| machine.receive(event.clone(), receipt.as_deref())) {
+            Ok(Reception::Ready(undecided)) => return self.decide(undecided),
+            Ok(Reception::Answered(answer)) => Ok(answer),
+            Err(refusal) => Err(refusal),
+        };
+        self.note(Occurrence::Answered { event, answer: answer.clone() });
+        answer
+    }
+
+    /// Decides the first waiting event. Its answer is in the timeline, since nobody waits for it.
+    pub(super) fn wake(&mut self) {
+        if let Some(undecided) = self.commit(|machine| machine.next_event()) {
+            self.decide(undecided).ok();
+        }
+    }
+
+    fn decide(&mut self, undecided: Undecided) -> Result<Answer, Reason> {
+        let (event, before) = (undecided.event.clone(), self.snapshot.instance.clone());
+        let data = undecided.data.clone().unwrap_or_else(|| self.store.event_data[&event.number].clone());
+        let definition = &self.workflow.definition;
+        let edge =
+            definition.edge(&before.state, &event.event_type).and_then(|edge| definition.edges.element_offset(edge));
+        let edge = edge.expect("the rules offer only an event that has an edge");
+        let reply = self.guest.decide(Call {
+            workflow: &self.workflow,
+            limits: &self.limits,
+            now: self.now,
+            key: &self.key,
+            snapshot: &self.snapshot,
+            event: &event,
+            data: &data,
+            facts: &self.facts,
+        });
+        let conclusion = match reply.ending.clone() {
+            Ending::Proposed(proposal) => self.check(&event, proposal, &reply.evidence),
+            Ending::Refused(reason) => Conclusion::Refuse(reason),
+            Ending::Fault(reason) => Conclusion::Fault(reason),
+            Ending::Unreadable(reason) => Conclusion::Postpone(reason),
+        };
+        let fault = if let Conclusion::Fault(reason) = &conclusion { Some(reason.clone()) } else { None };
+        let decision = Decision { conclusion, evidence: reply.evidence.clone(), log: reply.log.clone() };
+        let (answer, changes) = self.stage(|machine| machine.decide(undecided, data.clone(), decision));
+        let fault = fault.filter(|_| answer.is_ok());
+        self.note(Occurrence::Ran(Box::new(Run { event, data, edge, before, reply, fault, answer: answer.clone() })));
+        self.keep(changes);
+        answer
+    }
+
+    fn check(&mut self, event: &Waiting, proposal: Proposal, read: &[crate::Evidence]) -> Conclusion {
+        match self.commit(|machine| machine.check(event, proposal, read)) {
+            Err(reason) => Conclusion::Fault(reason),
+            Ok(plan) => {
+                let stored = |identity| self.store.precedents.get_key_value(identity);
+                let known = plan.identities().into_iter().filter_map(stored);
+                let precedents: Precedents = known.map(|(identity, ended)| (identity.clone(), *ended)).collect();
+                Conclusion::Apply(plan, precedents)
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Instances that outlive the version which made them.
+
+use std::sync::Arc;
+
+use super::{Guest, World};
+use crate::{Active, Definition, Instance, Json, Snapshot, name::quote};
+
+impl<G: Guest> World<G> {
+    /// Activates another version, unless that would strand the instance.
+    pub fn upgrade(&mut self, definition: Arc<Definition>, guest: G) -> Result<(), String> {
+        let instance = &self.snapshot.instance;
+        if self.snapshot.exists && instance.finished_at.is_none() {
+            check_fit(instance, &definition)?;
+        }
+        self.guest = guest;
+        self.activate(definition);
+        Ok(())
+    }
+
+    /// Starts from an instance as an earlier version left it, with nothing open, and brings it up to this one.
+    pub fn inherit(&mut self, state: &str, data_version: u32, data: Json) -> Result<(), String> {
+        if self.snapshot.exists {
+            return Err("the instance exists already; inherit one before sending any event".into());
+        }
+        let unborn = Snapshot::unborn(&self.workflow, self.now);
+        let instance = Instance { state: state.to_owned(), data_version, data, ..unborn.instance };
+        check_fit(&instance, &self.workflow.definition)?;
+        self.remark(format!("an instance is in {}, with data of version {data_version}", quote(state)));
+        self.snapshot = Snapshot::stored(instance, Vec::new(), Vec::new());
+        self.activate(self.workflow.definition.clone());
+        Ok(())
+    }
+
+    fn activate(&mut self, definition: Arc<Definition>) {
+        let (next, mut renames) = (self.workflow.generation + 1, self.workflow.renames.clone());
+        renames.insert(next, definition.renamed.clone());
+        self.workflow = Arc::new(Active { definition, version: next, generation: next, renames });
+        self.remark(format!("version {next} is activated"));
+        self.commit(|_| ());
+        self.settle();
+    }
+}
+
+fn check_fit(instance: &Instance, definition: &Definition) -> Result<(), String> {
+    let (state, stored, known) = (quote(&instance.state), instance.data_version, definition.data_version);
+    if definition.successor(&instance.state).is_none() {
+        Err(format!("the instance is in {state}, which the new version neither has nor lists in `renamed`"))
+    } else if stored > known {
+        Err(format!("the instance's data is of version {stored}, and the new version's `data_version` is {known}"))
+    } else {
+        Ok(())
+    }
+}
