@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use crate::error::{Result, fault};
 use crate::handler::Signature;
 use crate::json;
-use crate::workflow::{Data, State, States, Workflow, name_of};
+use crate::state::{Data, Listed, State, name_of};
+use crate::workflow::Workflow;
 
 impl<S: State, D: Data> Workflow<S, D> {
     /// The definition as JSON, as the component's `describe` export returns it.
@@ -109,6 +110,10 @@ impl<S: State, D: Data> Workflow<S, D> {
         if let Some((from, _)) = self.migrations.iter().find(|(from, _)| *from >= self.data_version) {
             return Err(fault(format_args!("there is a migration from version {from}; raise `data_version` above it")));
         }
+        let mut versions = BTreeSet::new();
+        if let Some((from, _)) = self.migrations.iter().find(|(from, _)| !versions.insert(from)) {
+            return Err(fault(format_args!("there are two migrations from version {from}; keep one")));
+        }
         if !self.revised_by.is_empty() {
             definition["revised_by"] = json!(self.revised_by);
         }
@@ -133,7 +138,7 @@ fn names<S: State>(states: &[S]) -> Result<Value> {
     states.iter().map(|state| name_of(*state)).collect()
 }
 
-fn names_or_star<S: State>(states: &States<S>) -> Result<Value> {
+fn names_or_star<S: State>(states: &Listed<S>) -> Result<Value> {
     states.0.as_deref().map_or_else(|| Ok("*".into()), names)
 }
 

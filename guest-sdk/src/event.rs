@@ -28,6 +28,10 @@ use crate::json::{self, Shape};
 ///     const HOLD_EARLY: bool = true;
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an event",
+    note = "name its type: `impl Event for {Self} {{ const TYPE: &str = \"...\"; }}`"
+)]
 pub trait Event: 'static {
     /// The `type` that senders give.
     const TYPE: &'static str;
@@ -37,6 +41,7 @@ pub trait Event: 'static {
     const RETAIN: bool = false;
 }
 
+#[diagnostic::do_not_recommend]
 impl<E: Event + DeserializeOwned + JsonSchema> Trigger for E {
     const ON: &'static [&'static str] = &[E::TYPE];
 
@@ -75,6 +80,10 @@ fn or_no_data(mut schema: Value) -> Value {
 
 /// Names a timer. Arm it with [`Workflow::timer`](crate::Workflow::timer) or
 /// [`Step::set_timer`](crate::Step::set_timer), and take it as [`Fired`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a timer",
+    note = "name it: `impl Timer for {Self} {{ const NAME: &str = \"...\"; }}`"
+)]
 pub trait Timer: 'static {
     /// The timer's name.
     const NAME: &'static str;

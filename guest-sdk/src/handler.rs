@@ -7,28 +7,69 @@ use crate::error::Result;
 use crate::json::SchemaFn;
 use crate::step::{Context, Step};
 
-/// A function `fn(&mut Step<S, D>, trigger, capabilities...) -> Result<R>`, with one [`Trigger`] and up
-/// to eight [`Capability`] parameters.
+/// A function `fn(&mut Step<S, D>, trigger, capabilities...) -> R`, with one [`Trigger`] and up to eight
+/// [`Capability`] parameters.
+// Its parameters and its result are checked by traits of their own, so that an error names the one at fault.
 #[diagnostic::on_unimplemented(
-    message = "this is not a handler for the edge",
-    note = "a handler takes `&mut Step<{S}, {D}>`, then its event, then any `Read`, `MayRead` and `Emit`",
-    note = "it returns `Result<{S}>` on an `edge` and `Result<()>` on a `stay`",
-    note = "an event's type implements `Event`, `Deserialize` and `JsonSchema`"
+    message = "this is not a handler for a workflow of `{S}` and `{D}`",
+    label = "its first parameter must be `&mut Step<{S}, {D}>`, and its second the event",
+    note = "all handlers of a workflow take the same `Step<State, Data>`, and the first in the chain sets it",
+    note = "up to eight `Read`, `MayRead` and `Emit` may follow, each by value"
 )]
 pub trait Handler<S, D, R, Args>: 'static {
     #[doc(hidden)]
+    fn call(&self, step: &mut Step<S, D>, arguments: Args) -> R;
+}
+
+/// A handler's parameters after its step.
+pub trait Parameters: Sized + 'static {
     const ON: &'static [&'static str];
-    #[doc(hidden)]
     fn signature() -> Signature;
-    #[doc(hidden)]
-    fn call(&self, step: &mut Step<S, D>, data: &str) -> Result<R>;
+    fn gather(data: &str, context: &Rc<Context>) -> Result<Self>;
+}
+
+/// What the handler of an `edge` returns.
+#[diagnostic::on_unimplemented(
+    message = "the handler of an `edge` must return `Result<{S}>`, not `{Self}`",
+    label = "this must return the next state",
+    note = "a handler that never changes the state returns `Result<()>`, and goes in `.stay(from, handler)`"
+)]
+pub trait Moves<S> {
+    fn next(self) -> Result<S>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S> Moves<S> for Result<S> {
+    fn next(self) -> Self {
+        self
+    }
+}
+
+/// What the handler of a `stay` returns.
+#[diagnostic::on_unimplemented(
+    message = "the handler of a `stay` must return `Result<()>`, not `{Self}`",
+    label = "this cannot change the state",
+    note = "a handler that returns the next state goes in `.edge(from, to, handler)`"
+)]
+pub trait Stays {
+    fn done(self) -> Result;
+}
+
+#[diagnostic::do_not_recommend]
+impl Stays for Result {
+    fn done(self) -> Self {
+        self
+    }
 }
 
 /// What wakes a handler: an [`Event`](crate::Event), a timer's [`Fired`](crate::Fired), an ending from
 /// [`effect`](crate::effect) or an event from [`task`](crate::task).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not something that an edge can be taken on",
-    note = "use a type that implements `Event`, `Deserialize` and `JsonSchema`, or `Fired`, `effect::*` or `task::*`"
+    label = "a handler's second parameter is its event",
+    note = "a sender's event needs `#[derive(Deserialize, JsonSchema)]` and an `impl Event`",
+    note = "a timer is taken as `Fired<T>`, where `T` has an `impl Timer`",
+    note = "an ending is taken as `effect::Succeeded<E>` and so on, and a handoff's news as `task::Accepted<T>`"
 )]
 pub trait Trigger: Sized + 'static {
     /// The event's type, split at its colons.
@@ -42,6 +83,11 @@ pub trait Trigger: Sized + 'static {
 
 /// What a handler may do outside its instance: [`Read`](crate::Read), [`MayRead`](crate::MayRead) or
 /// [`Emit`](crate::Emit).
+#[diagnostic::on_unimplemented(
+    message = "a handler cannot take `{Self}` after its event",
+    label = "only `Read`, `MayRead` and `Emit` follow the event",
+    note = "take `Read<{Self}>` to read such a record, or `Emit<{Self}>` to declare such an effect"
+)]
 pub trait Capability: 'static {
     #[doc(hidden)]
     fn describe(signature: &mut Signature);
@@ -66,10 +112,18 @@ macro_rules! handlers {
         handlers!($($rest)*);
     };
     (@one $($capability:ident)*) => {
-        impl<S, D, R, F, T: Trigger, $($capability: Capability),*> Handler<S, D, R, (T, $($capability),*)> for F
+        #[diagnostic::do_not_recommend]
+        impl<S, D, R, F, T, $($capability),*> Handler<S, D, R, (T, $($capability),*)> for F
         where
-            F: Fn(&mut Step<S, D>, T, $($capability),*) -> Result<R> + 'static,
+            F: Fn(&mut Step<S, D>, T, $($capability),*) -> R + 'static,
         {
+            #[allow(non_snake_case)]
+            fn call(&self, step: &mut Step<S, D>, (trigger, $($capability),*): (T, $($capability),*)) -> R {
+                self(step, trigger, $($capability),*)
+            }
+        }
+
+        impl<T: Trigger, $($capability: Capability),*> Parameters for (T, $($capability),*) {
             const ON: &'static [&'static str] = T::ON;
 
             fn signature() -> Signature {
@@ -79,9 +133,8 @@ macro_rules! handlers {
                 signature
             }
 
-            fn call(&self, step: &mut Step<S, D>, data: &str) -> Result<R> {
-                let _context = Rc::clone(&step.context);
-                self(step, T::decode(data)?, $($capability::grant(Rc::clone(&_context))),*)
+            fn gather(data: &str, _context: &Rc<Context>) -> Result<Self> {
+                Ok((T::decode(data)?, $($capability::grant(Rc::clone(_context))),*))
             }
         }
     };

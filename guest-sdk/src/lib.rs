@@ -60,8 +60,11 @@ mod handler;
 mod json;
 mod rules;
 mod source;
+mod state;
 mod step;
 pub mod task;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 mod time;
 pub mod wire;
 mod workflow;
@@ -72,10 +75,11 @@ pub use event::{Event, Fired, Tell, Timer};
 pub use handler::{Capability, Handler, Trigger};
 pub use rules::{Retry, Rules};
 pub use source::{MayRead, Read, Record};
+pub use state::{Anywhere, Data, State, States};
 pub use step::Step;
 pub use task::{Handoff, Task};
 pub use time::{Duration, ParseTimeError, Timestamp, Weekday, Window, days, hours, millis, minutes, seconds};
-pub use workflow::{Anywhere, Data, State, States, Workflow};
+pub use workflow::Workflow;
 pub use {schemars, serde_json};
 
 /// What nearly every workflow uses. Serde's derives also need `serde` among the crate's dependencies.

@@ -15,6 +15,10 @@ use crate::json;
 use crate::time::{Duration, Timestamp};
 
 /// Names one kind of [`Handoff`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kind of handoff",
+    note = "name it: `impl Task for {Self} {{ const KIND: &str = \"...\"; }}`"
+)]
 pub trait Task: 'static {
     /// The effect kind's name.
     const KIND: &'static str;

@@ -1,5 +1,5 @@
 //! The guest contract as Rust types, and the glue that exports a workflow as a component.
-//! A workflow's author needs this only to call [`Workflow::decide`](crate::Workflow::decide) natively.
+//! A workflow's author does not need it: to run a workflow natively, use `testing`.
 
 #[doc(hidden)]
 #[allow(missing_docs)]

@@ -3,53 +3,21 @@
 
 use std::rc::Rc;
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use crate::effect::Effect;
 use crate::error::{Result, Subject, fault};
 use crate::event::Timer;
-use crate::handler::{Handler, Signature, Trigger};
+use crate::handler::{Handler, Moves, Parameters, Signature, Stays, Trigger};
 use crate::json::{self, SchemaFn};
 use crate::rules::Rules;
 use crate::source::Record;
+use crate::state::{Data, Listed, State, States, name_of};
 use crate::step::Step;
 use crate::time::Duration;
 use crate::wire::{self, Facts};
 
-/// A workflow's states: an enum without fields, whose serde names are the states' names.
-pub trait State: Copy + PartialEq + Serialize + DeserializeOwned + 'static {}
-impl<T: Copy + PartialEq + Serialize + DeserializeOwned + 'static> State for T {}
-
-/// What an instance keeps between steps. Keep it small, and read from sources what lives elsewhere.
-pub trait Data: Default + Serialize + DeserializeOwned + JsonSchema + 'static {}
-impl<T: Default + Serialize + DeserializeOwned + JsonSchema + 'static> Data for T {}
-
-/// An array or slice of states, or [`Anywhere`].
-pub struct States<S>(pub(crate) Option<Vec<S>>);
-
-/// For an edge, every state that is not final; for an effect kind, every state.
-pub struct Anywhere;
-
-impl<S> From<Anywhere> for States<S> {
-    fn from(_: Anywhere) -> Self {
-        Self(None)
-    }
-}
-
-impl<S, const N: usize> From<[S; N]> for States<S> {
-    fn from(states: [S; N]) -> Self {
-        Self(Some(states.into()))
-    }
-}
-
-impl<S: Copy> From<&[S]> for States<S> {
-    fn from(states: &[S]) -> Self {
-        Self(Some(states.into()))
-    }
-}
+const NO_DATA: &str = "null";
 
 /// A workflow whose states are `S` and whose data is `D`. Hand it to [`export!`](crate::export).
 #[must_use]
@@ -68,7 +36,7 @@ pub struct Workflow<S, D = ()> {
 }
 
 pub(crate) struct Edge<S, D> {
-    pub(crate) from: States<S>,
+    pub(crate) from: Listed<S>,
     pub(crate) on: &'static [&'static str],
     pub(crate) to: Vec<S>,
     pub(crate) signature: fn() -> Signature,
@@ -78,7 +46,7 @@ pub(crate) struct Edge<S, D> {
 pub(crate) struct Kind<S> {
     pub(crate) name: &'static str,
     pub(crate) connector: &'static str,
-    pub(crate) valid_in: States<S>,
+    pub(crate) valid_in: Listed<S>,
     pub(crate) rules: Rules,
     pub(crate) schema: SchemaFn,
 }
@@ -105,31 +73,43 @@ impl<S: State, D: Data> Workflow<S, D> {
     }
 
     /// In the states `from`, the handler takes its event and returns one of `to`, or the state it is in.
-    pub fn edge<Args, H: Handler<S, D, S, Args>>(
+    pub fn edge<Args: Parameters, R: Moves<S>>(
         mut self,
-        from: impl Into<States<S>>,
+        from: impl States<S>,
         to: impl IntoIterator<Item = S>,
-        handler: H,
+        handler: impl Handler<S, D, R, Args>,
     ) -> Self {
-        let run: Run<S, D> = Box::new(move |step, data| handler.call(step, data));
-        self.edges.push(Edge { from: from.into(), on: H::ON, to: Vec::from_iter(to), signature: H::signature, run });
+        let run: Run<S, D> = Box::new(move |step, data| handler.call(step, Args::gather(data, &step.context)?).next());
+        self.edges.push(Edge {
+            from: from.listed(),
+            on: Args::ON,
+            to: Vec::from_iter(to),
+            signature: Args::signature,
+            run,
+        });
         self
     }
 
     /// An edge that never changes the state, so its handler returns `Result<()>`.
-    pub fn stay<Args, H: Handler<S, D, (), Args>>(mut self, from: impl Into<States<S>>, handler: H) -> Self {
-        let run: Run<S, D> = Box::new(move |step, data| handler.call(step, data).map(|()| step.state()));
-        self.edges.push(Edge { from: from.into(), on: H::ON, to: Vec::new(), signature: H::signature, run });
+    pub fn stay<Args: Parameters, R: Stays>(
+        mut self,
+        from: impl States<S>,
+        handler: impl Handler<S, D, R, Args>,
+    ) -> Self {
+        let run: Run<S, D> = Box::new(move |step, data| {
+            handler.call(step, Args::gather(data, &step.context)?).done().map(|()| step.state())
+        });
+        self.edges.push(Edge { from: from.listed(), on: Args::ON, to: Vec::new(), signature: Args::signature, run });
         self
     }
 
     /// An edge with nothing to decide: `T` leads to `to`.
-    pub fn goto<T: Trigger>(self, from: impl Into<States<S>>, to: S) -> Self {
+    pub fn goto<T: Trigger>(self, from: impl States<S>, to: S) -> Self {
         self.edge(from, [to], move |_: &mut Step<S, D>, _: T| Ok(to))
     }
 
     /// An edge that accepts `T` and does nothing.
-    pub fn ignore<T: Trigger>(self, from: impl Into<States<S>>) -> Self {
+    pub fn ignore<T: Trigger>(self, from: impl States<S>) -> Self {
         self.stay(from, |_: &mut Step<S, D>, _: T| Ok(()))
     }
 
@@ -146,14 +126,14 @@ impl<S: State, D: Data> Workflow<S, D> {
     }
 
     /// Effects of the kind `E` may be sent while the instance is in these states; leaving cancels them.
-    pub fn effect<E: Effect>(self, valid_in: impl Into<States<S>>) -> Self {
+    pub fn effect<E: Effect>(self, valid_in: impl States<S>) -> Self {
         self.effect_with::<E>(valid_in, Rules::new())
     }
 
     /// Like [`effect`](Self::effect), with approval, a retry budget or other [`Rules`].
-    pub fn effect_with<E: Effect>(mut self, valid_in: impl Into<States<S>>, rules: Rules) -> Self {
+    pub fn effect_with<E: Effect>(mut self, valid_in: impl States<S>, rules: Rules) -> Self {
         let schema = json::outgoing_schema::<E>;
-        self.kinds.push(Kind { name: E::KIND, connector: E::CONNECTOR, valid_in: valid_in.into(), rules, schema });
+        self.kinds.push(Kind { name: E::KIND, connector: E::CONNECTOR, valid_in: valid_in.listed(), rules, schema });
         self
     }
 
@@ -221,14 +201,20 @@ impl<S: State, D: Data> Workflow<S, D> {
         let edge = self
             .edge_for(state, &event.type_)
             .ok_or_else(|| fault(format_args!("no edge takes `{}` in `{}`", event.type_, instance.state)))?;
-        let mut step = Step::new(now, (state, self.load(&instance)?), &mut instance, &mut event, facts);
+        let mut step = Step::new(
+            now,
+            (state, self.load(instance.data_version, &instance.data)?),
+            &mut instance,
+            &mut event,
+            facts,
+        );
 
         let next = (edge.run)(&mut step, &event.data)?;
 
         let next = (next != state).then(|| name_of(next)).transpose()?;
         let data = json::encode(&step.data, "the instance's data")?;
         // Migrated data is written even if it reads the same, since writing it records the new version.
-        let migrated = instance.data_version != self.data_version && has_data(&instance);
+        let migrated = instance.data_version != self.data_version && instance.data != NO_DATA;
         let changed = migrated || data != instance.data;
         step.propose(next, changed.then_some(data))
     }
@@ -243,27 +229,16 @@ impl<S: State, D: Data> Workflow<S, D> {
         })
     }
 
-    fn load(&self, instance: &wire::Instance) -> Result<D> {
-        let version = instance.data_version;
-        if !has_data(instance) {
+    /// Stored data as a step finds it.
+    pub(crate) fn load(&self, version: u32, stored: &str) -> Result<D> {
+        if stored == NO_DATA {
             Ok(D::default())
         } else if version == self.data_version {
-            Ok(json::decode(&instance.data, Subject::Data)?)
+            Ok(json::decode(stored, Subject::Data)?)
         } else if let Some((_, migrate)) = self.migrations.iter().find(|(from, _)| *from == version) {
-            migrate(&instance.data)
+            migrate(stored)
         } else {
             Err(fault(format_args!("the instance's data has version {version}; add `migrate({version}, ...)`")))
         }
-    }
-}
-
-fn has_data(instance: &wire::Instance) -> bool {
-    instance.data != "null"
-}
-
-pub(crate) fn name_of(state: impl State) -> Result<String> {
-    match serde_json::to_value(state) {
-        Ok(Value::String(name)) => Ok(name),
-        _ => Err(fault("a state must be a variant of an enum, without fields")),
     }
 }

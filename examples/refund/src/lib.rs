@@ -176,3 +176,6 @@ struct Investigate;
 impl Task for Investigate {
     const KIND: &str = "investigate";
 }
+
+#[cfg(test)]
+mod tests;

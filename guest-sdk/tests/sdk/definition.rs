@@ -141,6 +141,7 @@ fn mistakes_that_the_json_would_hide_are_named() {
         (flow().timer::<Nudge>(Open, days(1)).timer::<Nudge>(Open, days(2)), "`nudge` is given two durations"),
         (flow().revised_by(["/totl"]), "`/totl`"),
         (flow().migrate(1, |old: Data| Ok(old)), "raise `data_version`"),
+        (flow().data_version(2).migrate(1, Ok::<Data, _>).migrate(1, Ok::<Data, _>), "two migrations from version 1"),
         (two_answers, "two different answers from `mail`"),
     ] {
         let mistake = mistake(workflow);

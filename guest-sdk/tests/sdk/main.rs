@@ -1,6 +1,9 @@
 //! The SDK, run natively. This file holds the vocabulary that the tests share and a way to take one step.
 
 mod definition;
+mod kit;
+mod mistakes;
+mod numbers;
 mod reads;
 mod steps;
 mod time;

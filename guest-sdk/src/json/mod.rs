@@ -1,5 +1,7 @@
 //! Between Rust types and JSON: decoding with a path to the fault, schemas, and asking a type its shape.
 
+mod number;
+
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
@@ -9,8 +11,12 @@ use serde_json::Value;
 use crate::error::{DecodeError, Result, Subject, fault};
 
 pub(crate) fn decode<T: DeserializeOwned>(text: &str, subject: Subject) -> Result<T, DecodeError> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
-        .map_err(|error| decode_error(subject, &error))
+    let decode = |text: &str| {
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
+            .map_err(|error| decode_error(subject, &error))
+    };
+    // To JSON Schema `100.0` is an integer, so the host lets it through. To serde it is not.
+    decode(text).or_else(|error| number::with_plain_integers(text).map_or(Err(error), |text| decode(&text)))
 }
 
 fn decode_error(subject: Subject, error: &serde_path_to_error::Error<serde_json::Error>) -> DecodeError {

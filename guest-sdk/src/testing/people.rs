@@ -1,0 +1,109 @@
+//! Playing the people who approve, take handoffs and clear exceptions.
+
+use serde::Serialize;
+use stateward_rules::{self as rules, Action, TaskType, Time};
+
+use super::Simulation;
+use super::stage::to_json;
+use crate::{Data, Effect, State, Task, Timestamp};
+
+/// Who acts where the test names nobody.
+const OPERATOR: &str = "operator";
+
+/// What people do. Each acts on the oldest unfinished task that fits, and panics if there is none or the host refuses.
+impl<S: State, D: Data> Simulation<S, D> {
+    /// Approves an effect of the kind `E`.
+    #[track_caller]
+    pub fn approve<E: Effect>(&mut self, approver: &str) {
+        if let Err(reason) = self.try_approve::<E>(approver) {
+            panic!("the approval was refused: {reason}");
+        }
+    }
+
+    /// Like [`approve`](Self::approve), but returns a refusal, as when the evidence has changed.
+    #[track_caller]
+    pub fn try_approve<E: Effect>(&mut self, approver: &str) -> Result<(), String> {
+        let task = self.task(TaskType::Approval, Some(E::KIND), "approve");
+        self.stage.run(|world| world.approve(&task.id, approver)).map(drop).map_err(|reason| reason.detail)
+    }
+
+    /// Denies an effect of the kind `E`, which then fails.
+    #[track_caller]
+    pub fn deny<E: Effect>(&mut self, approver: &str) {
+        let task = self.task(TaskType::Approval, Some(E::KIND), "deny");
+        self.act(&task, Some(approver), Action::Deny);
+    }
+
+    /// Gives a handoff an owner, who has not agreed to anything yet.
+    #[track_caller]
+    pub fn assign<T: Task>(&mut self, owner: &str) {
+        let task = self.task(TaskType::Handoff, Some(T::KIND), "assign");
+        self.act(&task, None, Action::Assign { owner: owner.to_owned() });
+    }
+
+    /// Has `owner` agree to a handoff for the time `at`, or with `None` for the time that was requested. It is
+    /// assigned to them first if it is not theirs.
+    #[track_caller]
+    pub fn accept<T: Task>(&mut self, owner: &str, at: impl Into<Option<Timestamp>>) {
+        let task = self.task(TaskType::Handoff, Some(T::KIND), "assign");
+        if task.owner.as_deref() != Some(owner) {
+            self.assign::<T>(owner);
+        }
+        self.act(&task, Some(owner), Action::Accept { at: at.into().map(|at| Time::from_millis(at.to_wire())) });
+    }
+
+    /// Has a handoff's owner give it back.
+    #[track_caller]
+    pub fn decline<T: Task>(&mut self) {
+        let task = self.task(TaskType::Handoff, Some(T::KIND), "decline");
+        self.act(&task, task.owner.as_deref(), Action::Decline);
+    }
+
+    /// Has the owner of an accepted handoff finish it, with an answer or `()`.
+    #[track_caller]
+    pub fn complete<T: Task>(&mut self, answer: impl Serialize) {
+        let task = self.task(TaskType::Handoff, Some(T::KIND), "complete");
+        self.act(&task, task.owner.as_deref(), Action::Complete { answer: to_json(answer) });
+    }
+
+    /// Says whether an effect of the kind `E`, whose outcome the host could not find out, was applied.
+    #[track_caller]
+    pub fn resolve<E: Effect>(&mut self, applied: bool) {
+        let task = self.task(TaskType::Exception, Some(E::KIND), "resolve");
+        self.act(&task, None, Action::Resolve { applied });
+    }
+
+    /// Runs again the event that blocks the instance, or the effect that has waited too long.
+    #[track_caller]
+    pub fn retry(&mut self) {
+        let task = self.task(TaskType::Exception, None, "retry");
+        self.act(&task, None, Action::Retry);
+    }
+
+    /// Drops the event that blocks the instance.
+    #[track_caller]
+    pub fn skip(&mut self) {
+        let task = self.task(TaskType::Exception, None, "skip");
+        self.act(&task, None, Action::Skip);
+    }
+
+    #[track_caller]
+    fn task(&self, task_type: TaskType, kind: Option<&str>, action: &str) -> rules::Task {
+        let mut tasks = self.stage.world.open_tasks().filter(|task| task.task_type == task_type);
+        let is_of_kind = |task| kind.is_none() || self.kind_of(task) == kind;
+        match tasks.find(|task| is_of_kind(task) && task.actions().contains(&action)) {
+            Some(task) => task.clone(),
+            None => {
+                let about = kind.map(|kind| format!(" about `{kind}`")).unwrap_or_default();
+                panic!("there is no {task_type} task{about} that is ready for `{action}`")
+            }
+        }
+    }
+
+    #[track_caller]
+    fn act(&mut self, task: &rules::Task, person: Option<&str>, action: Action) {
+        let name = action.name();
+        let refused = |reason: rules::Reason| format!("`{name}` was refused: {}", reason.detail);
+        self.stage.must(|world| world.act(&task.id, person.unwrap_or(OPERATOR), action).map(drop).map_err(refused));
+    }
+}

@@ -1,0 +1,120 @@
+//! Playing a provider: how it answers, and how it fails.
+
+use serde::Serialize;
+use stateward_rules::world::{self, Behaviour};
+
+use super::stage::{Stage, to_json};
+
+/// The far side of one connector of a [`Simulation`](super::Simulation).
+///
+/// Effects leave as soon as they may, so say how the provider behaves before the event that declares them. All
+/// but [`respond`](Self::respond) concern every kind on the connector. Calls with `next` queue up, a request each.
+pub struct Provider<'a> {
+    stage: &'a mut Stage,
+    connector: &'static str,
+    kind: &'static str,
+}
+
+/// How the host can find out what became of a request that got no answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// It sends it again under an idempotency key, which the provider honours for a day. This is the default.
+    Key,
+    /// It asks the provider, about 40 seconds later.
+    Lookup,
+    /// It sends it again, since twice does no harm. This is the default for a model.
+    Repeat,
+    /// It cannot, and opens an exception for a person to [`resolve`](super::Simulation::resolve).
+    Person,
+}
+
+impl<'a> Provider<'a> {
+    pub(super) fn new(stage: &'a mut Stage, connector: &'static str, kind: &'static str) -> Self {
+        Self { stage, connector, kind }
+    }
+
+    /// From now on, gives this response to the effects of this kind that it applies. For a model, it is the answer.
+    #[track_caller]
+    pub fn respond(self, response: impl Serialize) -> Self {
+        let (kind, response) = (self.kind.to_owned(), to_json(response));
+        self.change(|provider| drop(provider.responses.insert(kind, response)))
+    }
+
+    /// Applies one request, with this response.
+    #[track_caller]
+    pub fn respond_next(self, response: impl Serialize) -> Self {
+        self.queue(Behaviour::Apply(Some(to_json(response))))
+    }
+
+    /// Refuses one request for good, with this response.
+    #[track_caller]
+    pub fn reject_next(self, response: impl Serialize) -> Self {
+        self.queue(Behaviour::Reject(Some(to_json(response))))
+    }
+
+    /// Applies one request, and the host never hears of it.
+    #[track_caller]
+    pub fn lose_next_answer(self) -> Self {
+        self.queue(Behaviour::LoseAnswer(None))
+    }
+
+    /// Never gets one request. To the host that looks just like a lost answer.
+    #[track_caller]
+    pub fn lose_next_request(self) -> Self {
+        self.queue(Behaviour::LoseRequest)
+    }
+
+    /// Takes no connection. The host retries with backoff, within each kind's budget.
+    #[track_caller]
+    pub fn go_down(self) -> Self {
+        self.tell("goes down").change(|provider| provider.behaviour = Behaviour::Down)
+    }
+
+    /// Takes connections again. What waited goes on once time reaches its next retry.
+    #[track_caller]
+    pub fn come_back(self) -> Self {
+        self.tell("is back").change(|provider| provider.behaviour = Behaviour::Apply(None))
+    }
+
+    /// Leaves effects queued and unchecked, as a busy host would, so that something can happen before they leave.
+    #[track_caller]
+    pub fn pause(self) -> Self {
+        self.tell("is paused").change(|provider| provider.paused = true)
+    }
+
+    /// Lets queued effects go, if they are still wanted and their evidence holds.
+    #[track_caller]
+    pub fn resume(self) -> Self {
+        self.tell("resumes").change(|provider| provider.paused = false)
+    }
+
+    /// Makes the connector like the one that you have configured.
+    #[track_caller]
+    pub fn recovery(self, recovery: Recovery) -> Self {
+        let like = match recovery {
+            Recovery::Key => world::Provider::with_key(),
+            Recovery::Lookup => world::Provider::with_lookup(),
+            Recovery::Repeat => world::Provider::model(),
+            Recovery::Person => world::Provider::bare(),
+        };
+        self.stage.known_connectors.push(self.connector.to_owned());
+        self.change(|provider| provider.profile = like.profile)
+    }
+
+    #[track_caller]
+    fn queue(self, behaviour: Behaviour) -> Self {
+        self.change(|provider| provider.next.push_back(behaviour))
+    }
+
+    fn tell(self, news: &str) -> Self {
+        self.stage.world.remark(format!("the connector `{}` {news}", self.connector));
+        self
+    }
+
+    #[track_caller]
+    fn change(self, change: impl FnOnce(&mut world::Provider)) -> Self {
+        self.stage.run(|world| world.provider(self.connector, change));
+        self
+    }
+}
