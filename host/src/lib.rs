@@ -45,6 +45,7 @@ mod hook;
 mod host;
 #[cfg(feature = "http")]
 mod http;
+mod memory;
 mod reach;
 mod sandbox;
 mod schedule;

@@ -47,10 +47,22 @@ CREATE TABLE stateward.instances (
     state        TEXT COLLATE "C" NOT NULL,
     status       TEXT COLLATE "C" NOT NULL,
     data_version BIGINT NOT NULL,
+    remove_at    BIGINT,
     record       TEXT NOT NULL,
     PRIMARY KEY (tenant, instance)
 ) WITH (fillfactor = 70);
 CREATE INDEX instances_by_state ON stateward.instances (tenant, workflow, status, state, key);
+CREATE INDEX instances_to_remove ON stateward.instances (remove_at, tenant, instance) WHERE remove_at IS NOT NULL;
+
+CREATE TABLE stateward.shelves (
+    tenant    TEXT COLLATE "C" NOT NULL,
+    workflow  TEXT COLLATE "C" NOT NULL,
+    status    TEXT COLLATE "C" NOT NULL,
+    state     TEXT COLLATE "C" NOT NULL,
+    shard     BIGINT NOT NULL,
+    instances BIGINT NOT NULL,
+    PRIMARY KEY (tenant, workflow, status, state, shard)
+);
 
 CREATE TABLE stateward.receipts (
     tenant     TEXT COLLATE "C" NOT NULL,
@@ -140,12 +152,14 @@ CREATE INDEX agenda_by_lane ON stateward.agenda (tenant, lane, is_real, due_at);
 CREATE INDEX agenda_awaiting_config ON stateward.agenda (tenant) WHERE awaits_config = 1;
 
 CREATE TABLE stateward.usage (
-    tenant   TEXT COLLATE "C" NOT NULL,
-    shard    BIGINT NOT NULL,
-    steps    BIGINT NOT NULL,
-    fuel     BIGINT NOT NULL,
-    effects  BIGINT NOT NULL,
-    attempts BIGINT NOT NULL,
+    tenant        TEXT COLLATE "C" NOT NULL,
+    shard         BIGINT NOT NULL,
+    steps         BIGINT NOT NULL,
+    fuel          BIGINT NOT NULL,
+    effects       BIGINT NOT NULL,
+    attempts      BIGINT NOT NULL,
+    input_tokens  BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
     PRIMARY KEY (tenant, shard)
 );
 
@@ -157,3 +171,20 @@ CREATE TABLE stateward.audit (
 );
 CREATE INDEX audit_by_tenant ON stateward.audit (tenant, position);
 CREATE INDEX audit_by_resource ON stateward.audit (tenant, resource, position);
+
+CREATE TABLE stateward.contacts (
+    tenant  TEXT COLLATE "C" NOT NULL,
+    contact TEXT COLLATE "C" NOT NULL,
+    facts   TEXT NOT NULL,
+    PRIMARY KEY (tenant, contact)
+);
+
+CREATE TABLE stateward.notes (
+    tenant    TEXT COLLATE "C" NOT NULL,
+    name      TEXT COLLATE "C" NOT NULL,
+    version   BIGINT NOT NULL,
+    is_latest BIGINT NOT NULL,
+    record    TEXT,
+    PRIMARY KEY (tenant, name, version)
+);
+CREATE UNIQUE INDEX notes_latest ON stateward.notes (tenant, name) WHERE is_latest = 1;

@@ -42,6 +42,7 @@ CREATE TABLE versions (
 CREATE INDEX versions_by_digest ON versions (digest);
 
 -- `instance` is a hash of workflow and key. `stamp` is random and new with each commit: the compared value.
+-- `remove_at` is set once it is final.
 CREATE TABLE instances (
     tenant       TEXT    NOT NULL,
     instance     BLOB    NOT NULL,
@@ -51,12 +52,26 @@ CREATE TABLE instances (
     state        TEXT    NOT NULL,
     status       TEXT    NOT NULL,
     data_version INTEGER NOT NULL,
+    remove_at    INTEGER,
     record       TEXT    NOT NULL,
     PRIMARY KEY (tenant, instance)
 ) STRICT;
 CREATE INDEX instances_by_state ON instances (tenant, workflow, status, state, key);
+CREATE INDEX instances_to_remove ON instances (remove_at, tenant, instance) WHERE remove_at IS NOT NULL;
 
--- `event` is a hash of the event's id. After an erasure only the hashes are left, until `expires_at`.
+-- How many instances each shelf of `instances_by_state` holds: the sum over its shards, as in `usage`.
+CREATE TABLE shelves (
+    tenant    TEXT    NOT NULL,
+    workflow  TEXT    NOT NULL,
+    status    TEXT    NOT NULL,
+    state     TEXT    NOT NULL,
+    shard     INTEGER NOT NULL,
+    instances INTEGER NOT NULL,
+    PRIMARY KEY (tenant, workflow, status, state, shard)
+) STRICT, WITHOUT ROWID;
+
+-- `event` is a hash of the event's id. One whose step has left the history lasts until `expires_at`; after an
+-- erasure only its hashes do. A contact, too, has a receipt for each effect that has written to it.
 CREATE TABLE receipts (
     tenant     TEXT    NOT NULL,
     instance   BLOB    NOT NULL,
@@ -147,12 +162,14 @@ CREATE INDEX agenda_awaiting_config ON agenda (tenant) WHERE awaits_config = 1;
 
 -- Each writer adds to its own `shard`, so that hosts do not queue on one row.
 CREATE TABLE usage (
-    tenant   TEXT    NOT NULL,
-    shard    INTEGER NOT NULL,
-    steps    INTEGER NOT NULL,
-    fuel     INTEGER NOT NULL,
-    effects  INTEGER NOT NULL,
-    attempts INTEGER NOT NULL,
+    tenant        TEXT    NOT NULL,
+    shard         INTEGER NOT NULL,
+    steps         INTEGER NOT NULL,
+    fuel          INTEGER NOT NULL,
+    effects       INTEGER NOT NULL,
+    attempts      INTEGER NOT NULL,
+    input_tokens  INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
     PRIMARY KEY (tenant, shard)
 ) STRICT, WITHOUT ROWID;
 
@@ -164,3 +181,21 @@ CREATE TABLE audit (
 ) STRICT;
 CREATE INDEX audit_by_tenant ON audit (tenant, position);
 CREATE INDEX audit_by_resource ON audit (tenant, resource, position);
+
+CREATE TABLE contacts (
+    tenant  TEXT NOT NULL,
+    contact TEXT NOT NULL,
+    facts   TEXT NOT NULL,
+    PRIMARY KEY (tenant, contact)
+) STRICT;
+
+-- A deleted note keeps one row with no record, so that its version numbers are never used again.
+CREATE TABLE notes (
+    tenant    TEXT    NOT NULL,
+    name      TEXT    NOT NULL,
+    version   INTEGER NOT NULL,
+    is_latest INTEGER NOT NULL,
+    record    TEXT,
+    PRIMARY KEY (tenant, name, version)
+) STRICT;
+CREATE UNIQUE INDEX notes_latest ON notes (tenant, name) WHERE is_latest = 1;

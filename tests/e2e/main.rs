@@ -16,6 +16,7 @@ mod hooks;
 mod inbox;
 mod invoice;
 mod isolation;
+mod memory;
 mod outbox;
 mod people;
 mod proposals;

@@ -92,7 +92,7 @@ impl Instance {
     /// Its effects, oldest first.
     pub async fn effects(&self, page: &PageRequest) -> Result<Page<EffectView>> {
         self.snapshot().await?;
-        let effects = self.tenant.engine.store.effects(&self.address, page.after_number()?, page.to_fetch()?).await?;
+        let effects = self.tenant.engine.store.effects(&self.address, page.onward()?, page.to_fetch()?).await?;
         Ok(page.by_number(effects, |effect| effect.number).map(|effect| view(effect, None)))
     }
 

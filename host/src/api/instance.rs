@@ -1,46 +1,15 @@
-//! Looking at instances and their history, and erasing one.
+//! Looking at one instance, and erasing it.
 
 use serde::Serialize;
-use stateward_rules::{Changes, Entry, Happening, Json, Machine, Snapshot, Span, Standing, Time};
+use stateward_rules::{Changes, Json, Machine, Snapshot, Time};
 
-use crate::{
-    Error, EvidenceView, Page, PageRequest, Result, Tenant, Workflow, address::Address, store::InstanceFilter,
-};
-
-/// Longer than any provider is known to go on resending a webhook.
-pub(crate) const IDS_OUTLIVE_ERASURE: Span = Span::days(45);
+use crate::{Error, Page, PageRequest, Result, Tenant, Workflow, address::Address};
 
 /// A handle on one instance of a workflow, which need not exist yet.
 #[derive(Clone)]
 pub struct Instance {
     pub(crate) tenant: Tenant,
     pub(crate) address: Address,
-}
-
-/// Which instances to list. The default is all.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct InstanceQuery {
-    /// Only those in this state.
-    pub state: Option<String>,
-    /// Only those that are `active`, `blocked` or `final`.
-    pub status: Option<String>,
-}
-
-/// An instance in a list.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct InstanceSummary {
-    /// Its key.
-    pub key: String,
-    /// Its state.
-    pub state: String,
-    /// `active`, `blocked` or `final`.
-    pub status: &'static str,
-    /// Its revision.
-    pub revision: u64,
-    /// When it last changed.
-    pub updated_at: Time,
 }
 
 /// Where an instance stands.
@@ -103,62 +72,19 @@ pub struct StallView {
     pub task: Option<String>,
 }
 
-/// One step of an instance's history.
+/// An event that has been accepted, and not yet decided.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct StepView {
-    /// Rises with each step, with gaps. It is the cursor of the steps after this one.
-    pub number: u64,
-    /// When it was taken.
-    pub at: Time,
-    /// Its event.
-    pub event: EventView,
-    /// `applied`, `refused` or `skipped`.
-    pub outcome: &'static str,
-    /// The state before it.
-    pub from: String,
-    /// The state after it.
-    pub to: String,
-    /// The revision after it.
-    pub revision: u64,
-    /// The workflow version that decided it.
-    pub version: u32,
-    /// The code of why it was not applied.
-    pub reason: Option<&'static str>,
-    /// The same, as a sentence.
-    pub detail: Option<String>,
-    /// What the guest read.
-    pub evidence: Vec<EvidenceView>,
-    /// What the guest declared.
-    pub effects: Vec<DeclaredEffect>,
-    /// What the guest printed.
-    pub log: String,
-}
-
-/// The event of a step.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct EventView {
+pub struct WaitingEvent {
     /// Its id.
     pub id: String,
     /// Its type.
     #[serde(rename = "type")]
     pub event_type: String,
-    /// Its data, where the definition says `retain`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub data: Option<Json>,
-}
-
-/// An effect that a step declared.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct DeclaredEffect {
-    /// Its id.
-    pub id: String,
-    /// Its kind.
-    pub kind: String,
-    /// Its label.
-    pub label: String,
+    /// When it was accepted.
+    pub received_at: Time,
+    /// Whether it is held until a state takes it, rather than in line.
+    pub held: bool,
 }
 
 impl Workflow {
@@ -168,26 +94,6 @@ impl Workflow {
             address: Address::new(self.tenant.name.clone(), self.name.clone(), key),
             tenant: self.tenant.clone(),
         }
-    }
-
-    /// The workflow's instances, by key.
-    pub async fn instances(&self, query: &InstanceQuery, page: &PageRequest) -> Result<Page<InstanceSummary>> {
-        self.tenant.config().await?.workflow(&self.name)?;
-        let status = query.status.as_deref().map(|status| super::word("status", status, Standing::ALL)).transpose()?;
-        let filter = InstanceFilter { state: super::searchable("state", &query.state)?, status };
-        let found = self
-            .tenant
-            .engine
-            .store
-            .instances(&self.tenant.name, &self.name, filter, &page.after()?, page.to_fetch()?)
-            .await?;
-        Ok(page.by_name(found, |listed| &listed.key).map(|listed| InstanceSummary {
-            key: listed.key,
-            state: listed.state,
-            status: listed.instance.standing().as_str(),
-            revision: listed.instance.revision,
-            updated_at: listed.instance.updated_at,
-        }))
     }
 }
 
@@ -226,11 +132,16 @@ impl Instance {
         })
     }
 
-    /// Its steps, oldest first.
-    pub async fn history(&self, page: &PageRequest) -> Result<Page<StepView>> {
-        self.snapshot().await?;
-        let entries = self.tenant.engine.store.steps(&self.address, page.after_number()?, page.to_fetch()?).await?;
-        Ok(page.by_number(entries.into_iter().filter_map(StepView::of).collect(), |step| step.number))
+    /// The events in its inbox, in their order, and then those that are held.
+    pub async fn inbox(&self, page: &PageRequest) -> Result<Page<WaitingEvent>> {
+        let (Snapshot { inbox, held, .. }, after) = (self.snapshot().await?, page.after_number()?);
+        let fetched = (1..).zip(inbox.into_iter().chain(held)).skip(after as usize).take(page.to_fetch()? as usize);
+        Ok(page.by_number(fetched.collect(), |(place, _)| *place).map(|(_, event)| WaitingEvent {
+            id: event.id,
+            event_type: event.event_type,
+            received_at: event.received_at,
+            held: event.place.is_none(),
+        }))
     }
 
     /// Removes the instance, leaving only hashes of its event ids for 45 days. Refused while an effect may
@@ -242,7 +153,7 @@ impl Instance {
         let resource = format!("workflows/{}/instances", address.workflow);
         let audit =
             self.tenant.audit_entry("erase", resource, format!("the one whose hash is {}", hex::encode(address.hash)));
-        engine.store.erase_instance(address, force, engine.clock.now() + IDS_OUTLIVE_ERASURE, Some(audit)).await?;
+        engine.store.erase_instance(address, force, engine.clock.now(), audit).await?;
         engine.mailboxes.forget(Some(address));
         engine.store.purge_log().await;
         Ok(())
@@ -252,32 +163,5 @@ impl Instance {
         self.tenant.config().await?.workflow(&self.address.workflow)?;
         let loaded = self.tenant.engine.store.load(&self.address, &[], None).await?;
         loaded.filed.map(|_| loaded.snapshot).ok_or_else(|| Error::not_found("instance", &self.address.key))
-    }
-}
-
-impl StepView {
-    pub(crate) fn of(Entry { number, at, happening }: Entry) -> Option<Self> {
-        let Happening::Step(step) = happening else { return None };
-        let (reason, detail) = super::split(step.reason);
-        let effects = step.effects.into_iter().map(|(id, identity)| DeclaredEffect {
-            id: id.0,
-            kind: identity.kind,
-            label: identity.label,
-        });
-        Some(Self {
-            number,
-            at,
-            event: EventView { id: step.event_id, event_type: step.event_type, data: step.data },
-            outcome: step.outcome.as_str(),
-            from: step.from,
-            to: step.to,
-            revision: step.revision,
-            version: step.version,
-            reason,
-            detail,
-            evidence: EvidenceView::all(step.evidence),
-            effects: effects.collect(),
-            log: step.log,
-        })
     }
 }

@@ -2,11 +2,15 @@
 //!
 //! The HTTP API is these handles behind a check of the caller's role, and its answers are these views.
 
+mod census;
 mod common;
+mod contact;
 mod effect;
 mod event;
 mod feed;
+mod history;
 mod instance;
+mod note;
 mod page;
 mod resource;
 mod retry;
@@ -16,13 +20,15 @@ mod tenant;
 mod token;
 mod workflow;
 
+pub use census::{InstanceQuery, InstanceSummary, StateCount};
 pub use common::Common;
+pub use contact::{ContactFact, ContactView};
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
 pub use event::{DryRun, Sent};
 pub use feed::{Change, Feed, FeedItem};
-pub use instance::{
-    DeclaredEffect, EventView, Instance, InstanceQuery, InstanceSummary, InstanceView, StallView, StepView, TimerView,
-};
+pub use history::{DeclaredEffect, EventView, StepView};
+pub use instance::{Instance, InstanceView, StallView, TimerView, WaitingEvent};
+pub use note::NoteView;
 pub use page::{Page, PageRequest};
 #[cfg(feature = "http")]
 pub(crate) use resource::MOST_RESOURCE_BYTES;

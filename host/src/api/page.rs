@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Bound};
 
 use serde::Serialize;
 
-use crate::{Error, Result};
+use crate::{Error, Result, store::Onward};
 
 const USUAL: u64 = 100;
 const LARGEST: u64 = 1000;
@@ -17,6 +17,8 @@ pub struct PageRequest {
     pub limit: Option<u64>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
+    /// Turns round a list that is oldest first: history, effects, tasks or the audit trail.
+    pub newest_first: bool,
 }
 
 /// A part of a list.
@@ -32,7 +34,7 @@ pub struct Page<T> {
 impl PageRequest {
     /// The page of up to `limit` items that follows `cursor`, or the first.
     pub fn new(limit: u64, cursor: Option<String>) -> Self {
-        Self { limit: Some(limit), cursor }
+        Self { limit: Some(limit), cursor, newest_first: false }
     }
 
     /// One more than the limit, which shows whether there is another page.
@@ -57,6 +59,19 @@ impl PageRequest {
 
     pub(crate) fn after_number(&self) -> Result<u64> {
         self.cursor.as_deref().map_or(Ok(0), str::parse).map_err(|_| bad_cursor())
+    }
+
+    pub(crate) fn onward(&self) -> Result<Onward> {
+        if self.newest_first {
+            self.before_number().map(Onward::Before)
+        } else {
+            self.after_number().map(Onward::After)
+        }
+    }
+
+    /// For a list that runs from the highest number down.
+    pub(crate) fn before_number(&self) -> Result<u64> {
+        self.cursor.as_deref().map_or(Ok(u64::MAX), str::parse).map_err(|_| bad_cursor())
     }
 
     /// The page within `fetched`, which is ordered by `name`.

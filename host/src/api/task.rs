@@ -8,7 +8,7 @@ use crate::{
     address::Address,
     catalog::Config,
     step::{Needs, Turn},
-    store::TaskFilter,
+    store::{Onward, TaskFilter},
 };
 
 /// Which tasks to list. The default is all that are unfinished.
@@ -150,7 +150,12 @@ impl Tenant {
             key: super::searchable("key", &query.key)?,
             overdue: query.overdue.map(|overdue| (overdue, now)),
         };
-        let found = self.engine.store.tasks(&self.name, filter, &page.after()?, page.to_fetch()?).await?;
+        let onward = match (page.newest_first, page.after()?) {
+            (false, last) => Onward::After(last),
+            // Every id sorts before a tilde.
+            (true, last) => Onward::Before(if last.is_empty() { "~".into() } else { last }),
+        };
+        let found = self.engine.store.tasks(&self.name, filter, onward, page.to_fetch()?).await?;
         Ok(page.by_name(found, |(_, task)| &task.id.0).map(|(address, task)| view(&address, task, now)))
     }
 

@@ -44,6 +44,10 @@ pub struct UsageView {
     pub effects: u64,
     /// Attempts at effects.
     pub attempts: u64,
+    /// Tokens sent to models, as their providers counted them.
+    pub input_tokens: u64,
+    /// Tokens that models wrote, also in answers that could not be used.
+    pub output_tokens: u64,
     /// Instances stored.
     pub instances: u64,
     /// The bytes of its records and components, without the database's own overhead.
@@ -104,6 +108,8 @@ impl Tenant {
             fuel,
             effects: used.effects,
             attempts: used.attempts,
+            input_tokens: used.input_tokens,
+            output_tokens: used.output_tokens,
             instances,
             storage_bytes,
         })
@@ -113,7 +119,7 @@ impl Tenant {
     pub async fn audit_trail(&self, resource: Option<String>, page: &PageRequest) -> Result<Page<AuditEntry>> {
         self.config().await?;
         let resource = super::searchable("resource", &resource)?;
-        let entries = self.engine.store.audit(&self.name, resource, page.after_number()?, page.to_fetch()?).await?;
+        let entries = self.engine.store.audit(&self.name, resource, page.onward()?, page.to_fetch()?).await?;
         Ok(page.by_number(entries, |(position, _)| *position).map(|(_, entry)| entry))
     }
 

@@ -239,6 +239,7 @@ impl Workflow {
                 .map(|_| definition.data_version),
             renamed: &definition.renamed,
             disturbed: old.map(|old| definition.disturbed_states(old)).unwrap_or_default(),
+            kept_longer: old.map_or(0, |old| definition.keep_for.millis() as i64 - old.keep_for.millis() as i64),
         };
         let stranded = engine.store.activate(&config.tenant, config.epoch, activation).await?;
         Ok(stranded.map(|stranded| if stranded.is_empty() { Ok(record) } else { Err(stranded) }))

@@ -14,6 +14,7 @@ use crate::{
     access::TokenRecord,
     connector::{self, Courier},
     hook::Hook,
+    memory,
     source::{self, Reader},
     store::{COMMON, Kind, Store, decode},
     vault::SecretRecord,
@@ -117,6 +118,7 @@ impl Config {
     pub fn source(&self, name: &str) -> Result<&Arc<dyn Reader>, Reason> {
         (self.registered.sources.get(name))
             .or_else(|| self.owner(Kind::Source, name).sources.get(name))
+            .or_else(|| memory::source(name))
             .ok_or_else(|| Cause::NotConfigured.because(format!("the source {} is not configured", quote(name))))
     }
 

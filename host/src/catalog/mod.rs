@@ -142,7 +142,9 @@ impl Engine {
             let slot = engine.catalog.slots.get_with_by_ref(&tenant, Arc::default);
             slot.suspect.fetch_add(1, SeqCst);
             let written = write.await;
-            match engine.config(&tenant).await {
+            // Not through the cache: if this slot was evicted meanwhile, another may hold the old epoch unsuspected.
+            let reload = async { engine.catalog.at(&engine.store, &tenant, engine.store.epoch(&tenant).await?).await };
+            match reload.await {
                 Err(error) if error.code() != "not_found" => {
                     tracing::warn!(tenant, "its configuration could not be loaded: {error}")
                 }

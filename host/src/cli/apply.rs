@@ -1,4 +1,4 @@
-//! `stateward apply`: stores the sources, connectors and hooks of one TOML file.
+//! `stateward apply`: stores the sources, connectors, hooks and notes of one TOML file.
 //! The host checks every entry before any is stored, so a bad file changes none of them.
 
 use std::{collections::BTreeMap, path::PathBuf};
@@ -13,7 +13,8 @@ use toml::{Table, Value};
 use super::{Client, Exit, Failure, Page, Report, Result, input, route::Route, terminal, views::Stored};
 
 /// The file's sections, which are also the API's collections, and what each holds.
-const SECTIONS: [(&str, &str); 3] = [("sources", "source"), ("connectors", "connector"), ("hooks", "hook")];
+const SECTIONS: [(&str, &str); 4] =
+    [("sources", "source"), ("connectors", "connector"), ("hooks", "hook"), ("notes", "note")];
 
 #[derive(Args)]
 pub struct Apply {
@@ -128,7 +129,7 @@ fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
         _ => format!("unknown section {}; {}", quote(unknown), suggest(unknown, SECTIONS.map(|(name, _)| name))),
     }));
     if entries.is_empty() && problems.is_empty() {
-        problems.push("it has no `[sources.NAME]`, `[connectors.NAME]` or `[hooks.NAME]`".into());
+        problems.push("it has no `[sources.NAME]`, `[connectors.NAME]`, `[hooks.NAME]` or `[notes.NAME]`".into());
     }
     if problems.is_empty() { Ok(entries) } else { Err(problems) }
 }

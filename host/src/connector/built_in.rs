@@ -3,15 +3,18 @@
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
-use stateward_rules::{Cause, EVENTS, Fate, Finding, HUMAN, Json, Lookup, Message, Outcome, Profile, Span, json, name};
+use stateward_rules::{
+    CONTACTS, Cause, EVENTS, Fate, Finding, HUMAN, Json, Lookup, Message, Outcome, Profile, Span, json, name,
+};
 
 use super::{Courier, Errand, Prepared};
-use crate::{address::Address, store::Handled};
+use crate::{address::Address, memory, store::Handled};
 
 pub fn built_in(name: &str) -> Option<Arc<dyn Courier>> {
     match name {
         HUMAN => Some(Arc::new(Human)),
         EVENTS => Some(Arc::new(Events)),
+        CONTACTS => Some(Arc::new(memory::Contacts)),
         _ => None,
     }
 }

@@ -72,10 +72,14 @@ impl Drop for Unread {
     }
 }
 
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+/// A body that may be any JSON, but must be there.
+pub fn any(bytes: &[u8]) -> Result<Json> {
     let text = std::str::from_utf8(bytes).map_err(|_| malformed("the body is not UTF-8 text".into()))?;
-    let json = Json::parse(if text.trim().is_empty() { "{}" } else { text }, json::MAX_DEPTH)
-        .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
+    Json::parse(text, json::MAX_DEPTH).map_err(|error| malformed(format!("the body is not valid JSON: {error}")))
+}
+
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let json = any(if bytes.trim_ascii().is_empty() { b"{}" } else { bytes })?;
     // Serde would take an array's items for the members, in their order.
     if json.as_str().starts_with('[') {
         return Err(Error::invalid("the body must be a JSON object, not an array"));

@@ -150,14 +150,19 @@ impl Call {
         Ok(Query(query))
     }
 
-    /// The query of a list: `limit`, `cursor` and `filters`.
+    /// The query of a list: `limit`, `cursor` and `filters`, which may have `order` among them.
     pub fn paged(&self, filters: &[&str]) -> Result<(PageRequest, Query)> {
         let query = self.query(&[filters, &["limit", "cursor"]].concat())?;
         let limit = query
             .text("limit")
             .map(|limit| limit.parse().map_err(|_| malformed("`limit` must be a whole number".into())))
             .transpose()?;
-        Ok((PageRequest { limit, cursor: query.text("cursor") }, query))
+        let newest_first = match query.text("order").as_deref() {
+            None | Some("oldest") => false,
+            Some("newest") => true,
+            Some(_) => return Err(malformed("`order` must be `oldest` or `newest`".into())),
+        };
+        Ok((PageRequest { limit, cursor: query.text("cursor"), newest_first }, query))
     }
 
     pub fn page(&self) -> Result<PageRequest> {

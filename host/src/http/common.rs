@@ -33,6 +33,6 @@ pub async fn delete_secret(call: Call) -> Reply {
 }
 
 pub async fn audit_trail(call: Call) -> Reply {
-    let (common, (page, query)) = (call.common()?, call.paged(&["resource"])?);
+    let (common, (page, query)) = (call.common()?, call.paged(&["resource", "order"])?);
     ok(common.audit_trail(query.text("resource"), &page).await?)
 }

@@ -95,6 +95,6 @@ pub async fn revoke_token(call: Call) -> Reply {
 }
 
 pub async fn audit_trail(call: Call) -> Reply {
-    let (tenant, (page, query)) = (call.tenant(ADMIN)?, call.paged(&["resource"])?);
+    let (tenant, (page, query)) = (call.tenant(ADMIN)?, call.paged(&["resource", "order"])?);
     ok(tenant.audit_trail(query.text("resource"), &page).await?)
 }

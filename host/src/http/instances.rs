@@ -7,7 +7,7 @@ use super::{
     call::Call,
     reply::{Reply, done, ok, sent},
 };
-use crate::{InstanceQuery, Role};
+use crate::{InstanceQuery, Page, Role};
 
 const READ: &[Role] = &[Role::Read];
 
@@ -36,8 +36,18 @@ pub async fn event(call: Call) -> Reply {
 }
 
 pub async fn list(call: Call) -> Reply {
-    let (workflow, (page, query)) = (call.workflow(READ)?, call.paged(&["state", "status"])?);
-    ok(workflow.instances(&InstanceQuery { state: query.text("state"), status: query.text("status") }, &page).await?)
+    let (workflow, (page, query)) = (call.workflow(READ)?, call.paged(&["state", "status", "prefix"])?);
+    let query =
+        InstanceQuery { state: query.text("state"), status: query.text("status"), prefix: query.text("prefix") };
+    ok(workflow.instances(&query, &page).await?)
+}
+
+pub async fn counts(call: Call) -> Reply {
+    ok(Page { items: call.workflow(READ)?.counts().await?, next: None })
+}
+
+pub async fn inbox(call: Call) -> Reply {
+    ok(call.instance(READ)?.inbox(&call.page()?).await?)
 }
 
 pub async fn get(call: Call) -> Reply {
@@ -45,11 +55,11 @@ pub async fn get(call: Call) -> Reply {
 }
 
 pub async fn history(call: Call) -> Reply {
-    ok(call.instance(READ)?.history(&call.page()?).await?)
+    ok(call.instance(READ)?.history(&call.paged(&["order"])?.0).await?)
 }
 
 pub async fn effects(call: Call) -> Reply {
-    ok(call.instance(READ)?.effects(&call.page()?).await?)
+    ok(call.instance(READ)?.effects(&call.paged(&["order"])?.0).await?)
 }
 
 pub async fn effect(call: Call) -> Reply {

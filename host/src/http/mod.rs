@@ -6,6 +6,7 @@ mod common;
 mod config;
 mod hooks;
 mod instances;
+mod memory;
 mod operator;
 mod reply;
 mod server;
@@ -84,6 +85,7 @@ impl HttpService {
         Router::new()
             .route("/healthz", get(operator::health))
             .route("/readyz", get(operator::readiness))
+            .route("/v1/whoami", get(operator::whoami))
             .route("/v1/clock", get(operator::clock).post(operator::move_clock))
             .route("/v1/hooks/{tenant}/{name}", post(hooks::deliver))
             .route("/v1/feed", get(operator::feed))
@@ -104,6 +106,14 @@ impl HttpService {
                 &tenant("/secrets/{name}"),
                 get(config::secret).put(config::put_secret).delete(config::delete_secret),
             )
+            .route(&tenant("/notes"), get(memory::notes))
+            .route(&tenant("/notes/{name}"), get(memory::note).put(memory::put_note).delete(memory::delete_note))
+            .route(&tenant("/notes/{name}/versions"), get(memory::note_versions))
+            .route(&tenant("/contacts"), get(memory::contacts))
+            .route(
+                &tenant("/contacts/{key}"),
+                get(memory::contact).put(memory::put_contact).delete(memory::erase_contact),
+            )
             .route(&tenant("/tokens"), get(config::tokens).post(config::create_token))
             .route(&tenant("/tokens/{id}"), get(config::token).delete(config::revoke_token))
             .route(&tenant("/tasks"), get(tasks::list))
@@ -113,10 +123,12 @@ impl HttpService {
             .route(&tenant("/workflows"), get(workflows::list))
             .route(&workflow(""), get(workflows::get).put(workflows::put).delete(workflows::delete))
             .route(&workflow("/versions"), get(workflows::versions))
+            .route(&workflow("/counts"), get(instances::counts))
             .route(&workflow("/instances"), get(instances::list))
             .route(&instance(""), get(instances::get).delete(instances::erase))
             .route(&instance("/events"), post(instances::send))
             .route(&instance("/events/{id}"), get(instances::event))
+            .route(&instance("/inbox"), get(instances::inbox))
             .route(&instance("/history"), get(instances::history))
             .route(&instance("/effects"), get(instances::effects))
             .route(&instance("/effects/{id}"), get(instances::effect))

@@ -26,6 +26,12 @@ pub async fn readiness(State(service): State<HttpService>) -> Reply {
     health().await
 }
 
+pub async fn whoami(Call { caller, .. }: Call) -> Reply {
+    let roles = [Role::Admin, Role::Deploy, Role::Send, Role::Operate, Role::Read];
+    let roles = Vec::from_iter(roles.into_iter().filter(|role| caller.may(*role)));
+    ok(json!({"subject": caller.subject, "tenant": caller.tenant, "roles": roles}))
+}
+
 pub async fn clock(call: Call) -> Reply {
     show_clock(call.host())
 }

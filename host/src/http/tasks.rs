@@ -15,7 +15,7 @@ const ACTIONS: [&str; 9] = ["assign", "accept", "decline", "complete", "approve"
 
 pub async fn list(call: Call) -> Reply {
     let tenant = call.tenant(&[Role::Read])?;
-    let (page, query) = call.paged(&["status", "type", "overdue", "owner", "workflow", "key"])?;
+    let (page, query) = call.paged(&["status", "type", "overdue", "owner", "workflow", "key", "order"])?;
     let query = TaskQuery {
         status: query.text("status"),
         task_type: query.text("type"),

@@ -4,6 +4,7 @@
 //! scheduled before a restart or by another host.
 
 mod lane;
+mod retention;
 
 use std::{
     collections::HashMap,
@@ -66,7 +67,7 @@ impl Engine {
                 if shared { SHARED_SWEEP } else { OWN_SWEEP },
                 |engine| async move { engine.find_work(None).await },
             );
-            self.every(TIDYING, |engine| async move { engine.tidy().await });
+            self.every(TIDYING, |engine| async move { engine.enforce_retention().await });
         }
     }
 
@@ -82,18 +83,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Removes what erasures left behind.
-    pub async fn tidy(&self) -> Result<()> {
-        self.store.finish_erasures().await?;
-        self.store.forget_erased_ids(self.clock.now()).await?;
-        for digest in self.store.delete_unused_components().await? {
-            self.sandbox.forget(&digest).await;
-        }
-        self.store.purge_log().await;
-        Ok(())
-    }
-
-    /// Runs `chore` now and then once a `period`, until the host stops.
+    /// Runs `chore` now and then once a `period`, or sooner if a manual clock moves, until the host stops.
     fn every<F: Future<Output = Result<()>> + Send>(
         self: &Arc<Self>,
         period: Duration,
@@ -101,14 +91,15 @@ impl Engine {
     ) {
         let engine = self.clone();
         let repeat = async move {
-            let mut failing = false;
+            let (mut failing, mut clock_moves) = (false, engine.clock.moves());
             loop {
                 let failure = chore(engine.clone()).await.err();
                 if let Some(error) = failure.as_ref().filter(|_| !failing) {
                     tracing::warn!("background work failed, and will be tried again: {error}");
                 }
                 failing = failure.is_some();
-                tokio::time::sleep(if failing { period.min(Duration::from_secs(1)) } else { period }).await;
+                let pause = if failing { period.min(Duration::from_secs(1)) } else { period };
+                tokio::time::timeout(pause, clock_moves.changed()).await.ok();
             }
         };
         self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(repeat));

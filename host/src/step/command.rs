@@ -50,6 +50,8 @@ pub struct Turn<'a> {
 pub struct Extras {
     pub audit: Vec<AuditEntry>,
     pub attempts: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
 }
 
 pub(super) trait Transition: Send + Sync {

@@ -290,11 +290,19 @@ impl Round<'_> {
 
     async fn store(&mut self, work: &Work) -> Result<(), Setback> {
         let Loaded { filed, snapshot, .. } = &self.loaded;
-        let mut commit =
-            Commit::new(self.address, self.config.epoch, filed.as_ref(), snapshot, &work.changes, work.woken);
+        let mut commit = Commit::new(
+            self.address,
+            self.config.epoch,
+            &self.workflow.active,
+            filed.as_ref(),
+            snapshot,
+            &work.changes,
+            work.woken,
+        );
         work.extras.audit.iter().for_each(|entry| commit.audit(entry));
         let unbilled = &self.config.quota.unbilled_fuel;
         (commit.usage.fuel, commit.usage.attempts) = (unbilled.swap(0, Ordering::Relaxed), work.extras.attempts);
+        (commit.usage.input_tokens, commit.usage.output_tokens) = (work.extras.input_tokens, work.extras.output_tokens);
         let (fuel, filed, scheduled) = (commit.usage.fuel, commit.filed.clone(), std::mem::take(&mut commit.scheduled));
         let committed = self.engine.store.commit(commit).await;
         if !matches!(committed, Ok(Committed::Durably)) {

@@ -1,9 +1,10 @@
 //! Turns an instance's changes into rows. The writer stores them, together with those of other instances.
 
-use stateward_rules::{Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Time};
+use stateward_rules::{Active, Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Time};
 
 use super::{
-    AuditEntry, LaneKey,
+    AuditEntry, LaneKey, Usage,
+    shelves::Shelf,
     sql::{Value, encode, row},
 };
 use crate::address::{Address, short_hash};
@@ -27,23 +28,11 @@ impl Filed {
             generation: instance.generation,
         }
     }
-}
 
-/// What a tenant has used.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Usage {
-    pub steps: u64,
-    pub fuel: u64,
-    pub effects: u64,
-    pub attempts: u64,
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, more: Self) {
-        self.steps += more.steps;
-        self.fuel += more.fuel;
-        self.effects += more.effects;
-        self.attempts += more.attempts;
+    /// The state that activations have renamed it to since it was stored.
+    fn state_under<'a>(&'a self, active: &'a Active) -> &'a str {
+        let renames = active.renames.range(self.generation + 1..);
+        renames.fold(&self.shelf.0, |state, (_, renamed)| renamed.get(state).unwrap_or(state))
     }
 }
 
@@ -62,6 +51,7 @@ pub(super) enum Write {
     Schedule,
     Unschedule,
     Audit,
+    Count,
     Usage,
 }
 
@@ -70,7 +60,8 @@ impl Write {
     pub fn statement(self) -> (&'static str, &'static str) {
         match self {
             Self::Shelve => (
-                "UPDATE @instances SET state = v.column3, status = v.column4, data_version = v.column5 FROM (VALUES",
+                "UPDATE @instances SET state = v.column3, status = v.column4, data_version = v.column5,
+                 remove_at = v.column6 FROM (VALUES",
                 ") AS v WHERE tenant = v.column1 AND instance = v.column2",
             ),
             Self::Receipt => (
@@ -108,10 +99,17 @@ impl Write {
             ),
             Self::Unschedule => ("DELETE FROM @agenda WHERE (tenant, effect, instance) IN (SELECT * FROM (VALUES", ") AS v)"),
             Self::Audit => ("INSERT INTO @audit (tenant, resource, record) VALUES", ""),
+            Self::Count => (
+                "INSERT INTO @shelves AS old VALUES",
+                "ON CONFLICT (tenant, workflow, status, state, shard)
+                 DO UPDATE SET instances = old.instances + excluded.instances",
+            ),
             Self::Usage => (
                 "INSERT INTO @usage AS old VALUES",
                 "ON CONFLICT (tenant, shard) DO UPDATE SET steps = old.steps + excluded.steps, fuel = old.fuel + excluded.fuel,
-                 effects = old.effects + excluded.effects, attempts = old.attempts + excluded.attempts",
+                 effects = old.effects + excluded.effects, attempts = old.attempts + excluded.attempts,
+                 input_tokens = old.input_tokens + excluded.input_tokens,
+                 output_tokens = old.output_tokens + excluded.output_tokens",
             ),
         }
     }
@@ -125,6 +123,7 @@ pub struct Commit {
     /// The row that creates the instance, or the one that is compared and set.
     pub(super) instance: Vec<Value>,
     pub(super) rows: Vec<(Write, Vec<Value>)>,
+    pub(super) moves: Vec<(Shelf, i64)>,
     pub usage: Usage,
     /// How the instance is filed once this has committed.
     pub filed: Filed,
@@ -138,6 +137,7 @@ impl Commit {
     pub fn new(
         address: &Address,
         epoch: i64,
+        active: &Active,
         before: Option<&Filed>,
         snapshot: &Snapshot,
         changes: &Changes,
@@ -146,9 +146,21 @@ impl Commit {
         let filed = Filed::of(snapshot, rand::random());
         let Address { tenant, workflow, key, hash } = address;
         let ((state, status, data_version), record) = (&filed.shelf, encode(&snapshot.instance));
+        let remove_at = snapshot.instance.finished_at.map(|at| at + active.definition.keep_for);
         let instance = match before {
             Some(before) => row![tenant, *hash, before.stamp, filed.stamp, record],
-            None => row![tenant, *hash, filed.stamp, workflow, key, state, status.as_str(), *data_version, record],
+            None => row![
+                tenant,
+                *hash,
+                filed.stamp,
+                workflow,
+                key,
+                state,
+                status.as_str(),
+                *data_version,
+                remove_at,
+                record
+            ],
         };
         let (address, is_new) = (address.clone(), before.is_none());
         let mut commit = Self {
@@ -157,6 +169,7 @@ impl Commit {
             is_new,
             instance,
             rows: Vec::new(),
+            moves: Vec::new(),
             usage: Usage::default(),
             filed: filed.clone(),
             scheduled: Vec::new(),
@@ -164,8 +177,15 @@ impl Commit {
 
         // An activation writes to the shelf and the agenda behind the instance's back.
         let upgraded = before.is_some_and(|before| before.generation != filed.generation);
-        if upgraded || before.is_some_and(|before| before.shelf != filed.shelf) {
-            commit.rows.push((Write::Shelve, row![tenant, *hash, state, status.as_str(), *data_version]));
+        if upgraded || before.is_none_or(|before| before.shelf != filed.shelf) {
+            let shelf = |status: Standing, state: &str| [tenant, workflow, status.as_str(), state].map(String::from);
+            commit.moves.push((shelf(*status, state), 1));
+            if let Some(before) = before {
+                commit.moves.push((shelf(before.shelf.1, before.state_under(active)), -1));
+                commit
+                    .rows
+                    .push((Write::Shelve, row![tenant, *hash, state, status.as_str(), *data_version, remove_at]));
+            }
         }
         if woken || upgraded || before.and_then(|before| before.wake) != filed.wake {
             commit.schedule("", "", filed.wake.map(|(at, awaits_config)| (Due::At(at), awaits_config)));

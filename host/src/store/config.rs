@@ -8,7 +8,7 @@ use super::{
     db::{Fence, Tx},
     sql::{Sql, Value, encode, row, sql},
 };
-use crate::Result;
+use crate::{Error, Result};
 
 /// A kind of resource. All of a tenant's are loaded together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -137,6 +137,14 @@ impl Store {
         let raised =
             tx.run(sql!("UPDATE @tenants SET epoch = epoch + 1 WHERE tenant = ? AND epoch = ?", tenant, epoch)).await?;
         Ok((raised == 1).then_some(tx))
+    }
+
+    /// A transaction on a tenant that is not being erased, and will not be before it ends.
+    pub(super) async fn begin_within(&self, tenant: &str, alone: bool) -> Result<Tx> {
+        let tenants = [tenant];
+        let mut tx = self.db.begin(if alone { Fence::Exclusive(tenant) } else { Fence::Shared(&tenants) }).await?;
+        let found = tx.row(sql!("SELECT epoch FROM @tenants WHERE tenant = ? AND erasing = 0", tenant)).await?;
+        found.map(|_| tx).ok_or_else(|| Error::not_found("tenant", tenant))
     }
 
     /// Adds to the audit trail something that changed no configuration.

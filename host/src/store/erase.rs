@@ -1,19 +1,21 @@
 //! Erasing an instance or a whole tenant. Neither loses an effect that may have been applied, unless forced.
 
-use std::sync::atomic::Ordering::SeqCst;
-
-use stateward_rules::Time;
+use stateward_rules::{Span, Time};
 
 use super::{
     AuditEntry, Store,
     db::{Fence, Tx},
     instances::of,
+    shelves,
     sql::{Sql, sql},
 };
-use crate::{Error, Result, address::Address};
+use crate::{
+    Error, Result,
+    address::{Address, Hash},
+};
 
 /// Every table with a tenant's rows, and the rest of its key. The agenda goes first, so that work stops.
-const TENANT_TABLES: [(&str, &str); 12] = [
+const TENANT_TABLES: [(&str, &str); 15] = [
     ("agenda", "effect, instance"),
     ("resources", "kind, name"),
     ("instances", "instance"),
@@ -24,47 +26,32 @@ const TENANT_TABLES: [(&str, &str); 12] = [
     ("journal", "instance, number"),
     ("receipts", "instance, event"),
     ("versions", "workflow, version"),
+    ("shelves", "workflow, status, state, shard"),
+    ("contacts", "contact"),
+    ("notes", "name, version"),
     ("usage", "shard"),
     ("audit", "position"),
 ];
 /// Few enough that other tenants' commits get their turns in between.
-const ROWS_AT_ONCE: u64 = 1000;
+pub(super) const ROWS_AT_ONCE: u64 = 1000;
+/// Longer than any provider is known to go on resending a webhook.
+pub(super) const IDS_LAST: Span = Span::days(45);
+/// Of a receipt whose id was not used up.
+pub(super) const WAS_REFUSED: &str = r#"answer LIKE '{"outcome":"refused"%'"#;
 
 impl Store {
-    /// Leaves only the hashes of the instance's handled ids, until `keep_until`. False if there is no such instance.
-    pub async fn erase_instance(
-        &self,
-        address: &Address,
-        force: bool,
-        keep_until: Time,
-        audit: Option<AuditEntry>,
-    ) -> Result<bool> {
+    /// Leaves only the hashes of the instance's handled ids. False if there is no such instance.
+    pub async fn erase_instance(&self, address: &Address, force: bool, now: Time, audit: AuditEntry) -> Result<bool> {
         let mut tx = self.db.begin(Fence::Shared(&[&address.tenant])).await?;
-        // First, since this waits for a commit in flight and makes every later one conflict.
-        if tx.run(sql!("DELETE FROM @instances").then(of(address))).await? == 0 {
+        if remove_instances(&mut tx, of(address)).await?.is_empty() {
             return Ok(false);
         }
         if !force {
             refuse_doubt(&mut tx, of(address)).await?;
         }
-        let open_effects =
-            sql!("SELECT id FROM @effects").then(of(address)).then(sql!("AND is_open = 1 UNION ALL SELECT '')"));
-        tx.run(sql!("DELETE FROM @agenda").then(of(address)).then(sql!("AND effect IN (")).then(open_effects)).await?;
-        for table in ["waiting", "effects", "tasks", "precedents", "journal"] {
-            tx.run(sql!(format!("DELETE FROM @{table}")).then(of(address))).await?;
-        }
-        tx.run(
-            sql!("DELETE FROM @receipts").then(of(address)).then(sql!(r#"AND answer LIKE '{"outcome":"refused"%'"#)),
-        )
-        .await?;
-        let tombstones = sql!("UPDATE @receipts SET content = NULL, answer = NULL, expires_at = ?", keep_until);
-        tx.run(tombstones.then(of(address)).then(sql!("AND expires_at IS NULL"))).await?;
-        if let Some(entry) = audit {
-            tx.run(entry.insert(&address.tenant)).await?;
-        }
-        tx.commit().await?;
-        self.log_holds_erased.store(true, SeqCst);
-        Ok(true)
+        remove_parts(&mut tx, &of(address), now).await?;
+        tx.run(audit.insert(&address.tenant)).await?;
+        tx.commit().await.map(|()| true)
     }
 
     /// Makes the tenant vanish at once; [`Self::finish_erasures`] removes its rows. False if there is none.
@@ -98,32 +85,40 @@ impl Store {
                     sql!("DELETE FROM @tenants WHERE tenant = ? AND epoch = ?", tenant, epoch),
                 )
                 .await?;
-            self.log_holds_erased.store(true, SeqCst);
         }
         Ok(())
     }
 
-    /// Takes what was erased out of the write-ahead log too. What cannot be done now is left to the next call.
+    /// Takes what was erased or dropped out of the write-ahead log too. What cannot be done now is left to the next call.
     pub async fn purge_log(&self) {
-        if self.log_holds_erased.swap(false, SeqCst) && !matches!(self.db.empty_log().await, Ok(true)) {
-            self.log_holds_erased.store(true, SeqCst);
-        }
+        self.db.empty_log().await.ok();
     }
+}
 
-    /// Forgets the ids that erased instances left behind, once their time is up.
-    pub async fn forget_erased_ids(&self, now: Time) -> Result<()> {
-        let expired =
-            || sql!("SELECT tenant, instance, event FROM @receipts WHERE expires_at <= ? LIMIT ?", now, ROWS_AT_ONCE);
-        while !self.db.rows(expired()).await?.is_empty() {
-            self.db
-                .write(
-                    Fence::None,
-                    sql!("DELETE FROM @receipts WHERE (tenant, instance, event) IN (").then(expired()).then(sql!(")")),
-                )
-                .await?;
-        }
-        Ok(())
+/// Deletes the instances' own rows, and returns the hash of each. Do it first: it waits for a commit in flight,
+/// and makes every later one conflict.
+pub(super) async fn remove_instances(tx: &mut Tx, which: Sql) -> Result<Vec<Hash>> {
+    let returning = sql!("RETURNING tenant, workflow, status, state, instance");
+    let removed = tx.rows(sql!("DELETE FROM @instances").then(which).then(returning)).await?;
+    shelves::uncount(tx, &removed).await?;
+    removed.iter().map(|row| row.hash(4)).collect()
+}
+
+/// Deletes all else that they have, but for the hashes of their handled ids.
+pub(super) async fn remove_parts(tx: &mut Tx, which: &Sql, now: Time) -> Result<()> {
+    let within = |statement: &str, rest: &str| sql!(statement).then(which.clone()).then(sql!(rest));
+    let open_effects = within("SELECT id FROM @effects", "AND is_open = 1 UNION ALL SELECT '')");
+    tx.run(within("DELETE FROM @agenda", "AND effect IN (").then(open_effects)).await?;
+    for table in ["waiting", "effects", "tasks", "precedents", "journal"] {
+        tx.run(within(&format!("DELETE FROM @{table}"), "")).await?;
     }
+    tx.run(within("DELETE FROM @receipts", &format!("AND {WAS_REFUSED}"))).await?;
+    tx.run(bury(now).then(which.clone()).then(sql!("AND answer IS NOT NULL"))).await.map(drop)
+}
+
+/// Reduces receipts to their hashes.
+pub(super) fn bury(now: Time) -> Sql {
+    sql!("UPDATE @receipts SET content = NULL, answer = NULL, expires_at = ?", now + IDS_LAST)
 }
 
 async fn refuse_doubt(tx: &mut Tx, scope: Sql) -> Result<()> {

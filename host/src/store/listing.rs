@@ -3,9 +3,9 @@
 use stateward_rules::{Effect, Entry, Instance, Standing, Task, Time};
 
 use super::{
-    AuditEntry, Store, Usage,
+    AuditEntry, Store,
     instances::{SELECT_TASKS, of, read_task},
-    sql::sql,
+    sql::{Sql, Value, sql},
 };
 use crate::{Result, address::Address};
 
@@ -13,6 +13,35 @@ use crate::{Result, address::Address};
 pub struct InstanceFilter<'a> {
     pub state: Option<&'a str>,
     pub status: Option<Standing>,
+    pub prefix: Option<&'a str>,
+}
+
+/// Which way a list goes on, and from where.
+#[derive(Clone, Copy)]
+pub enum Onward<T = u64> {
+    After(T),
+    Before(T),
+}
+
+impl<T: Into<Value>> Onward<T> {
+    fn by(self, column: &str, limit: u64) -> Sql {
+        match self {
+            Self::After(last) => sql!(format!("AND {column} > ? ORDER BY {column} LIMIT ?"), last, limit),
+            Self::Before(last) => sql!(format!("AND {column} < ? ORDER BY {column} DESC LIMIT ?"), last, limit),
+        }
+    }
+}
+
+/// The keys past `after` that begin with `prefix`, as one range of an index.
+pub(super) fn starting_with(column: &str, prefix: Option<&str>, after: &str) -> Sql {
+    let prefix = prefix.unwrap_or_default();
+    let from = if after < prefix { (">=", prefix) } else { (">", after) };
+    // The first text past all that begin so: the last character that can be, raised by one.
+    let past = prefix
+        .char_indices()
+        .rev()
+        .find_map(|(at, last)| (last..=char::MAX).nth(1).map(|next| format!("{}{next}", &prefix[..at])));
+    sql!(format!("AND {column} {} ?", from.0), from.1).when(&format!("AND {column} < ?"), past)
 }
 
 /// An instance in a list. `state` may be ahead of the record's, when an activation has renamed it.
@@ -63,12 +92,11 @@ impl Store {
                     break;
                 };
                 state = row.get(0)?;
-                let first = sql!("SELECT key, instance").then(shelf()).then(sql!(
-                    "AND state = ? AND key > ? ORDER BY key LIMIT ?",
-                    &state,
-                    after,
-                    limit
-                ));
+                let first = sql!("SELECT key, instance")
+                    .then(shelf())
+                    .then(sql!("AND state = ?", &state))
+                    .then(starting_with("key", filter.prefix, after))
+                    .then(sql!("ORDER BY key LIMIT ?", limit));
                 for row in self.db.rows(first).await? {
                     keys.push((row.get(0)?, row.get(1)?));
                 }
@@ -84,23 +112,16 @@ impl Store {
         rows.iter().map(|row| Ok(Listed { key: row.get(0)?, state: row.get(1)?, instance: row.record(2)? })).collect()
     }
 
-    pub async fn steps(&self, address: &Address, after: u64, limit: u64) -> Result<Vec<Entry>> {
+    pub async fn steps(&self, address: &Address, onward: Onward, limit: u64) -> Result<Vec<Entry>> {
         let select = sql!("SELECT number, at, record FROM @journal").then(of(address));
-        let rows = self
-            .db
-            .rows(select.then(sql!("AND number > ? AND is_step = 1 ORDER BY number LIMIT ?", after, limit)))
-            .await?;
+        let rows = self.db.rows(select.then(sql!("AND is_step = 1")).then(onward.by("number", limit))).await?;
         rows.iter()
             .map(|row| Ok(Entry { number: row.count(0)?, at: row.time(1)?, happening: row.record(2)? }))
             .collect()
     }
 
-    pub async fn effects(&self, address: &Address, after: u64, limit: u64) -> Result<Vec<Effect>> {
-        let select = sql!("SELECT record FROM @effects").then(of(address)).then(sql!(
-            "AND number > ? ORDER BY number LIMIT ?",
-            after,
-            limit
-        ));
+    pub async fn effects(&self, address: &Address, onward: Onward, limit: u64) -> Result<Vec<Effect>> {
+        let select = sql!("SELECT record FROM @effects").then(of(address)).then(onward.by("number", limit));
         self.db.rows(select).await?.iter().map(|row| row.record(0)).collect()
     }
 
@@ -108,7 +129,7 @@ impl Store {
         &self,
         tenant: &str,
         filter: TaskFilter<'_>,
-        after: &str,
+        onward: Onward<String>,
         limit: u64,
     ) -> Result<Vec<(Address, Task)>> {
         let instance = filter.workflow.zip(filter.key).map(|(workflow, key)| Address::new(tenant, workflow, key).hash);
@@ -123,7 +144,7 @@ impl Store {
             .when("AND i.key = ?", filter.key)
             .when("AND t.overdue_at <= ?", overdue_at(true))
             .when("AND (t.overdue_at IS NULL OR t.overdue_at > ?)", overdue_at(false))
-            .then(sql!("AND t.id > ? ORDER BY t.id LIMIT ?", after, limit));
+            .then(onward.by("t.id", limit));
         self.db.rows(select).await?.iter().map(|row| read_task(tenant, row)).collect()
     }
 
@@ -141,47 +162,12 @@ impl Store {
         &self,
         tenant: &str,
         resource: Option<&str>,
-        after: u64,
+        onward: Onward,
         limit: u64,
     ) -> Result<Vec<(u64, AuditEntry)>> {
         let select =
             sql!("SELECT position, record FROM @audit WHERE tenant = ?", tenant).when("AND resource = ?", resource);
-        let rows = self.db.rows(select.then(sql!("AND position > ? ORDER BY position LIMIT ?", after, limit))).await?;
+        let rows = self.db.rows(select.then(onward.by("position", limit))).await?;
         rows.iter().map(|row| Ok((row.count(0)?, row.record(1)?))).collect()
-    }
-
-    pub async fn usage(&self, tenant: &str) -> Result<Usage> {
-        let mut sum = Usage::default();
-        for row in
-            self.db.rows(sql!("SELECT steps, fuel, effects, attempts FROM @usage WHERE tenant = ?", tenant)).await?
-        {
-            sum += Usage { steps: row.count(0)?, fuel: row.count(1)?, effects: row.count(2)?, attempts: row.count(3)? };
-        }
-        Ok(sum)
-    }
-
-    /// A tenant's instances, and the bytes of its records and components, without indexes. It reads them all.
-    pub async fn footprint(&self, tenant: &str) -> Result<(u64, u64)> {
-        const SIZES: [(&str, &str); 8] = [
-            ("instances", "octet_length(key) + octet_length(record)"),
-            ("receipts", "48 + coalesce(octet_length(answer), 0)"),
-            ("journal", "octet_length(record)"),
-            ("waiting", "octet_length(record) + coalesce(octet_length(data), 0)"),
-            ("effects", "octet_length(record) + coalesce(octet_length(payload), 0)"),
-            ("tasks", "octet_length(record)"),
-            ("resources", "octet_length(record)"),
-            ("versions", "(SELECT size FROM @components c WHERE c.digest = t.digest)"),
-        ];
-        let (mut instances, mut bytes) = (0, 0);
-        for (table, size) in SIZES {
-            let select = sql!(
-                format!("SELECT count(*), CAST(coalesce(sum({size}), 0) AS BIGINT) FROM @{table} t WHERE tenant = ?"),
-                tenant
-            );
-            let Some(row) = self.db.row(select).await? else { continue };
-            instances += if table == "instances" { row.count(0)? } else { 0 };
-            bytes += row.count(1)?;
-        }
-        Ok((instances, bytes))
     }
 }

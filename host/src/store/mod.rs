@@ -8,6 +8,7 @@ mod backup;
 mod commit;
 mod common;
 mod config;
+mod contacts;
 mod copy;
 mod db;
 mod erase;
@@ -15,23 +16,31 @@ mod feed;
 mod instances;
 mod listing;
 mod migrate;
+mod notes;
 mod postgres;
+mod pruning;
+mod removal;
+mod shelves;
 mod sql;
+mod usage;
 mod versions;
 mod writer;
 
-use std::{path::Path, sync::atomic::AtomicBool};
+use std::path::Path;
 
 pub use agenda::{Item, LaneKey};
 pub use backup::{StoredTable, backup};
-pub use commit::{Commit, Filed, Usage};
+pub use commit::{Commit, Filed};
 pub use common::COMMON;
 pub use config::{AuditEntry, Edit, Kind};
+pub use contacts::{Facts, StoredFact, contact_hash};
 pub use copy::copy_to_postgres;
 pub use feed::{FeedRow, Mark};
 pub use instances::{Handled, Loaded};
-pub use listing::{InstanceFilter, TaskFilter};
+pub use listing::{InstanceFilter, Onward, TaskFilter};
+pub use notes::{NoteRecord, StoredNote};
 pub use sql::{decode, encode};
+pub use usage::Usage;
 pub use versions::{Activation, Census, NewComponent};
 pub use writer::Committed;
 
@@ -45,8 +54,6 @@ use crate::Result;
 pub struct Store {
     db: Db,
     writer: Writer,
-    /// The write-ahead log may hold pages from before an erasure, as it may after a crash.
-    log_holds_erased: AtomicBool,
 }
 
 impl Store {
@@ -60,7 +67,7 @@ impl Store {
             }
         };
         migrate::migrate(&db).await?;
-        Ok(Self { writer: Writer::start(&db), db, log_holds_erased: true.into() })
+        Ok(Self { writer: Writer::start(&db), db })
     }
 
     /// Whether other hosts may be writing too, so that nothing cached can be trusted unchecked.

@@ -8,6 +8,7 @@ use super::{
     Edit, Kind, Store,
     config::apply,
     db::{Fence, Tx},
+    shelves,
     sql::{Row, Sql, sql},
 };
 use crate::{Error, Result};
@@ -39,6 +40,8 @@ pub struct Activation<'a> {
     pub renamed: &'a BTreeMap<String, String>,
     /// Instances in these states, by their new names, are woken to catch up. So are those that are stalled.
     pub disturbed: BTreeSet<String>,
+    /// By how many milliseconds `keep_for` grows.
+    pub kept_longer: i64,
 }
 
 /// Live instances that an activation would strand: (state, data version, count).
@@ -76,6 +79,11 @@ impl Store {
             let rename =
                 sql!("UPDATE @instances SET state = ? WHERE tenant = ? AND workflow = ?", new, tenant, workflow);
             tx.run(rename.then(sql!("AND status IN ('active', 'blocked', 'final') AND state = ?", old))).await?;
+            shelves::rename(&mut tx, tenant, workflow, old, new).await?;
+        }
+        if activation.kept_longer != 0 {
+            let keep = "UPDATE @instances SET remove_at = remove_at + ? WHERE tenant = ? AND workflow = ? AND status = 'final'";
+            tx.run(sql!(keep, activation.kept_longer, tenant, workflow)).await?;
         }
         let wake = |which: Sql| {
             sql!("INSERT INTO @agenda (tenant, instance, effect, lane, is_real, due_at, awaits_config)")
@@ -111,7 +119,9 @@ impl Store {
         {
             return Err(Error::conflict("the workflow still has instances; erase them first"));
         }
-        tx.run(sql!("DELETE FROM @versions WHERE tenant = ? AND workflow = ?", tenant, workflow)).await?;
+        for table in ["versions", "shelves"] {
+            tx.run(sql!(format!("DELETE FROM @{table} WHERE tenant = ? AND workflow = ?"), tenant, workflow)).await?;
+        }
         edits.push(Edit::Delete(Kind::Workflow, workflow.to_owned()));
         apply(&mut tx, tenant, edits).await?;
         tx.commit().await.map(Some)

@@ -11,7 +11,8 @@ use super::{
     Commit, Usage,
     commit::Write,
     db::{Db, Fence, Tx},
-    sql::{Row, Value, row, sql},
+    shelves::Moves,
+    sql::{Row, Value, sql},
 };
 use crate::{Error, Result, address::Hash};
 
@@ -82,7 +83,7 @@ async fn store(tx: &mut Tx, tenants: &[&str], shard: i64, mut commits: Vec<Commi
 
     let mut writes: BTreeMap<Write, Vec<Vec<Value>>> = BTreeMap::new();
     let mut usage: BTreeMap<Arc<str>, Usage> = BTreeMap::new();
-    let mut results = Vec::new();
+    let (mut results, mut moves) = (Vec::new(), Moves::default());
     for commit in commits {
         if !stored.contains(&(commit.address.hash, commit.filed.stamp)) {
             results.push(Committed::Conflict);
@@ -90,13 +91,12 @@ async fn store(tx: &mut Tx, tenants: &[&str], shard: i64, mut commits: Vec<Commi
         }
         results.push(Committed::Durably);
         commit.rows.into_iter().for_each(|(write, row)| writes.entry(write).or_default().push(row));
+        commit.moves.into_iter().for_each(|(shelf, instances)| moves.add(shelf, instances));
         *usage.entry(commit.address.tenant).or_default() += commit.usage;
     }
     let used = usage.iter().filter(|(_, used)| **used != Usage::default());
-    writes.insert(
-        Write::Usage,
-        used.map(|(tenant, used)| row![tenant, shard, used.steps, used.fuel, used.effects, used.attempts]).collect(),
-    );
+    writes.insert(Write::Usage, used.map(|(tenant, used)| used.row(tenant, shard)).collect());
+    writes.insert(Write::Count, moves.rows(shard));
     for (write, rows) in writes {
         in_chunks(tx, write.statement(), rows).await?;
     }
@@ -122,7 +122,7 @@ async fn store_instances(tx: &mut Tx, tenants: &[&str], commits: &mut [Commit]) 
     stored.iter().map(|row| Ok((row.hash(0)?, row.get(1)?))).collect()
 }
 
-async fn in_chunks(tx: &mut Tx, (before, after): (&str, &str), rows: Vec<Vec<Value>>) -> Result<Vec<Row>> {
+pub(super) async fn in_chunks(tx: &mut Tx, (before, after): (&str, &str), rows: Vec<Vec<Value>>) -> Result<Vec<Row>> {
     let (mut rows, mut returned) = (rows.into_iter(), Vec::new());
     while rows.len() > 0 {
         returned.extend(tx.rows(sql!(before).rows(rows.by_ref().take(ROWS_PER_STATEMENT)).then(sql!(after))).await?);

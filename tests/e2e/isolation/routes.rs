@@ -11,6 +11,7 @@ const ROUTES: &str = "
     GET    /healthz                  public
     GET    /readyz                   public
     POST   /v1/hooks/{tenant}/{name} public
+    GET    /v1/whoami                any
     GET    /v1/clock                 any
     POST   /v1/clock
     GET    /v1/feed
@@ -49,6 +50,15 @@ const ROUTES: &str = "
     GET    T/secrets/{name}          admin
     PUT    T/secrets/{name}          admin
     DELETE T/secrets/{name}          admin
+    GET    T/notes                   admin operate read
+    GET    T/notes/{name}            admin operate read
+    PUT    T/notes/{name}            admin
+    DELETE T/notes/{name}            admin
+    GET    T/notes/{name}/versions   admin operate read
+    GET    T/contacts                admin operate read
+    GET    T/contacts/{key}          admin operate read
+    PUT    T/contacts/{key}          admin operate
+    DELETE T/contacts/{key}          admin operate
     GET    T/tokens                  admin
     POST   T/tokens                  admin
     GET    T/tokens/{id}             admin
@@ -62,11 +72,13 @@ const ROUTES: &str = "
     PUT    W                         admin deploy
     DELETE W                         admin
     GET    W/versions                admin operate read deploy
+    GET    W/counts                  admin operate read
     GET    W/instances               admin operate read
     GET    I                         admin operate read
     DELETE I                         admin
     POST   I/events                  admin send
     GET    I/events/{id}             admin operate read send
+    GET    I/inbox                   admin operate read
     GET    I/history                 admin operate read
     GET    I/effects                 admin operate read
     GET    I/effects/{id}            admin operate read
@@ -117,6 +129,8 @@ impl Estate {
         host.put("/v1/connectors/pay", connector.config(json!({}))).await.ok();
         host.put("/v1/secrets/pay", json!({"value": SECRET})).await.ok();
         acme.put("hooks/pay", hook()).await.ok();
+        acme.put("notes/pay", json!({"limit": 100})).await.ok();
+        acme.put("contacts/1", json!({"facts": {"language": {"kind": "preference", "value": "de"}}})).await.ok();
         set_secret(&acme, SECRET).await;
         let order = orders(&acme).await.instance("1");
         order.send_as("first", "go", sending()).await.ok();
@@ -193,6 +207,9 @@ async fn every_route_lets_in_each_role_that_is_enough() {
         for route in listed().filter(|route| route.admits(role)) {
             if route.method == Method::GET || route.path.ends_with("/retry") {
                 route.call(&member, &estate.path(&route, "acme")).await.ok();
+            } else if route.path.contains("/notes/") {
+                // Any JSON is a note, so the one that is put is there to delete.
+                assert!(route.call(&member, &route.vacant("acme")).await.status < 300);
             } else {
                 let answer = route.call(&member, &route.vacant("acme")).await;
                 assert!([404, 422].contains(&answer.status), "{role}: {answer:?}");

@@ -1,0 +1,120 @@
+//! Contacts, as people see, correct and erase them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::json;
+use stateward_rules::{FactKind, Json, MOST_FACTS, Time, check_fact, json, name};
+
+use crate::{
+    AuditEntry, Error, Page, PageRequest, Result, Tenant,
+    store::{Facts, StoredFact, contact_hash},
+};
+
+/// What is remembered about one person.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ContactView {
+    /// Its key, such as an e-mail address.
+    pub key: String,
+    /// Its facts, by name.
+    pub facts: BTreeMap<String, ContactFact>,
+}
+
+/// One thing that is remembered about a person.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ContactFact {
+    /// `preference`, `role`, `constraint` or `commitment`.
+    pub kind: &'static str,
+    /// The fact itself.
+    pub value: Json,
+    /// `{"workflow", "key", "step", "effect"}` if a step wrote it, or `{"by"}` if a person did.
+    pub origin: Json,
+    /// When that was.
+    pub at: Time,
+}
+
+/// It takes all that a view has, so that an answer can be edited and put back.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `facts`")]
+struct GivenContact {
+    facts: BTreeMap<String, GivenFact>,
+    #[serde(default, rename = "key")]
+    _key: IgnoredAny,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `kind` and `value`")]
+struct GivenFact {
+    kind: FactKind,
+    value: Json,
+    #[serde(default, rename = "origin")]
+    _origin: IgnoredAny,
+    #[serde(default, rename = "at")]
+    _at: IgnoredAny,
+}
+
+impl Tenant {
+    /// The contacts whose keys begin with `prefix`, or all, by key.
+    pub async fn contacts(&self, prefix: Option<String>, page: &PageRequest) -> Result<Page<ContactView>> {
+        self.config().await?;
+        let prefix = super::searchable("prefix", &prefix)?;
+        let found = self.engine.store.contacts(&self.name, prefix, &page.after()?, page.to_fetch()?).await?;
+        Ok(page.by_name(found, |(key, _)| key).map(|(key, facts)| view(key, facts)))
+    }
+
+    /// One contact.
+    pub async fn contact(&self, key: &str) -> Result<ContactView> {
+        self.config().await?;
+        let facts = if key.contains('\0') { None } else { self.engine.store.contact(&self.name, key).await? };
+        facts.map(|facts| view(key.to_owned(), facts)).ok_or_else(|| Error::not_found("contact", key))
+    }
+
+    /// Replaces a contact's facts with those of `{"facts": {NAME: {"kind", "value"}}}`. One that stays the same
+    /// keeps its origin, and a contact with none is removed.
+    pub async fn put_contact(&self, key: &str, contact: &Json) -> Result<ContactView> {
+        let depth = self.config().await?.limits.depth();
+        let given = checked(key, contact, depth).map_err(Error::invalid)?;
+        let (origin, at) = (Json::of(&json!({"by": self.caller.subject})), self.engine.clock.now());
+        let mut held = self.engine.store.hold_contact(&self.name, key).await?;
+        let mut old = std::mem::take(&mut held.facts);
+        for (name, GivenFact { kind, value, .. }) in given {
+            let is_same =
+                |old: &StoredFact| old.kind == kind && old.value.tree().canonical() == value.tree().canonical();
+            let same = old.remove(&name).filter(is_same);
+            held.facts.insert(name, same.unwrap_or(StoredFact { kind, value, origin: origin.clone(), at }));
+        }
+        Ok(view(key.to_owned(), held.commit(Some(self.contact_audit("put", key))).await?))
+    }
+
+    /// Forgets all about a contact.
+    pub async fn erase_contact(&self, key: &str) -> Result<()> {
+        self.contact(key).await?;
+        let mut held = self.engine.store.hold_contact(&self.name, key).await?;
+        held.facts.clear();
+        held.commit(Some(self.contact_audit("erase", key))).await?;
+        self.engine.store.purge_log().await;
+        Ok(())
+    }
+
+    /// The key may be the very thing that is to be forgotten.
+    fn contact_audit(&self, action: &str, key: &str) -> AuditEntry {
+        self.audit_entry(action, "contacts".into(), format!("the one whose hash is {}", hex::encode(contact_hash(key))))
+    }
+}
+
+fn checked(key: &str, contact: &Json, depth: usize) -> Result<BTreeMap<String, GivenFact>, String> {
+    name::check_path_key("contact's key", key)?;
+    let GivenContact { mut facts, .. } = json::read(&Json::parse(contact.as_str(), depth)?)?;
+    facts.retain(|_, fact| !fact.value.is_null());
+    if facts.len() > MOST_FACTS {
+        return Err(format!("the contact would have {} facts, and the limit is {MOST_FACTS}", facts.len()));
+    }
+    facts.iter().try_for_each(|(name, fact)| check_fact(name, &fact.value)).map(|()| facts)
+}
+
+fn view(key: String, facts: Facts) -> ContactView {
+    let fact = |StoredFact { kind, value, origin, at }| ContactFact { kind: kind.as_str(), value, origin, at };
+    ContactView { key, facts: facts.into_iter().map(|(name, stored)| (name, fact(stored))).collect() }
+}

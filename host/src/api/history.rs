@@ -1,0 +1,100 @@
+//! An instance's steps.
+
+use serde::Serialize;
+use stateward_rules::{Entry, Happening, Json, Time};
+
+use crate::{EvidenceView, Instance, Page, PageRequest, Result};
+
+/// One step of an instance's history.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StepView {
+    /// Rises with each step, with gaps. It is the cursor of the steps after this one.
+    pub number: u64,
+    /// When it was taken.
+    pub at: Time,
+    /// Its event.
+    pub event: EventView,
+    /// `applied`, `refused` or `skipped`.
+    pub outcome: &'static str,
+    /// The state before it.
+    pub from: String,
+    /// The state after it.
+    pub to: String,
+    /// The revision after it.
+    pub revision: u64,
+    /// The workflow version that decided it.
+    pub version: u32,
+    /// The code of why it was not applied.
+    pub reason: Option<&'static str>,
+    /// The same, as a sentence.
+    pub detail: Option<String>,
+    /// What the guest read.
+    pub evidence: Vec<EvidenceView>,
+    /// What the guest declared.
+    pub effects: Vec<DeclaredEffect>,
+    /// What the guest printed.
+    pub log: String,
+}
+
+/// The event of a step.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EventView {
+    /// Its id.
+    pub id: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub event_type: String,
+    /// Its data, where the definition says `retain`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<Json>,
+}
+
+/// An effect that a step declared.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DeclaredEffect {
+    /// Its id.
+    pub id: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its label.
+    pub label: String,
+}
+
+impl Instance {
+    /// Its steps, oldest first.
+    pub async fn history(&self, page: &PageRequest) -> Result<Page<StepView>> {
+        self.snapshot().await?;
+        let entries = self.tenant.engine.store.steps(&self.address, page.onward()?, page.to_fetch()?).await?;
+        Ok(page.by_number(entries.into_iter().filter_map(StepView::of).collect(), |step| step.number))
+    }
+}
+
+impl StepView {
+    pub(crate) fn of(Entry { number, at, happening }: Entry) -> Option<Self> {
+        let Happening::Step(step) = happening else { return None };
+        let (reason, detail) = super::split(step.reason);
+        let effects = step.effects.into_iter().map(|(id, identity)| DeclaredEffect {
+            id: id.0,
+            kind: identity.kind,
+            label: identity.label,
+        });
+        Some(Self {
+            number,
+            at,
+            event: EventView { id: step.event_id, event_type: step.event_type, data: step.data },
+            outcome: step.outcome.as_str(),
+            from: step.from,
+            to: step.to,
+            revision: step.revision,
+            version: step.version,
+            reason,
+            detail,
+            evidence: EvidenceView::all(step.evidence),
+            effects: effects.collect(),
+            log: step.log,
+        })
+    }
+}

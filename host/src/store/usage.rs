@@ -1,0 +1,80 @@
+//! Metering: what commits add to a tenant's totals, and what its records weigh.
+
+use super::{
+    Store,
+    sql::{Value, row, sql},
+};
+use crate::Result;
+
+/// What a tenant has used.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub steps: u64,
+    pub fuel: u64,
+    pub effects: u64,
+    pub attempts: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.steps += more.steps;
+        self.fuel += more.fuel;
+        self.effects += more.effects;
+        self.attempts += more.attempts;
+        self.input_tokens += more.input_tokens;
+        self.output_tokens += more.output_tokens;
+    }
+}
+
+impl Usage {
+    pub(super) fn row(&self, tenant: &str, shard: i64) -> Vec<Value> {
+        row![tenant, shard, self.steps, self.fuel, self.effects, self.attempts, self.input_tokens, self.output_tokens]
+    }
+}
+
+impl Store {
+    pub async fn usage(&self, tenant: &str) -> Result<Usage> {
+        let select = "SELECT steps, fuel, effects, attempts, input_tokens, output_tokens FROM @usage WHERE tenant = ?";
+        let mut sum = Usage::default();
+        for row in self.db.rows(sql!(select, tenant)).await? {
+            sum += Usage {
+                steps: row.count(0)?,
+                fuel: row.count(1)?,
+                effects: row.count(2)?,
+                attempts: row.count(3)?,
+                input_tokens: row.count(4)?,
+                output_tokens: row.count(5)?,
+            };
+        }
+        Ok(sum)
+    }
+
+    /// A tenant's instances, and the bytes of its records and components, without indexes. It reads them all.
+    pub async fn footprint(&self, tenant: &str) -> Result<(u64, u64)> {
+        const SIZES: [(&str, &str); 10] = [
+            ("instances", "octet_length(key) + octet_length(record)"),
+            ("receipts", "48 + coalesce(octet_length(answer), 0)"),
+            ("journal", "octet_length(record)"),
+            ("waiting", "octet_length(record) + coalesce(octet_length(data), 0)"),
+            ("effects", "octet_length(record) + coalesce(octet_length(payload), 0)"),
+            ("tasks", "octet_length(record)"),
+            ("contacts", "octet_length(contact) + octet_length(facts)"),
+            ("notes", "coalesce(octet_length(record), 0)"),
+            ("resources", "octet_length(record)"),
+            ("versions", "(SELECT size FROM @components c WHERE c.digest = t.digest)"),
+        ];
+        let (mut instances, mut bytes) = (0, 0);
+        for (table, size) in SIZES {
+            let select = sql!(
+                format!("SELECT count(*), CAST(coalesce(sum({size}), 0) AS BIGINT) FROM @{table} t WHERE tenant = ?"),
+                tenant
+            );
+            let Some(row) = self.db.row(select).await? else { continue };
+            instances += if table == "instances" { row.count(0)? } else { 0 };
+            bytes += row.count(1)?;
+        }
+        Ok((instances, bytes))
+    }
+}
