@@ -32,7 +32,7 @@ impl Filed {
     /// The state that activations have renamed it to since it was stored.
     fn state_under<'a>(&'a self, active: &'a Active) -> &'a str {
         let renames = active.renames.range(self.generation + 1..);
-        renames.fold(&self.shelf.0, |state, (_, renamed)| renamed.get(state).unwrap_or(state))
+        renames.fold(&self.shelf.0, |state, (_, renamed)| renamed.get(state).map_or(state, String::as_str))
     }
 }
 
