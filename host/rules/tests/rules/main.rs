@@ -13,3 +13,4 @@ mod simulator;
 mod steps;
 mod time;
 mod windows;
+mod world;
