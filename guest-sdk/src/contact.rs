@@ -10,7 +10,7 @@ use crate::effect::Effect;
 use crate::source::Record;
 
 /// Everything remembered about one person.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Contact {
     /// The facts, by name.
@@ -23,7 +23,7 @@ impl Record for Contact {
 }
 
 /// One remembered fact.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Fact {
     /// What sort of fact it is.
@@ -62,7 +62,7 @@ pub struct Remember {
 }
 
 impl Remember {
-    /// Sets the fact `name` of `contact`.
+    /// Sets the fact `name` of `contact`, to at most 1,024 bytes of JSON. A value of null forgets it.
     pub fn new(contact: impl Into<String>, name: impl Into<String>, kind: Kind, value: impl Into<Value>) -> Self {
         Self { contact: contact.into(), name: name.into(), kind, value: value.into() }
     }

@@ -58,6 +58,8 @@ mod error;
 mod event;
 mod handler;
 mod json;
+pub mod mail;
+pub mod model;
 mod rules;
 mod source;
 mod state;

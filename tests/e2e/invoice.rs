@@ -49,7 +49,9 @@ async fn unpaid_invoice_gets_two_reminders_and_becomes_overdue() {
     chase.wait("7d").await;
     chase.reminded("overdue", &["first", "second"]).await;
 
-    let first = json!({"to": "buyer@example.com", "invoice": "inv-1", "amount": 12900, "reminder": "first"});
+    let text = "We have not received your payment yet.\n\nInvoice inv-1: 129.00 is due.";
+    let first =
+        json!({"to": "buyer@example.com", "invoice": "inv-1", "amount": 12900, "reminder": "first", "text": text});
     assert_eq!(chase.mail.payloads()[0], first);
     assert_eq!(chase.mail.requests().len(), 2);
     assert_has(&chase.invoice.view().await, json!({"status": "active", "timers": []}));

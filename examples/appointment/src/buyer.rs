@@ -1,4 +1,4 @@
-//! What the workflow reads about a buyer. Two views of one source keep each effect's evidence narrow:
+//! What the workflow reads about a buyer. Several views of one source keep each effect's evidence narrow:
 //! a new account owner does not make a reminder stale.
 
 use stateward_sdk::prelude::*;
@@ -23,7 +23,7 @@ pub enum Route {
 }
 
 /// Whether and how the buyer may be messaged. One who has not consented need have no route.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Buyer {
     consent: Option<Consent>,
     route: Option<Route>,
@@ -36,7 +36,7 @@ impl Record for Buyer {
 }
 
 /// What a person needs to call the buyer. The task shows it as it is at that moment.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Account {
     pub owner: Option<String>,
     #[expect(dead_code, reason = "read so that it is part of the task's evidence")]
@@ -44,6 +44,17 @@ pub struct Account {
 }
 
 impl Record for Account {
+    const SOURCE: &str = "buyers";
+}
+
+/// All that a model is shown of the buyer.
+#[derive(Deserialize, JsonSchema)]
+pub struct Zone {
+    #[expect(dead_code, reason = "the host fetches it for the model")]
+    zone: Option<String>,
+}
+
+impl Record for Zone {
     const SOURCE: &str = "buyers";
 }
 

@@ -6,6 +6,7 @@ use stateward_sdk::task::{Accepted, Assigned, Completed, Declined, Overdue};
 
 use crate::State::{self, CallbackAccepted, CallbackAssigned, CallbackCompleted, CallbackRequested};
 use crate::buyer::{Account, Buyer, Message};
+use crate::wish::{self, Extraction};
 use crate::{Step, booking, reminder};
 
 const ACCEPT_WITHIN: Duration = minutes(30);
@@ -13,10 +14,10 @@ const ACCEPT_WITHIN: Duration = minutes(30);
 /// The latest call that was asked of a person.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Call {
-    /// The handoff's label. An event from an earlier task has another, and is ignored.
+    /// The label of the handoff, or of the question to the model. An earlier one's events are ignored.
     label: String,
     question: String,
-    requested_at: Option<Timestamp>,
+    pub requested_at: Option<Timestamp>,
     accepted_at: Option<Timestamp>,
     owner: Option<String>,
     overdue: bool,
@@ -25,11 +26,15 @@ pub struct Call {
 pub fn ask(
     step: &mut Step,
     ask: AskForPerson,
-    accounts: Read<Account>,
+    accounts: MayRead<Account>,
+    model: Emit<Extraction>,
     people: Emit<Handoff<Callback>>,
 ) -> Result<State> {
-    let at = booking::upcoming(step, ask.at)?;
-    hand_off(step, ask.question, Some(at), &accounts, people)
+    if let Some(at) = ask.at {
+        return hand_off(step, ask.question, Some(booking::upcoming(step, at)?), &accounts, people);
+    }
+    wish::extract(step, &ask.question, model);
+    Ok(begin_call(step, ask.question, None, None))
 }
 
 /// Opens a task in place of any earlier one, so that accepting an old time confirms nothing.
@@ -45,12 +50,16 @@ pub fn hand_off(
     if let Some(owner) = &owner {
         task = task.owner(owner);
     }
+    people.declare(step.event_id(), task);
+    Ok(begin_call(step, question, requested_at, owner))
+}
+
+fn begin_call(step: &mut Step, question: String, requested_at: Option<Timestamp>, owner: Option<String>) -> State {
     let label = step.event_id().to_owned();
     step.withdraw_all::<Handoff<Callback>>();
-    people.declare(&label, task);
     step.data.call = Some(Call { label, question, requested_at, accepted_at: None, owner, overdue: false });
     reminder::suspend(step);
-    Ok(CallbackRequested)
+    CallbackRequested
 }
 
 /// Asks the same question anew, for a task that was lost through no wish of the buyer's.
@@ -134,7 +143,7 @@ fn confirm(step: &mut Step, label: String, buyers: &MayRead<Buyer>, messages: Em
     Ok(())
 }
 
-fn current<'a>(step: &'a mut Step, label: &str) -> Option<&'a mut Call> {
+pub fn current<'a>(step: &'a mut Step, label: &str) -> Option<&'a mut Call> {
     step.data.call.as_mut().filter(|call| call.label == label)
 }
 
@@ -142,8 +151,8 @@ fn current<'a>(step: &'a mut Step, label: &str) -> Option<&'a mut Call> {
 pub struct AskForPerson {
     #[schemars(regex(pattern = r"\S"), length(max = 4000))]
     question: String,
-    /// When the buyer would like the call.
-    at: Timestamp,
+    /// When the buyer would like the call. Without it, a model looks for a time in the question.
+    at: Option<Timestamp>,
 }
 impl Event for AskForPerson {
     const TYPE: &str = "ask_for_person";

@@ -5,6 +5,7 @@ mod booking;
 mod buyer;
 mod callback;
 mod reminder;
+mod wish;
 
 use State::*;
 use booking::{Attend, Cancel};
@@ -56,6 +57,7 @@ fn workflow() -> Workflow<State, Data> {
     let live = &*[at_rest, WITH_A_PERSON].concat();
     // A receipt that finds no edge, in `ReminderEligible`, is held until the provider's answer is in.
     let not_sending = &*[&[Confirmed, ReminderDelivered, ReminderFailed, CallbackCompleted], WITH_A_PERSON].concat();
+    let three_attempts = Retry::within(hours(1)).attempts(3);
 
     Workflow::new(New)
         .revised_by(["/confirmed_at"])
@@ -91,6 +93,11 @@ fn workflow() -> Workflow<State, Data> {
         .stay(WITH_A_PERSON, callback::overdue)
         .edge(WITH_A_PERSON, [CallbackCompleted], callback::completed)
         .stay([CallbackAccepted], callback::confirm_again)
+        // The model's part. An answer that has been overtaken is harmless, so it is ignored and not cancelled.
+        .effect_with::<wish::Extraction>(live, Rules::new().survives_revision().retry(three_attempts))
+        .stay(live, wish::proposed)
+        .stay(live, wish::failed)
+        .stay(live, wish::unanswered)
 }
 
 stateward_sdk::export!(workflow);

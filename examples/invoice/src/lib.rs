@@ -1,55 +1,58 @@
 //! Chases an invoice until it is paid: a reminder after 7 days, a second after 5 more, overdue after 7 more.
 //! The books are read before each move, so a payment that sent no event still stops the chase.
 
+mod reminder;
+
 use State::*;
+use reminder::{Drafting, Remind, Style};
 use stateward_sdk::prelude::*;
 
 stateward_sdk::export!(workflow);
+
+const REMINDING: [State; 2] = [FirstReminder, SecondReminder];
 
 fn workflow() -> Workflow<State> {
     Workflow::new(Draft)
         .goto::<SendInvoice>([Draft], Sent)
         .timer::<Due>(Sent, days(7))
-        .edge([Sent], [FirstReminder, Paid], due)
-        .edge([FirstReminder], [SecondReminder, Paid], follow_up)
-        .edge([SecondReminder], [Overdue, Paid], follow_up)
-        .edge([FirstReminder, SecondReminder], [Paid], reconsider)
+        .edge([Sent], [FirstReminder, Paid], chase::<Fired<Due>>)
+        .edge([FirstReminder], [SecondReminder, Paid], chase::<Fired<FollowUp>>)
+        .edge([SecondReminder], [Overdue, Paid], chase::<Fired<FollowUp>>)
         .goto::<Payment>(Anywhere, Paid)
-        .effect::<Remind>([FirstReminder, SecondReminder])
         .finals([Paid])
+        .effect::<Remind>(REMINDING)
+        .effect_with::<Drafting>(REMINDING, Rules::new().retry(Retry::within(hours(1)).attempts(3)))
+        .edge(REMINDING, [Paid], reminder::drafted)
+        .edge(REMINDING, [Paid], reminder::plain::<effect::Failed<Drafting>>)
+        .edge(REMINDING, [Paid], reminder::plain::<effect::Stale<Drafting>>)
+        // The books changed, or a day went by, before a reminder could leave.
+        .edge(REMINDING, [Paid], reminder::plain::<effect::Stale<Remind>>)
 }
 
-fn due(step: &mut Step<State>, _: Fired<Due>, books: Read<Invoice>, mail: Emit<Remind>) -> Result<State> {
-    chase(step, FirstReminder, books, mail)
-}
-
-fn follow_up(step: &mut Step<State>, _: Fired<FollowUp>, books: Read<Invoice>, mail: Emit<Remind>) -> Result<State> {
-    // A reminder that an outage kept back has expired. It is decided afresh before the next gets its turn.
-    if step.open::<Remind>().any(|reminder| !reminder.may_have_been_applied()) {
-        step.set_timer::<FollowUp>(step.now() + days(1));
-        return Ok(if books.require(step.key())?.paid { Paid } else { step.state() });
-    }
-    let next = if step.state() == FirstReminder { SecondReminder } else { Overdue };
-    chase(step, next, books, mail)
-}
-
-/// The books changed, or a day went by, before a reminder could leave.
-fn reconsider(step: &mut Step<State>, _: Stale, books: Read<Invoice>, mail: Emit<Remind>) -> Result<State> {
-    chase(step, step.state(), books, mail)
-}
-
-fn chase(step: &mut Step<State>, next: State, books: Read<Invoice>, mail: Emit<Remind>) -> Result<State> {
+fn chase<Timer>(
+    step: &mut Step<State>,
+    _: Timer,
+    books: Read<Invoice>,
+    notes: MayRead<Style>,
+    model: Emit<Drafting>,
+    mail: Emit<Remind>,
+) -> Result<State> {
     let invoice = books.require(step.key())?;
-    let (reminder, grace) = match next {
+    let next = match step.state() {
         _ if invoice.paid => return Ok(Paid),
-        FirstReminder => ("first", days(5)),
-        SecondReminder => ("second", days(7)),
-        _ => return Ok(next),
+        // A reminder that an outage kept back has expired. It is decided afresh before the next gets its turn.
+        state if step.open_effects().iter().any(|effect| !effect.may_have_been_applied()) => {
+            step.set_timer::<FollowUp>(step.now() + days(1));
+            return Ok(state);
+        }
+        Sent => FirstReminder,
+        FirstReminder => SecondReminder,
+        _ => return Ok(Overdue),
     };
-    let message = Remind { to: invoice.email, invoice: step.key().to_owned(), amount: invoice.amount, reminder };
-    mail.declare(reminder, message).expires_at(step.now() + days(1));
-    // Counted from now, not from the due date, so that reminders keep their spacing after downtime.
-    step.set_timer::<FollowUp>(step.now() + grace);
+    match notes.get("reminder-style")? {
+        Some(style) => reminder::draft(step, next, &style, model),
+        None => reminder::send(step, next, invoice, None, mail),
+    }
     Ok(next)
 }
 
@@ -86,7 +89,7 @@ impl Timer for FollowUp {
     const NAME: &str = "follow_up";
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Invoice {
     paid: bool,
     email: String,
@@ -95,17 +98,3 @@ struct Invoice {
 impl Record for Invoice {
     const SOURCE: &str = "invoices";
 }
-
-#[derive(Serialize, JsonSchema)]
-struct Remind {
-    to: String,
-    invoice: String,
-    amount: u64,
-    reminder: &'static str,
-}
-impl Effect for Remind {
-    const KIND: &str = "remind";
-    const CONNECTOR: &str = "mail";
-}
-
-type Stale = effect::Stale<Remind>;
