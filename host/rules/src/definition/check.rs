@@ -35,6 +35,7 @@ pub fn check(document: Document, problems: Vec<String>) -> Result<Definition, Ve
         checker.edge(position, edge);
     }
     checker.states();
+    checker.records();
     checker.reachability();
     let data_schema = checker.schema("data_schema", document.data_schema.as_ref());
     let event_schemas = checker.events();
@@ -181,6 +182,14 @@ impl<'a> Checker<'a> {
                     );
                 }
             }
+        }
+    }
+
+    fn records(&mut self) {
+        for (source, schema) in &self.document.records {
+            let place = format!("records.{source}");
+            self.known(&place, "declared source", source, self.document.sources.iter());
+            self.schema(&place, Some(schema));
         }
     }
 

@@ -19,6 +19,9 @@ pub struct Document {
     pub events: BTreeMap<String, EventKind>,
     #[serde(default)]
     pub sources: Vec<String>,
+    /// By source, the schema of the records that the guest expects. Only the conformance suite uses them.
+    #[serde(default)]
+    pub records: BTreeMap<String, Json>,
     #[serde(default)]
     pub effects: BTreeMap<String, EffectKind>,
     #[serde(default = "first_data_version")]
