@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     extract::{FromRequest, FromRequestParts, RawPathParams, Request},
-    http::{HeaderMap, header::AUTHORIZATION, request::Parts},
+    http::{HeaderMap, Method, header::AUTHORIZATION, request::Parts},
 };
 use stateward_rules::{
     Json,
@@ -64,6 +64,10 @@ impl HttpService {
         let Some(authenticate) = &self.authenticate else {
             return self.host.authenticate(bearer(&request.headers)?).await;
         };
+        if is_another_sites_form(request) {
+            let detail = "a POST from a page of another origin needs `Content-Type: application/json`";
+            return Err(Error::new(403, "forbidden", detail));
+        }
         let caller = authenticate(request.clone()).await?;
         // An approval that is kept for `root` must not go to a user who chose that name.
         if caller.tenant.is_some() && caller.subject == "root" {
@@ -71,6 +75,20 @@ impl HttpService {
         }
         Ok(caller)
     }
+}
+
+/// A browser sends this with the embedder's cookies and asks nobody. Any other write takes a CORS preflight.
+fn is_another_sites_form(request: &Parts) -> bool {
+    let header = |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default().to_ascii_lowercase());
+    let is_foreign = match (header("sec-fetch-site"), header("origin")) {
+        (Some(site), _) => site != "same-origin",
+        (None, Some(origin)) => {
+            origin.split_once("://").is_none_or(|(_, host)| Some(host) != header("host").as_deref())
+        }
+        (None, None) => false,
+    };
+    let is_json = header("content-type").is_some_and(|given| given.starts_with("application/json"));
+    request.method == Method::POST && is_foreign && !is_json
 }
 
 fn bearer(headers: &HeaderMap) -> Result<&str> {

@@ -4,6 +4,7 @@ mod body;
 mod call;
 mod common;
 mod config;
+mod console;
 mod hooks;
 mod instances;
 mod memory;
@@ -69,7 +70,8 @@ impl HttpService {
     /// Has `authenticate` say who each request is from, in place of the host's tokens. The host still checks
     /// the caller's tenant and roles. To take tokens as well, call [`Host::authenticate`] from it.
     ///
-    /// It is not asked about health checks, nor about hook deliveries, which are signed.
+    /// It is not asked about health checks, the console's files, or hook deliveries, which are signed. It may
+    /// trust a cookie: a form that a page of another origin submits is refused before it is asked.
     pub fn authenticate_with<F>(self, authenticate: impl Fn(Parts) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Caller>> + Send + 'static,
@@ -83,6 +85,7 @@ impl HttpService {
         let workflow = |path: &str| tenant(&format!("/workflows/{{workflow}}{path}"));
         let instance = |path: &str| workflow(&format!("/instances/{{key}}{path}"));
         Router::new()
+            .merge(console::router())
             .route("/healthz", get(operator::health))
             .route("/readyz", get(operator::readiness))
             .route("/v1/whoami", get(operator::whoami))

@@ -10,6 +10,9 @@ const ROLES: [&str; 5] = ["admin", "deploy", "send", "operate", "read"];
 const ROUTES: &str = "
     GET    /healthz                  public
     GET    /readyz                   public
+    GET    /console                  public
+    GET    /console/                 public
+    GET    /console/{*file}          public
     POST   /v1/hooks/{tenant}/{name} public
     GET    /v1/whoami                any
     GET    /v1/clock                 any
@@ -145,6 +148,7 @@ impl Estate {
             ("{workflow}", "orders".into()),
             ("{key}", "1".into()),
             ("{action}", "skip".into()),
+            ("{*file}", "main.js".into()),
         ];
         Self { acme, names }
     }

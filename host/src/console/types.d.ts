@@ -1,0 +1,246 @@
+// The shapes that the console's JSDoc comments name. Most are answers of the HTTP API, as far as it uses them.
+
+type Child = Node | string | number | false | null | undefined | Child[];
+type Attributes = Record<string, string | number | boolean | null | undefined | ((event: Event) => unknown)>;
+type Query = Record<string, string | number | boolean | null | undefined>;
+type Tone = "plain" | "accent" | "good" | "warn" | "bad";
+type Role = "admin" | "deploy" | "send" | "operate" | "read";
+
+/** Where the address bar points: `#/TENANT/PATH...?QUERY`. */
+interface Place {
+  tenant: string;
+  path: string[];
+  query: Record<string, string>;
+}
+type Page = (place: Place) => Child | Promise<Child>;
+
+interface List<T> {
+  items: T[];
+  next: string | null;
+}
+interface Caller {
+  subject: string;
+  tenant: string | null;
+  roles: Role[];
+}
+
+interface Edge {
+  from: string[] | "*";
+  on: string;
+  to?: string[];
+  must_read?: string[];
+  effects?: string[];
+}
+interface Definition {
+  initial: string;
+  states: Record<string, { final?: boolean; timers?: Record<string, string> }>;
+  edges: Edge[];
+  effects?: Record<string, { connector: string; valid_in: string[] | "*"; approval?: Approval; once?: string }>;
+}
+interface Approval {
+  valid_for: string;
+  approvers?: string[];
+}
+interface Workflow {
+  name: string;
+  version: number;
+  digest: string;
+  activated_at: string;
+  warnings: string[];
+}
+interface DefinedWorkflow extends Workflow {
+  definition: Definition;
+}
+interface Version {
+  version: number;
+  digest: string;
+  bytes: number;
+  uploaded_at: string;
+  active: boolean;
+}
+interface Count {
+  state: string;
+  status: string;
+  count: number;
+}
+
+interface InstanceSummary {
+  key: string;
+  state: string;
+  status: string;
+  revision: number;
+  updated_at: string;
+}
+interface Instance extends InstanceSummary {
+  version: number;
+  data: unknown;
+  created_at: string;
+  entered_at: string;
+  timers: { name: string; at: string }[];
+  queued: number;
+  held: number;
+  stall: { reason: string; detail: string; since: string; retry_at: string | null; task: string | null } | null;
+}
+interface Waiting {
+  id: string;
+  type: string;
+  received_at: string;
+  held: boolean;
+}
+interface Evidence {
+  source: string;
+  key: string;
+  fields: string[];
+  digest: string | null;
+  version: string | null;
+}
+interface Step {
+  number: number;
+  at: string;
+  event: { id: string; type: string; data?: unknown };
+  outcome: string;
+  from: string;
+  to: string;
+  version: number;
+  detail: string | null;
+  evidence: Evidence[];
+  effects: { id: string; kind: string; label: string }[];
+  log: string;
+}
+interface Mark {
+  at: string;
+  what: string;
+  attempt: number;
+  detail: string;
+}
+interface Effect {
+  id: string;
+  kind: string;
+  label: string;
+  revision: number;
+  connector: string;
+  status: string;
+  reason: string | null;
+  explanation: string;
+  attempts: number;
+  declared_at: string;
+  due_at: string | null;
+  evidence: Evidence[];
+  approval: { by: string; at: string; expires_at: string } | null;
+  task: string | null;
+  timeline: Mark[];
+  response: unknown;
+  payload?: unknown;
+}
+
+interface Fact {
+  source: string;
+  key: string;
+  fields: string[];
+  value: unknown;
+  changed: boolean | null;
+  error: string | null;
+}
+interface Task {
+  id: string;
+  type: string;
+  status: string;
+  overdue: boolean;
+  owner: string | null;
+  question: string;
+  workflow: string;
+  key: string;
+  intent: string | null;
+  reason: string | null;
+  effect: string | null;
+  event: string | null;
+  requested_at: string | null;
+  accept_by: string | null;
+  at: string | null;
+  answer: unknown;
+  approvers: string[] | null;
+  actions: string[];
+  created_at: string;
+  finished_at: string | null;
+  resolution: string | null;
+  log: string;
+  payload?: unknown;
+  facts?: Fact[];
+}
+
+interface Note {
+  name: string;
+  version: number;
+  value: unknown;
+  by: string;
+  at: string;
+}
+interface ContactFact {
+  kind: string;
+  value: unknown;
+  origin: { by?: string; workflow?: string; key?: string };
+  at: string;
+}
+interface Contact {
+  key: string;
+  facts: Record<string, ContactFact>;
+}
+
+/** A source, connector or hook. */
+interface Resource {
+  name: string;
+  kind?: string;
+  url?: string;
+  version?: string;
+  idempotency?: unknown;
+  lookup?: unknown;
+  approval?: Approval;
+  repeatable?: boolean;
+  verify?: { scheme: string; secret: string };
+  workflow?: string;
+  warnings?: string[];
+}
+interface Secret {
+  name: string;
+  workflows: string[];
+  origins: string[];
+  updated_at: string;
+}
+interface Token {
+  id: string;
+  subject: string;
+  roles: Role[];
+  expires_at: string | null;
+  created_at: string;
+}
+interface AuditEntry {
+  at: string;
+  actor: string;
+  action: string;
+  resource: string;
+  detail: string;
+}
+
+/** A graph to lay out. Links name their ends by index. */
+interface Size {
+  width: number;
+  height: number;
+}
+interface Point {
+  x: number;
+  y: number;
+}
+interface Link {
+  from: number;
+  to: number;
+  label: Size;
+}
+
+/** A place in a layer: a node, a link's label, or a point that a link passes through. */
+interface Slot extends Size, Point {
+  layer: number;
+  order: number;
+  isNode: boolean;
+  above: Slot[];
+  below: Slot[];
+}

@@ -1,0 +1,42 @@
+// Who changed what, newest first.
+
+import { tenantApi } from "../api.js";
+import { h } from "../dom.js";
+import { to } from "../place.js";
+import { filters, searchFilter } from "../ui/forms.js";
+import { growing } from "../ui/live.js";
+import { badge, card, empty, heading, none, table } from "../ui/parts.js";
+import { capital, moment, sentence } from "../ui/text.js";
+
+/** @type {Page} */
+export async function auditPage({ tenant, query: { resource } }) {
+  /** @type {(most: number) => Promise<List<AuditEntry>>} */
+  const load = (most) => tenantApi(tenant).at("audit").list({ resource, order: "newest" }, most);
+  const list = await growing(
+    load,
+    ({ items, next }, more) => {
+      if (!items.length)
+        return card(
+          null,
+          empty("audit", "Nothing is recorded", "A resource is named in full, as in ", h("code", "secrets/pay"), "."),
+        );
+      const rows = table(items, [
+        ["Resource", (entry) => h("a.medium", { href: to(["audit"], { resource: entry.resource }) }, entry.resource)],
+        ["Action", ({ action }) => badge(capital(action))],
+        ["Detail", ({ detail }) => (detail ? sentence(detail) : none())],
+        ["By", ({ actor }) => actor],
+        ["When", ({ at }) => moment(at, true)],
+      ]);
+      return card(null, [rows, next && more()]);
+    },
+    15,
+  );
+  return [
+    heading({
+      title: "Audit trail",
+      lead: "Every change to the tenant's configuration, and every delivery that a hook refused.",
+    }),
+    h("div.toolbar", filters([searchFilter("resource", "Resource, as in secrets/pay", resource)])),
+    list,
+  ];
+}

@@ -1,0 +1,102 @@
+// Who may sign in, and as what.
+
+import { tenantApi } from "../api.js";
+import { h } from "../dom.js";
+import { announce } from "../ui/feedback.js";
+import { ask, checkbox, field, input, showDialog } from "../ui/forms.js";
+import { growing } from "../ui/live.js";
+import { button, card, chips, empty, heading, none, table } from "../ui/parts.js";
+import { moment } from "../ui/text.js";
+
+const ROLES = {
+  read: "look at workflows, instances and tasks",
+  operate: "read, and act on tasks and contacts",
+  send: "send events",
+  deploy: "upload and activate workflows",
+  admin: "everything in this tenant",
+};
+
+/** @typedef {import("../api.js").Api} Api */
+
+/** @type {Page} */
+export async function tokensPage({ tenant }) {
+  const api = tenantApi(tenant).at("tokens");
+  /** @type {(most: number) => Promise<List<Token>>} */
+  const load = (most) => api.list({}, most);
+  const list = await growing(
+    load,
+    ({ items, next }, more) => {
+      if (!items.length)
+        return card(
+          null,
+          empty("tokens", "No tokens yet", "Give each person their own, so that approvals carry their name."),
+        );
+      const rows = table(items, [
+        ["Subject", ({ subject }) => h("span.medium", subject)],
+        ["Roles", ({ roles }) => chips(roles)],
+        ["Id", ({ id }) => h("span.id", id)],
+        ["Created", ({ created_at }) => moment(created_at)],
+        ["Expires", ({ expires_at }) => (expires_at ? moment(expires_at) : none("Never"))],
+        ["", (token) => button("Revoke…", () => revoke(api, token), "quiet")],
+      ]);
+      return card(null, [rows, next && more()]);
+    },
+    30,
+  );
+  return [
+    heading({
+      title: "Tokens",
+      lead: "Who may use this tenant, and as what.",
+      actions: button("Create a token…", () => create(api), "primary"),
+    }),
+    list,
+  ];
+}
+
+/** @param {Api} api */
+function create(api) {
+  const boxes = Object.entries(ROLES).map(([role, may]) =>
+    checkbox("roles", [role, none(` · ${may}`)], { value: role }),
+  );
+  ask({
+    title: "Create a token",
+    body: [
+      field("Subject", input("subject"), "The name that they approve and accept under."),
+      h("fieldset", h("legend", "Roles"), boxes),
+      field("Expires", input("expires", { type: "datetime-local", required: false }), "Optional."),
+    ],
+    confirm: "Create",
+    run: async (entered) => {
+      const expires_at = entered.text("expires") ? new Date(entered.text("expires")).toISOString() : undefined;
+      reveal(
+        (await api.post({ subject: entered.text("subject").trim(), roles: entered.getAll("roles"), expires_at })).token,
+      );
+    },
+  });
+}
+
+/** @param {string} token */
+function reveal(token) {
+  const selectAll = (/** @type {Event} */ { target }) => /** @type {HTMLInputElement} */ (target).select();
+  const shown = field(
+    "Token",
+    input("token", { value: token, readonly: true, class: "code", focus: selectAll }),
+    "Copy it now. It is not shown again.",
+  );
+  showDialog("The new token", (close) => h("div.stack", shown, h("footer", button("Done", close, "primary"))));
+}
+
+/** @param {Api} api @param {Token} token */
+function revoke(api, { id, subject }) {
+  ask({
+    title: `Revoke this token of ${subject}?`,
+    body: h("p", "It stops working at once. So do the approvals that it gave and that are not yet used."),
+    confirm: "Revoke",
+    isDangerous: true,
+    run: () =>
+      api
+        .at(id)
+        .delete()
+        .then(() => announce("Revoked")),
+  });
+}

@@ -1,0 +1,78 @@
+// The console's sections and pages, and the roles that they take.
+
+import { Problem } from "./api.js";
+import { auditPage } from "./pages/audit.js";
+import { contactPage, contactsPage } from "./pages/contacts.js";
+import { instancePage } from "./pages/instance.js";
+import { instancesPage } from "./pages/instances.js";
+import { notePage, notesPage } from "./pages/notes.js";
+import { resourcesPage } from "./pages/resources.js";
+import { secretsPage } from "./pages/secrets.js";
+import { taskPage } from "./pages/task.js";
+import { tasksPage } from "./pages/tasks.js";
+import { tenantsPage } from "./pages/tenants.js";
+import { tokensPage } from "./pages/tokens.js";
+import { usagePage } from "./pages/usage.js";
+import { versionsPage } from "./pages/versions.js";
+import { workflowPage } from "./pages/workflow.js";
+import { workflowsPage } from "./pages/workflows.js";
+import { may } from "./session.js";
+
+/** @type {{name: string, group: string, roles: Role[]}[]} */
+const SECTIONS = [
+  { name: "tasks", group: "", roles: ["read"] },
+  { name: "instances", group: "", roles: ["read"] },
+  { name: "workflows", group: "", roles: ["read", "deploy"] },
+  { name: "notes", group: "Memory", roles: ["read"] },
+  { name: "contacts", group: "Memory", roles: ["read"] },
+  { name: "connectors", group: "Connections", roles: ["admin"] },
+  { name: "sources", group: "Connections", roles: ["admin"] },
+  { name: "hooks", group: "Connections", roles: ["admin"] },
+  { name: "secrets", group: "Connections", roles: ["admin"] },
+  { name: "tokens", group: "Tenant", roles: ["admin"] },
+  { name: "usage", group: "Tenant", roles: ["read"] },
+  { name: "audit", group: "Tenant", roles: ["admin"] },
+];
+
+/** Every second segment of a path is a name, written `*`. */
+const PAGES = new Map(
+  /** @type {[string, Page][]} */ ([
+    ["tasks", tasksPage],
+    ["tasks/*", taskPage],
+    ["instances", instancesPage],
+    ["workflows", workflowsPage],
+    ["workflows/*", workflowPage],
+    ["workflows/*/versions", versionsPage],
+    ["workflows/*/instances/*", instancePage],
+    ["notes", notesPage],
+    ["notes/*", notePage],
+    ["contacts", contactsPage],
+    ["contacts/*", contactPage],
+    ["connectors", resourcesPage],
+    ["sources", resourcesPage],
+    ["hooks", resourcesPage],
+    ["secrets", secretsPage],
+    ["tokens", tokensPage],
+    ["usage", usagePage],
+    ["audit", auditPage],
+  ]),
+);
+
+/** The sections that the caller may open. */
+export function sections() {
+  return SECTIONS.filter(({ roles }) => may(...roles));
+}
+
+export function home() {
+  return (sections()[0] ?? SECTIONS[0]).name;
+}
+
+/** @param {Place} place @returns {Page} */
+export function pageAt({ tenant, path }) {
+  if (!tenant) return tenantsPage;
+  const page = PAGES.get(path.map((segment, index) => (index % 2 ? "*" : segment)).join("/"));
+  const section = SECTIONS.find(({ name }) => name === path[0]);
+  if (!page || !section) throw new Problem(404, { detail: "the console has no such page" });
+  if (!may(...section.roles)) throw new Problem(403, { detail: `this page takes the role \`${section.roles[0]}\`` });
+  return page;
+}

@@ -1,0 +1,110 @@
+// Parts of a page that keep themselves up to date, without taking the reader's place from them.
+
+import { fill, h } from "../dom.js";
+import { stringify } from "../json.js";
+import { button, callout } from "./parts.js";
+import { sentence } from "./text.js";
+
+const PAGE_SIZE = 50;
+/** @type {WeakMap<Element, {isDue: () => boolean, update: () => Promise<void>}>} */
+const regions = new WeakMap();
+
+/**
+ * Draws what `load` gives, and again whenever that changes, for as long as it is on a visible page.
+ * It fails if the first load does. A later failure is shown above what was last drawn.
+ * @template T
+ * @param {() => Promise<T>} load
+ * @param {(data: T) => Child} draw
+ */
+export async function live(load, draw, { everySeconds = 4, isQuiet = false } = {}) {
+  const [warning, content] = [h("div.contents"), h("div.contents")];
+  const region = h("div.contents", { "data-live": true }, warning, content);
+  let [drawn, loads, dueAt] = ["", 0, 0];
+
+  const redraw = async () => {
+    const turn = ++loads;
+    dueAt = Number.POSITIVE_INFINITY;
+    try {
+      const data = await load();
+      if (turn !== loads) return;
+      warning.replaceChildren();
+      const text = stringify([data]);
+      if (text !== drawn) replaceKeepingPlace(content, draw(data));
+      drawn = text;
+    } finally {
+      if (turn === loads) dueAt = Date.now() + everySeconds * 1000;
+    }
+  };
+  const warn = (/** @type {Error} */ error) => {
+    if (!isQuiet) fill(warning, callout("warn", "This may be out of date", h("p", sentence(error.message))));
+  };
+  await redraw();
+  regions.set(region, { isDue: () => Date.now() >= dueAt, update: () => redraw().catch(warn) });
+  return region;
+}
+
+/**
+ * Like `live`, for what comes in pages. `load` is told how many items are wanted, and `draw` gets a button for more.
+ * @template T
+ * @param {(most: number) => Promise<T>} load
+ * @param {(data: T, more: (label?: string) => Child) => Child} draw
+ */
+export async function growing(load, draw, everySeconds = 4) {
+  let most = PAGE_SIZE;
+  const grow = () => {
+    most *= 2;
+    return regions.get(region)?.update();
+  };
+  const more = (label = "Show more") => h("div.more", button(label, grow));
+  /** @type {HTMLElement} */
+  const region = await live(
+    () => load(most),
+    (data) => draw(data, more),
+    { everySeconds },
+  );
+  return region;
+}
+
+function onPage() {
+  return [...document.querySelectorAll("[data-live]")].flatMap((element) => regions.get(element) ?? []);
+}
+
+/** Updates everything now, and once more when what an action set going has had time to happen. */
+export async function refresh() {
+  const updateAll = () => Promise.all(onPage().map((region) => region.update()));
+  await updateAll();
+  setTimeout(updateAll, 1000);
+}
+
+export function keepFresh() {
+  setInterval(() => {
+    if (!document.hidden) for (const region of onPage()) if (region.isDue()) region.update();
+  }, 500);
+}
+
+/**
+ * Replaces what `parent` holds, and carries over the focus, what is scrolled and which disclosures are open.
+ * @param {HTMLElement} parent
+ * @param {Child} children
+ */
+export function replaceKeepingPlace(parent, children) {
+  const identity = (/** @type {Element} */ element) =>
+    element.tagName + (element.getAttribute("name") ?? element.getAttribute("href") ?? element.textContent);
+  const focusable = () => [...parent.querySelectorAll("a, button, input, select, summary, [tabindex]")];
+  const twins = (/** @type {Element} */ element) => focusable().filter((each) => identity(each) === identity(element));
+  const focused = document.activeElement;
+  const position = focused && parent.contains(focused) ? twins(focused).indexOf(focused) : -1;
+  const open = new Set([...parent.querySelectorAll("details[open]")].map((each) => each.getAttribute("data-key")));
+  const scrollers = () => [...parent.querySelectorAll("[data-scroll]")];
+  const scrolled = new Map(
+    scrollers().map((each) => [each.getAttribute("data-scroll"), { left: each.scrollLeft, top: each.scrollTop }]),
+  );
+  const [x, y] = [scrollX, scrollY];
+
+  fill(parent, children);
+  for (const each of parent.querySelectorAll("details")) each.open = open.has(each.getAttribute("data-key"));
+  for (const each of scrollers()) each.scrollTo(scrolled.get(each.getAttribute("data-scroll")));
+  const heir = focused && position >= 0 && twins(focused)[position];
+  if (heir instanceof HTMLElement || heir instanceof SVGElement) heir.focus({ preventScroll: true });
+  if (parent.isConnected) scrollTo(x, y);
+}
