@@ -13,6 +13,8 @@ use crate::{Data, Effect, State, Timestamp, json};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct EffectView {
+    /// Its id, which is also the provider's idempotency key.
+    pub id: String,
     /// Its label.
     pub label: String,
     /// The revision that it belongs to.
@@ -137,6 +139,7 @@ impl<S: State, D: Data> Simulation<S, D> {
         let attached = last_request.iter().flat_map(|request| &request.attached);
         let reason = effect.reason.as_ref().filter(|_| !effect.status.is_open());
         EffectView {
+            id: effect.id.to_string(),
             label: effect.identity.label.clone(),
             revision: effect.revision,
             status: effect.status.as_str(),

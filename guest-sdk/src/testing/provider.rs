@@ -8,7 +8,7 @@ use super::stage::{Stage, to_json};
 /// The far side of one connector of a [`Simulation`](super::Simulation).
 ///
 /// Effects leave as soon as they may, so say how the provider behaves before the event that declares them. All
-/// but [`respond`](Self::respond) concern every kind on the connector. Calls with `next` queue up, a request each.
+/// but `respond` and `settle` concern every kind on the connector. Calls with `next` queue up, a request each.
 pub struct Provider<'a> {
     stage: &'a mut Stage,
     connector: &'static str,
@@ -63,6 +63,17 @@ impl<'a> Provider<'a> {
     #[track_caller]
     pub fn lose_next_request(self) -> Self {
         self.queue(Behaviour::LoseRequest)
+    }
+
+    /// Sends a receipt for the latest request of this kind, as through a hook with `settles`. That ends any doubt.
+    #[track_caller]
+    pub fn settle(self) -> Self {
+        let Some(request) = self.stage.world.requests().rfind(|request| request.identity.kind == self.kind) else {
+            panic!("no `{}` has been sent, so there can be no receipt for one", self.kind);
+        };
+        let effect = request.effect.clone();
+        self.stage.run(|world| world.receipt(&effect));
+        self
     }
 
     /// Takes no connection. The host retries with backoff, within each kind's budget.

@@ -1,11 +1,11 @@
 //! The test kit. The examples' own tests use it too.
 
 mod failures;
+mod memory;
 mod people;
 mod providers;
 mod versions;
 
-use stateward_sdk::contact::{Contact, Kind, Remember};
 use stateward_sdk::testing::{Delivery, Simulation, json};
 
 use crate::State::*;
@@ -114,25 +114,6 @@ fn a_change_merges_into_the_record() {
     let orders = sim.source::<Order>().set("a", json!({"to": {"name": "Kim", "city": "Oslo"}, "gift": true}));
     let orders = orders.change("a", json!({"to": {"city": "Bern"}, "gift": null}));
     assert_eq!(orders.get("a"), Some(json!({"to": {"name": "Kim", "city": "Bern"}})));
-}
-
-#[test]
-fn what_is_remembered_can_be_read_until_it_is_forgotten() {
-    fn remember(step: &mut Step, add: Add, contacts: Emit<Remember>) -> Result {
-        let value = (add.amount > 0).then_some(add.amount);
-        contacts.declare(step.event_id(), Remember::new("kim", "size", Kind::Preference, value));
-        Ok(())
-    }
-    fn recall(step: &mut Step, _: Poke, contacts: Read<Contact>) -> Result {
-        step.data.total = contacts.get("kim")?.and_then(|kim| kim.facts.get("size")?.value.as_u64()).unwrap_or(1);
-        Ok(())
-    }
-    let mut sim = start(flow().stay([Open], remember).stay([Open], recall).effect::<Remember>(Anywhere));
-    for (amount, recalled) in [(42, 42), (0, 1)] {
-        sim.send::<Add>(Add { amount });
-        sim.send::<Poke>(());
-        assert_eq!(sim.data().total, recalled);
-    }
 }
 
 #[test]

@@ -33,6 +33,16 @@ fn a_lost_request_is_sent_again_only_when_that_is_safe() {
 }
 
 #[test]
+fn a_receipt_ends_a_doubt_that_would_need_a_person() {
+    let mut sim = start(mailer(Rules::new()));
+    sim.provider::<Mail>().recovery(Recovery::Person).lose_next_answer();
+    sim.send::<Poke>(());
+    assert_eq!(sim.exceptions().len(), 1);
+    sim.provider::<Mail>().settle();
+    assert_eq!((sim.statuses::<Mail>(), sim.exceptions()), (vec!["succeeded"], vec![]));
+}
+
+#[test]
 fn a_rejection_fails_at_once_and_an_outage_when_the_budget_is_spent() {
     assert_eq!(outcome(|post| post.reject_next(())), ("failed", 1, 0));
     assert_eq!(outcome(|post| post.go_down()), ("failed", 5, 0));

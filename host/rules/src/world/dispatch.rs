@@ -1,13 +1,7 @@
 //! Takes a due effect through the gate to its provider, and reports back.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
-
 use super::{Guest, Handling, Occurrence, Provider, Request, World};
-use crate::{
-    CONTACTS, Effect, EffectId, Evidence, Fact, Finding, Json, Outcome, Proof, Read, Remembrance, Verdict, json::Tree,
-};
+use crate::{CONTACTS, Effect, EffectId, Evidence, Finding, Json, Outcome, Proof, Read, Verdict};
 
 /// What `attach` named, with the evidence of having read it.
 type Attached = Vec<(Read, (Option<Json>, Evidence))>;
@@ -57,15 +51,18 @@ impl<G: Guest> World<G> {
     fn attempt(&mut self, effect: &Effect, attempt: u32, attached: Attached) -> Outcome {
         let (connector, now, payload) = (&effect.rules.connector, self.now, self.store.payloads[&effect.id].clone());
         let provider = self.provider_mut(connector);
-        let (handling, answered, response) = provider.take(&effect.id, &effect.identity.kind, now);
+        let (mut handling, answered, response) = provider.take(&effect.id, &effect.identity.kind, now);
         let mut evidence = Vec::new();
         if provider.is_model || !attached.is_empty() {
             evidence.clone_from(&effect.evidence);
             let fresh = attached.iter().map(|(_, (_, piece))| piece).filter(|piece| !effect.evidence.contains(piece));
             evidence.extend(fresh.cloned());
         }
-        if connector == CONTACTS && handling == Handling::Applied {
-            self.remember(effect, &payload);
+        let is_write = connector == CONTACTS && handling == Handling::Applied;
+        let refusal = is_write.then(|| self.remember(effect, &payload)).and_then(Result::err);
+        if refusal.is_some() {
+            self.provider_mut(connector).applied.remove(&effect.id);
+            handling = Handling::Rejected;
         }
         self.note(Occurrence::Request(Request {
             connector: connector.clone(),
@@ -82,34 +79,12 @@ impl<G: Guest> World<G> {
         match handling {
             _ if !answered => Outcome::Unknown { detail: "no answer came".into(), after: None },
             Handling::Unreached => Outcome::Retry { detail: "the provider is down".into(), after: None },
-            Handling::Rejected => Outcome::Failed { detail: "the provider rejected it".into(), response },
+            Handling::Rejected => {
+                Outcome::Failed { detail: refusal.unwrap_or("the provider rejected it".into()), response }
+            }
             Handling::Applied | Handling::Deduplicated => {
                 Outcome::Applied { detail: "the provider applied it".into(), response, evidence }
             }
         }
-    }
-
-    /// Makes a write to `host:contacts` readable. The rules have checked its payload.
-    fn remember(&mut self, effect: &Effect, payload: &Json) {
-        let Ok(Remembrance { contact, name, kind, value }) = Remembrance::read(payload) else { return };
-        let stored = self.facts.stored(CONTACTS, &contact);
-        let mut facts = match stored.record.as_ref().and_then(|record| record.at("/facts")) {
-            Some(Tree::Object(facts)) => facts.clone(),
-            _ => Default::default(),
-        };
-        if value.is_null() {
-            facts.remove(&name);
-        } else {
-            let origin = json!({"workflow": "workflow", "key": self.key, "step": effect.step, "effect": effect.id});
-            let fact = [
-                ("kind", Json::of(&kind)),
-                ("value", value),
-                ("origin", Json::of(&origin)),
-                ("at", Json::of(&self.now)),
-            ];
-            facts.insert(name, Json::of(&BTreeMap::from(fact)).tree());
-        }
-        let record = Tree::Object([("facts".into(), Tree::Object(facts))].into());
-        self.facts.set(CONTACTS, Some(&contact), Fact { record: Some(record), version: None });
     }
 }

@@ -3,6 +3,7 @@
 //! It drives the [`Machine`] as the host does, for the SDK's test kit and the conformance suite. Every input runs
 //! until nothing more is due. The same inputs give the same run, and a clone goes on by itself.
 
+mod contacts;
 mod dispatch;
 mod facts;
 mod guest;
@@ -22,7 +23,7 @@ pub use timeline::{Line, Occurrence};
 
 use crate::{
     Action, Active, Actor, Answer, Cause, Changes, Context, Definition, EffectId, Event, Fact, Json, Limits, Machine,
-    Reason, Snapshot, Span, Task, TaskId, TaskType, Time, name::quote,
+    NOTES, Reason, Snapshot, Span, Task, TaskId, TaskType, Time, name::quote,
 };
 
 #[derive(Clone)]
@@ -96,7 +97,14 @@ impl<G: Guest> World<G> {
 
     /// Sets a record, or with `None` removes it. Without a `key`, it stands for every key that was never set.
     pub fn set_fact(&mut self, source: &str, key: Option<&str>, record: Option<Json>) {
-        self.facts.set(source, key, Fact { record: record.as_ref().map(Json::tree), version: None });
+        let (old, tree) = (self.facts.stored(source, key.unwrap_or_default()), record.as_ref().map(Json::tree));
+        // Each change to a note is a new version, even one that undoes the last.
+        let version = match &tree {
+            Some(_) if source == NOTES && tree != old.record => Some(self.timeline.len().to_string()),
+            Some(_) => old.version.clone(),
+            None => None,
+        };
+        self.facts.set(source, key, Fact { record: tree, version });
         self.note(Occurrence::Fact { source: source.to_owned(), key: key.map(str::to_owned), record });
     }
 

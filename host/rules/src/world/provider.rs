@@ -32,7 +32,7 @@ pub struct Provider {
     pub behaviour: Behaviour,
     /// The response to an applied effect, by kind.
     pub responses: BTreeMap<String, Json>,
-    applied: BTreeMap<EffectId, (Time, Option<Json>)>,
+    pub(super) applied: BTreeMap<EffectId, (Time, Option<Json>)>,
 }
 
 words! {

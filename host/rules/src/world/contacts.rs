@@ -1,0 +1,38 @@
+//! Writes to `host:contacts`, which the source of that name then shows.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::World;
+use crate::{CONTACTS, Effect, Fact, Json, MOST_FACTS, Remembrance, Time, json::Tree, name::quote};
+
+impl<G> World<G> {
+    /// An error is why the host would refuse the write.
+    pub(super) fn remember(&mut self, effect: &Effect, payload: &Json) -> Result<(), String> {
+        let Remembrance { contact, name, kind, value } = Remembrance::read(payload)?;
+        let stored = self.facts.stored(CONTACTS, &contact);
+        let mut facts = match stored.record.as_ref().and_then(|record| record.at("/facts")) {
+            Some(Tree::Object(facts)) => facts.clone(),
+            _ => BTreeMap::new(),
+        };
+        let written_at = facts.get(&name).and_then(|fact| fact.at("/at")?.scalar()?.parse::<Time>().ok());
+        if let Some(at) = written_at.filter(|at| *at > effect.declared_at) {
+            return Err(format!("the fact {} was written at {at}, after this step decided it", quote(&name)));
+        }
+        if value.is_null() {
+            facts.remove(&name);
+        } else {
+            let origin = json!({"workflow": "workflow", "key": self.key, "step": effect.step, "effect": effect.id});
+            let (kind, origin, at) = (Json::of(&kind), Json::of(&origin), Json::of(&effect.declared_at));
+            let fact = BTreeMap::from([("kind", kind), ("value", value), ("origin", origin), ("at", at)]);
+            facts.insert(name, Json::of(&fact).tree());
+        }
+        if facts.len() > MOST_FACTS {
+            return Err(format!("the contact has {MOST_FACTS} facts, the limit; forget one first"));
+        }
+        let record = Tree::Object([("facts".into(), Tree::Object(facts))].into());
+        self.facts.set(CONTACTS, Some(&contact), Fact { record: Some(record), version: None });
+        Ok(())
+    }
+}
