@@ -68,3 +68,6 @@ fn workflow() -> Workflow<State, Data> {
 }
 
 stateward_sdk::export!(workflow);
+
+#[cfg(test)]
+mod tests;

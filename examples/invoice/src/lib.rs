@@ -98,3 +98,6 @@ struct Invoice {
 impl Record for Invoice {
     const SOURCE: &str = "invoices";
 }
+
+#[cfg(test)]
+mod tests;
