@@ -1,13 +1,14 @@
 //! Derives the definition from a workflow's handlers. It runs at upload, never in a step.
 //! The host checks the result; only mistakes that the JSON would hide are caught here.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
 use crate::error::{Result, fault};
 use crate::handler::Signature;
 use crate::json;
+use crate::source::Source;
 use crate::state::{Data, Listed, State, name_of};
 use crate::workflow::Workflow;
 
@@ -22,6 +23,7 @@ impl<S: State, D: Data> Workflow<S, D> {
             "events": self.describe_events(&signatures)?,
             "edges": self.describe_edges(&signatures)?,
             "sources": self.describe_sources(&signatures),
+            "records": self.describe_records(&signatures),
             "effects": self.describe_effects(&signatures)?,
         });
         self.describe_data(&mut definition)?;
@@ -69,17 +71,37 @@ impl<S: State, D: Data> Workflow<S, D> {
                 "from": names_or_star(&edge.from)?,
                 "on": edge.on.join(":"),
                 "to": names(&edge.to)?,
-                "must_read": BTreeSet::from_iter(&signature.must_read),
+                "must_read": BTreeSet::from_iter(signature.must_read.iter().map(|source| source.name)),
                 "effects": BTreeSet::from_iter(&signature.effects),
             }))
         });
         edges.collect()
     }
 
-    fn describe_sources(&self, signatures: &[Signature]) -> BTreeSet<&'static str> {
+    fn typed_sources<'a>(&'a self, signatures: &'a [Signature]) -> impl Iterator<Item = &'a Source> {
         let read = signatures.iter().flat_map(|signature| signature.must_read.iter().chain(&signature.may_read));
+        read.chain(&self.sources)
+    }
+
+    fn describe_sources(&self, signatures: &[Signature]) -> BTreeSet<&'static str> {
         let evidence = self.kinds.iter().flat_map(|kind| kind.rules.evidence.iter().flatten());
-        read.chain(evidence).chain(&self.sources).copied().collect()
+        self.typed_sources(signatures).map(|source| source.name).chain(evidence.copied()).collect()
+    }
+
+    /// What a record of each source must be like to suit every type that reads it.
+    fn describe_records(&self, signatures: &[Signature]) -> Map<String, Value> {
+        let mut records = BTreeMap::<_, Vec<Value>>::new();
+        for source in self.typed_sources(signatures) {
+            for schema in (source.schemas)() {
+                let schemas = records.entry(source.name).or_default();
+                if !schemas.contains(&schema) {
+                    schemas.push(schema);
+                }
+            }
+        }
+        let all_of =
+            |mut schemas: Vec<Value>| if schemas.len() == 1 { schemas.remove(0) } else { json!({"allOf": schemas}) };
+        records.into_iter().map(|(source, schemas)| (source.to_owned(), all_of(schemas))).collect()
     }
 
     fn describe_effects(&self, signatures: &[Signature]) -> Result<Map<String, Value>> {

@@ -15,6 +15,11 @@ use crate::time::{Timestamp, Window};
 use crate::{json, wire};
 
 /// The payload of one kind of effect. [`Workflow::effect`](crate::Workflow::effect) says where it is valid.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kind of effect",
+    note = "name it: `impl Effect for {Self} {{ const KIND: &str = \"...\"; const CONNECTOR: &str = \"...\"; }}`",
+    note = "a `Task` is declared as `Handoff<T>`, and an `Event` for another instance as `Tell<E>`"
+)]
 pub trait Effect: Serialize + JsonSchema + 'static {
     /// The kind's name.
     const KIND: &'static str;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use crate::error::Result;
 use crate::json::SchemaFn;
+use crate::source::Source;
 use crate::step::{Context, Step};
 
 /// A function `fn(&mut Step<S, D>, trigger, capabilities...) -> R`, with one [`Trigger`] and up to eight
@@ -100,8 +101,8 @@ pub trait Capability: 'static {
 pub struct Signature {
     pub(crate) event: Option<serde_json::Value>,
     pub(crate) output: Option<(&'static str, SchemaFn)>,
-    pub(crate) must_read: Vec<&'static str>,
-    pub(crate) may_read: Vec<&'static str>,
+    pub(crate) must_read: Vec<Source>,
+    pub(crate) may_read: Vec<Source>,
     pub(crate) effects: Vec<&'static str>,
 }
 

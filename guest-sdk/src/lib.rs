@@ -15,7 +15,7 @@
 //! struct Ship { tracking: String }
 //! impl Event for Ship { const TYPE: &str = "ship"; }
 //!
-//! #[derive(Deserialize)]
+//! #[derive(Deserialize, JsonSchema)]
 //! struct Order { paid: bool, email: String }
 //! impl Record for Order { const SOURCE: &str = "orders"; }
 //!
@@ -47,7 +47,7 @@
 //! ```
 //!
 //! Build it as a `cdylib` for `wasm32-wasip2`. Lines from `println!` and `eprintln!`, and a panic's
-//! message, go to the host's bounded log.
+//! message, go to the host's bounded log. Off Wasm, the module `testing` runs it in a plain `cargo test`.
 
 #![warn(missing_docs)]
 
@@ -68,6 +68,7 @@ pub mod task;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 mod time;
+#[doc(hidden)]
 pub mod wire;
 mod workflow;
 
@@ -95,3 +96,8 @@ pub mod prelude {
         task,
     };
 }
+
+/// Runs the code in the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sdk.md")]
+struct Guide;

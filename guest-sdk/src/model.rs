@@ -9,6 +9,10 @@ use serde_json::Value;
 use crate::effect::Effect;
 
 /// Names one kind of [`Ask`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kind of question for a model",
+    note = "name it: `impl Prompt for {Self} {{ const KIND: &str = \"...\"; }}`"
+)]
 pub trait Prompt: 'static {
     /// The effect kind's name.
     const KIND: &'static str;

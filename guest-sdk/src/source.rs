@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
@@ -18,9 +19,12 @@ use crate::step::Context;
 /// read whole; to reach inside one, rename it to a JSON pointer. A type without a fixed list of fields,
 /// such as a map, an enum or a struct with `#[serde(flatten)]`, reads the whole record.
 ///
+/// Its schema goes into the definition, for `stateward check` to make up records from. The host does not hold a
+/// source to it.
+///
 /// ```
 /// # use stateward_sdk::prelude::*;
-/// #[derive(Deserialize)]
+/// #[derive(Deserialize, JsonSchema)]
 /// struct Order {
 ///     status: String,
 ///     #[serde(rename = "/customer/email")]
@@ -31,9 +35,25 @@ use crate::step::Context;
 ///     const SOURCE: &str = "orders";
 /// }
 /// ```
-pub trait Record: DeserializeOwned + 'static {
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a source's record",
+    note = "name its source: `impl Record for {Self} {{ const SOURCE: &str = \"...\"; }}`"
+)]
+pub trait Record: DeserializeOwned + JsonSchema + 'static {
     /// The source's name, as the tenant configured it.
     const SOURCE: &'static str;
+}
+
+/// A source as one type sees it.
+pub(crate) struct Source {
+    pub(crate) name: &'static str,
+    pub(crate) schemas: fn() -> Vec<serde_json::Value>,
+}
+
+impl Source {
+    pub(crate) fn of<R: Record>() -> Self {
+        Self { name: R::SOURCE, schemas: json::record_schemas::<R> }
+    }
 }
 
 /// A source that the handler must read: the host rejects a proposal made without reading it.
@@ -78,7 +98,7 @@ impl<R: Record> MayRead<R> {
 
 impl<R: Record> Capability for Read<R> {
     fn describe(signature: &mut Signature) {
-        signature.must_read.push(R::SOURCE);
+        signature.must_read.push(Source::of::<R>());
     }
 
     fn grant(context: Rc<Context>) -> Self {
@@ -88,7 +108,7 @@ impl<R: Record> Capability for Read<R> {
 
 impl<R: Record> Capability for MayRead<R> {
     fn describe(signature: &mut Signature) {
-        signature.may_read.push(R::SOURCE);
+        signature.may_read.push(Source::of::<R>());
     }
 
     fn grant(context: Rc<Context>) -> Self {

@@ -1,5 +1,5 @@
 //! The guest contract as Rust types, and the glue that exports a workflow as a component.
-//! A workflow's author does not need it: to run a workflow natively, use `testing`.
+//! It is public only for `export!`, and is not promised.
 
 #[doc(hidden)]
 #[allow(missing_docs)]

@@ -11,7 +11,7 @@ use crate::event::Timer;
 use crate::handler::{Handler, Moves, Parameters, Signature, Stays, Trigger};
 use crate::json::{self, SchemaFn};
 use crate::rules::Rules;
-use crate::source::Record;
+use crate::source::{Record, Source};
 use crate::state::{Data, Listed, State, States, name_of};
 use crate::step::Step;
 use crate::time::Duration;
@@ -27,7 +27,7 @@ pub struct Workflow<S, D = ()> {
     pub(crate) edges: Vec<Edge<S, D>>,
     pub(crate) timers: Vec<(S, &'static str, Duration)>,
     pub(crate) kinds: Vec<Kind<S>>,
-    pub(crate) sources: Vec<&'static str>,
+    pub(crate) sources: Vec<Source>,
     pub(crate) revised_by: Vec<&'static str>,
     pub(crate) renamed: Vec<(&'static str, S)>,
     pub(crate) keep_for: Option<Duration>,
@@ -139,7 +139,7 @@ impl<S: State, D: Data> Workflow<S, D> {
 
     /// Lists a source that effects [attach](crate::effect::Declared::attach) but no handler reads.
     pub fn source<R: Record>(mut self) -> Self {
-        self.sources.push(R::SOURCE);
+        self.sources.push(Source::of::<R>());
         self
     }
 
@@ -188,6 +188,7 @@ impl<S: State, D: Data> Workflow<S, D> {
     }
 
     /// Proposes one step, as the component's `decide` export does. The host's checks are not applied.
+    #[doc(hidden)]
     pub fn decide(
         &self,
         now: u64,

@@ -137,7 +137,7 @@ impl Timer for HoldOver {
     const NAME: &str = "hold_over";
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Order {
     status: String,
     charge: String,
@@ -147,7 +147,7 @@ impl Record for Order {
     const SOURCE: &str = "orders";
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Policy {
     version: u64,
     max_amount: u64,

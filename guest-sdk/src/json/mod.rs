@@ -1,6 +1,7 @@
 //! Between Rust types and JSON: decoding with a path to the fault, schemas, and asking a type its shape.
 
 mod number;
+mod record;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -8,6 +9,7 @@ use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 use serde::{Deserializer, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::record::record_schemas;
 use crate::error::{DecodeError, Result, Subject, fault};
 
 pub(crate) fn decode<T: DeserializeOwned>(text: &str, subject: Subject) -> Result<T, DecodeError> {

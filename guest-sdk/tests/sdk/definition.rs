@@ -1,6 +1,7 @@
 //! The definition follows from the handlers and the builder.
 
 use serde_json::json;
+use stateward_rules::Json;
 
 use crate::State::*;
 use crate::*;
@@ -13,7 +14,7 @@ fn mistake(workflow: Flow) -> String {
     workflow.describe().unwrap_err().to_string()
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Policy {}
 impl Record for Policy {
     const SOURCE: &str = "policies";
@@ -156,4 +157,45 @@ fn a_typed_answer_becomes_the_output_of_its_handoff() {
     assert_eq!(output(handoff().ignore::<task::Completed<Call>>([Open])), None);
     let typed = output(handoff().ignore::<task::Completed<Call, bool>>([Open]));
     assert_eq!(typed.unwrap()["type"], json!(["boolean", "null"]));
+}
+
+#[test]
+fn a_sources_schema_joins_the_types_that_read_it() {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    #[expect(dead_code, reason = "only its schema matters")]
+    struct Customer {
+        #[serde(rename = "/customer/e~1mail")]
+        email: String,
+        #[serde(rename = "/customer/age")]
+        age: Option<u8>,
+    }
+    impl Record for Customer {
+        const SOURCE: &str = "orders";
+    }
+    let reads = |_: &mut Step, _: Poke, _: Read<Order>, _: MayRead<Order>| Ok(());
+    let alone = describe(flow().stay([Open], reads));
+    assert_eq!(alone["records"]["orders"]["required"], json!(["paid"]));
+
+    let joined = describe(flow().stay([Open], reads).source::<Customer>());
+    let schema = stateward_rules::Schema::compile(&Json::of(&joined["records"]["orders"])).unwrap();
+    let fits = |record: Value| schema.check(&Json::of(&record)).is_ok();
+    assert!(fits(json!({"paid": true, "customer": {"e/mail": "kim@example.com"}, "more": 1})));
+    assert!(!fits(json!({"paid": true, "customer": {"e/mail": "kim@example.com", "age": "old"}})));
+    assert!(!fits(json!({"paid": true, "customer": {}})));
+    assert!(!fits(json!({"customer": {"e/mail": "kim@example.com"}})));
+}
+
+#[test]
+fn a_recursive_record_is_read_without_a_schema() {
+    #[derive(Deserialize, JsonSchema)]
+    #[expect(dead_code, reason = "only its schema matters")]
+    struct Folder {
+        folders: Vec<Folder>,
+    }
+    impl Record for Folder {
+        const SOURCE: &str = "folders";
+    }
+    let definition = describe(flow().source::<Folder>());
+    assert_eq!((&definition["sources"], &definition["records"]), (&json!(["folders"]), &json!({})));
 }

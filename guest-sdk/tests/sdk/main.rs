@@ -53,7 +53,7 @@ impl Timer for Nudge {
     const NAME: &str = "nudge";
 }
 
-#[derive(Debug, PartialEq, Deserialize)]
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 struct Order {
     paid: bool,
 }

@@ -45,6 +45,8 @@ const MISTAKES: &[(&str, &str, &str)] = &[
     ("Deserialize, JsonSchema)] struct Ship", "Deserialize)] struct Ship", "`#[derive(Deserialize, JsonSchema)]`"),
     ("_: Fired<Nudge>", "_: Nudge", "a timer is taken as `Fired<T>`"),
     ("_: Read<Order>", "_: Order", "take `Read<Order>` to read such a record"),
+    ("impl Record for Order", "//", "`impl Record for Order"),
+    ("impl Effect for Notice", "//", "`impl Effect for Notice"),
     ("impl Timer for Nudge", "//", "`impl Timer for Nudge"),
     ("impl Task for Review", "//", "`impl Task for Review"),
     ("-> Result<State>", "-> State", "must return `Result<State>`, not `State`"),

@@ -26,7 +26,7 @@ fn a_struct_reads_only_its_fields() {
 
 #[test]
 fn renamed_nested_and_absent_fields_are_read_exactly() {
-    #[derive(Debug, PartialEq, Deserialize)]
+    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
     struct Detail {
         #[serde(rename = "/customer/id")]
         customer: u64,
@@ -44,7 +44,7 @@ fn renamed_nested_and_absent_fields_are_read_exactly() {
 
 #[test]
 fn a_type_without_fixed_fields_reads_the_whole_record() {
-    #[derive(Debug, PartialEq, Deserialize)]
+    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
     struct Whole(Value);
     impl Record for Whole {
         const SOURCE: &str = "orders";
