@@ -34,6 +34,7 @@ mod address;
 mod api;
 mod catalog;
 mod clock;
+pub mod conformance;
 mod connector;
 mod data_dir;
 mod dispatch;

@@ -8,6 +8,7 @@ mod bad_input;
 mod blocking;
 mod cli;
 mod cluster;
+mod conformance;
 mod deduplication;
 mod dry_runs;
 mod effects;

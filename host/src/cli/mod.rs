@@ -1,7 +1,8 @@
-//! The command line. `serve` runs a host, `backup` and `copy` work on its files, and the rest are clients of the API.
-//! A client command returns a report or a failure, and this module prints it.
+//! The command line. `serve` runs a host, `backup` and `copy` work on its files, `check` needs none, and the rest are
+//! clients of the API. A client command returns a report or a failure, and this module prints it.
 
 mod apply;
+mod check;
 mod client;
 mod clock;
 mod deploy;
@@ -52,6 +53,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Serve),
+    /// Find what would go wrong with a workflow, and run its scenarios; needs no host
+    Check(check::Check),
     Backup(storage::Backup),
     Copy(storage::CopyToPostgres),
     #[command(flatten)]
@@ -105,6 +108,10 @@ pub async fn run() -> ExitCode {
         Command::Serve(serve) => {
             serve::run(serve).await.map_err(|error| Failure::new(Exit::Refused, format!("{error:#}")))
         }
+        Command::Check(check) => match check.run(settings.json).await {
+            Ok(false) => return Exit::Refused.into(),
+            checked => checked.map(drop),
+        },
         Command::Backup(backup) => backup.run().await.and_then(print),
         Command::Copy(copy) => copy.run().await.and_then(print),
         Command::Client(command) => command.run(&settings).await.and_then(print),

@@ -53,6 +53,8 @@ pub struct Run {
     pub log: String,
     pub fuel: u64,
     pub took: Duration,
+    /// Without WASI, the seed cannot have made a difference.
+    pub used_wasi: bool,
 }
 
 pub enum Ending {
@@ -141,6 +143,7 @@ impl Sandbox {
         Ok(Run {
             ending,
             log: state.log.text(),
+            used_wasi: state.wasi.is_some(),
             evidence: state.reads.into_iter().map(|(evidence, _)| evidence).collect(),
             fuel,
             took,

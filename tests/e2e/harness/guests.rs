@@ -73,6 +73,12 @@ impl Puppet {
         self
     }
 
+    /// Removes the edges on this event type.
+    pub fn without(mut self, event_type: &str) -> Self {
+        self.definition["edges"].as_array_mut().unwrap().retain(|edge| edge["on"] != event_type);
+        self
+    }
+
     /// Follows `script` on each event of this type. By default it stays put on the host's events.
     pub fn on(mut self, event_type: &str, script: Value) -> Self {
         self.scripts[event_type] = script;

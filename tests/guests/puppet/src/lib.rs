@@ -3,6 +3,7 @@
 
 mod mischief;
 mod script;
+mod when;
 
 use std::{collections::BTreeMap, ffi::CStr, hint::black_box};
 

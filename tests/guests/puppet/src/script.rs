@@ -10,6 +10,7 @@ use crate::{
         types::{self, Event, Instance, Proposal, Rejection},
     },
     mischief::{self, Mischief},
+    when::When,
 };
 
 type Json = Box<RawValue>;
@@ -25,6 +26,8 @@ pub struct Script {
     reads: Vec<Read>,
     misbehave: Option<Mischief>,
     panic: Option<String>,
+    /// The first of these that holds takes the place of all that follows.
+    when: Vec<When>,
     fault: Option<String>,
     refuse: Option<String>,
     state: Option<String>,
@@ -97,6 +100,10 @@ impl Script {
 
     pub(crate) fn decide(self, now: u64, instance: &Instance, event: &Event) -> Result<Proposal, Rejection> {
         let reads = self.act(&instance.key);
+        let first_read = reads.first().and_then(Option::as_deref);
+        if let Some(case) = self.when.into_iter().find(|case| case.holds(&event.data, &instance.data, first_read)) {
+            return case.then.decide(now, instance, event);
+        }
         if let Some(rejection) = self.fault.map(Rejection::Fault).or(self.refuse.map(Rejection::Refused)) {
             return Err(rejection);
         }

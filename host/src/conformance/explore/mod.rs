@@ -1,0 +1,222 @@
+//! Walks a workflow at random, going on from each situation that it has not seen before.
+
+mod choose;
+mod shrink;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+    rc::Rc,
+};
+
+use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+pub use shrink::Found;
+use stateward_rules::{Cause, Span, json::Tree, world::Occurrence};
+
+use super::{
+    generate::Shape,
+    play::{Play, Stage},
+    probe::Probe,
+    scenario::{Move, Opening, Samples, Scenario},
+    watch,
+};
+
+const LONGEST_WALK: usize = 12;
+const LONGEST_PLAY: usize = 80;
+/// Each round supplies what the round before made the guest ask for.
+const MOST_SUPPLIES: usize = 40;
+/// Long enough for the host to go from slowing a loop down to blocking it.
+const LOOP_RUNS_OUT: Span = Span::minutes(10);
+
+pub struct Explorer<'a> {
+    pub stage: Rc<Stage>,
+    pub version: Probe,
+    pub samples: &'a Samples,
+    pub seed: u64,
+    /// The shortest play that leads to each situation.
+    pub situations: BTreeMap<String, Play>,
+    /// The positions of the edges on which a step was applied.
+    pub reached: BTreeSet<usize>,
+    /// For each edge and kind, a move that declares such an effect there, and where it is made.
+    pub declarations: BTreeMap<(usize, String), (Play, Move)>,
+    pub found: BTreeMap<(&'static str, String, String), Found>,
+    /// The events, sources and answers whose schemas were too hard to meet.
+    pub undrawable: BTreeSet<String>,
+    /// The situations from which a walk can begin, by state.
+    starts: BTreeMap<String, Vec<String>>,
+    shapes: BTreeMap<String, Option<Rc<Shape>>>,
+    drawn: BTreeSet<String>,
+    random: StdRng,
+}
+
+impl<'a> Explorer<'a> {
+    /// One that begins at a new instance of `version`.
+    pub fn new(stage: &Rc<Stage>, version: &Probe, samples: &'a Samples, seed: u64) -> Self {
+        let mut explorer = Self::without_start(stage, version, samples, seed);
+        explorer.remember(&Play::new(stage, version, &Opening::default()));
+        explorer
+    }
+
+    pub fn without_start(stage: &Rc<Stage>, version: &Probe, samples: &'a Samples, seed: u64) -> Self {
+        Self {
+            stage: stage.clone(),
+            version: version.clone(),
+            samples,
+            seed,
+            situations: BTreeMap::new(),
+            reached: BTreeSet::new(),
+            declarations: BTreeMap::new(),
+            found: BTreeMap::new(),
+            undrawable: BTreeSet::new(),
+            starts: BTreeMap::new(),
+            shapes: BTreeMap::new(),
+            drawn: BTreeSet::new(),
+            random: StdRng::seed_from_u64(seed),
+        }
+    }
+
+    /// Learns the places that a scenario knows the way to, up to any upgrade.
+    pub fn follow(&mut self, scenario: &Scenario) {
+        let mut play = Play::new(&self.stage, &self.version, &scenario.opening);
+        for deed in scenario.moves().take_while(|deed| **deed != Move::Upgrade) {
+            let before = play.clone();
+            if play.take(deed).is_err() || play.world.is_restless() {
+                return;
+            }
+            self.observe(&before, deed, &play);
+        }
+    }
+
+    pub fn roam(&mut self, effort: u64) {
+        let bench = self.version.bench.clone();
+        let end = bench.after(effort);
+        while !bench.has_reached(end) {
+            let Some(mut play) = self.start() else { return };
+            for _ in 0..self.random.random_range(1..=LONGEST_WALK) {
+                if bench.has_reached(end) || play.moves.len() > LONGEST_PLAY || is_over(&play) {
+                    break;
+                }
+                bench.spend(1);
+                if let Some(next) = self.choose(&play).and_then(|deed| self.attempt(&play, &deed)) {
+                    play = next;
+                }
+            }
+            bench.spend(1);
+        }
+    }
+
+    /// Every state is as likely as another, however many situations it has.
+    fn start(&mut self) -> Option<Play> {
+        let in_state = *Vec::from_iter(self.starts.values()).choose(&mut self.random)?;
+        self.situations.get(in_state.choose(&mut self.random)?).cloned()
+    }
+
+    /// Makes a move on a copy of `from`, and notes what comes of it. `None` if there is no going on from there.
+    ///
+    /// Records and answers are made up when the move turns out to need them, and become moves before it.
+    pub fn attempt(&mut self, from: &Play, deed: &Move) -> Option<Play> {
+        let mut before = from.clone();
+        for _ in 0..MOST_SUPPLIES {
+            let mut play = before.clone();
+            let refusal = play.take(deed).ok()?;
+            if let Some(supply) = self.lacking(&play) {
+                before.take(&supply).ok()?;
+                continue;
+            }
+            self.observe(&before, deed, &play);
+            let instance = play.world.instance();
+            return match &instance.stall {
+                _ if refusal.is_some() || instance.is_blocked() || play.world.is_restless() => None,
+                Some(stall) if stall.reason.code == Cause::Loop && *deed != Move::Wait(LOOP_RUNS_OUT) => {
+                    self.attempt(&play, &Move::Wait(LOOP_RUNS_OUT))
+                }
+                _ => Some(play),
+            };
+        }
+        None
+    }
+
+    /// A move that gives the first record or answer which the last move used and nobody had given.
+    fn lacking(&mut self, play: &Play) -> Option<Move> {
+        play.news().find_map(|what| match what {
+            Occurrence::Ran(run) => {
+                let mut read = run.reply.evidence.iter();
+                let unknown = read.find(|piece| play.record(&piece.source, Some(&piece.key)).is_none())?;
+                Some(self.record(play, unknown))
+            }
+            Occurrence::Request(request) => {
+                let kind = &request.identity.kind;
+                let is_given = play.deeds().any(|deed| matches!(deed, Move::Answer { kind: of, .. } if of == kind));
+                if is_given { None } else { self.answer(play, kind) }
+            }
+            _ => None,
+        })
+    }
+
+    fn observe(&mut self, before: &Play, deed: &Move, play: &Play) {
+        let applied = play.new_runs().filter(|run| run.fault.is_none() && run.answer.is_ok());
+        self.reached.extend(applied.map(|run| run.edge));
+        for (effect, run) in play.new_effects().filter(|(effect, _)| effect.attempts > 0 || effect.status.is_open()) {
+            let known = self.declarations.entry((run.edge, effect.identity.kind.clone()));
+            let known = known.or_insert_with(|| (before.clone(), deed.clone()));
+            if before.moves.len() < known.0.moves.len() {
+                *known = (before.clone(), deed.clone());
+            }
+        }
+        for sighting in watch::sightings(play) {
+            let rank = |found: &Found| (found.sighting.finding.severity, found.play.moves.len());
+            let found = Found { sighting, play: play.clone() };
+            if self.found.get(&found.sighting.identity()).is_none_or(|known| rank(&found) < rank(known)) {
+                self.found.insert(found.sighting.identity(), found);
+            }
+        }
+        let was_refused = play.moves.last().is_some_and(|(_, refused)| *refused);
+        let may_be_new = play.new_runs().next().is_some() || matches!(deed, Move::Act(_) | Move::Upgrade);
+        if may_be_new && !was_refused {
+            self.remember(play);
+        }
+    }
+
+    fn remember(&mut self, play: &Play) {
+        if is_over(play) || play.world.instance().stall.is_some() || play.world.is_restless() {
+            return;
+        }
+        let situation = situation(play);
+        match self.situations.get(&situation) {
+            Some(known) if known.moves.len() <= play.moves.len() => return,
+            Some(_) => {}
+            None => self.starts.entry(play.world.instance().state.clone()).or_default().push(situation.clone()),
+        }
+        self.situations.insert(situation, play.clone());
+    }
+}
+
+fn is_over(play: &Play) -> bool {
+    play.world.instance().finished_at.is_some() && play.world.snapshot().effects.is_empty()
+}
+
+/// What plays have in common if going on from one is as good as going on from another.
+fn situation(play: &Play) -> String {
+    let (snapshot, instance) = (play.world.snapshot(), play.world.instance());
+    let effects = snapshot.effects.values();
+    let effects = effects.map(|effect| (&effect.identity.kind, effect.status, effect.task.as_ref().map(|t| t.status)));
+    let held = BTreeSet::from_iter(snapshot.held.iter().map(|event| &event.event_type));
+    let (effects, timers) = (BTreeSet::from_iter(effects), instance.timers.keys());
+    let mut situation =
+        format!("{} {} {} {effects:?} {timers:?} {held:?} ", snapshot.exists, instance.state, instance.data_version);
+    let schema = play.definition().data_schema.as_ref().map_or("", |schema| schema.as_str());
+    outline(&instance.data.tree(), schema, &mut situation);
+    situation
+}
+
+/// Keeps of the data what tends to steer a guest: flags, absence, small counts and the words of enumerations.
+fn outline(data: &Tree, schema: &str, out: &mut String) {
+    match data {
+        Tree::Null | Tree::Bool(_) => *out += data.scalar().unwrap_or("null"),
+        Tree::Number(digits) => *out += if matches!(digits.parse(), Ok(0..=5_u8)) { digits } else { "n" },
+        Tree::String(text) => *out += if schema.contains(&format!("\"{text}\"")) { text } else { "s" },
+        Tree::Array(items) => write!(out, "[{}]", items.len().min(3)).unwrap_or_default(),
+        Tree::Object(members) => members.values().take(32).for_each(|member| outline(member, schema, out)),
+    }
+    out.push(',');
+}

@@ -1,0 +1,108 @@
+//! The conformance suite: finds what would go wrong with a workflow before it is deployed.
+//!
+//! It needs no server. The component runs in the host's own sandbox, under the default limits and the host's
+//! own rules, against sources, providers and people that exist only in memory.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! use stateward::conformance::Check;
+//!
+//! let scenarios = std::fs::read_to_string("scenarios.toml")?;
+//! let report = Check::new(std::fs::read("invoice.wasm")?).scenarios("scenarios.toml", scenarios).run().await?;
+//! assert!(report.passed(), "{report}");
+//! # Ok(()) }
+//! ```
+
+mod explore;
+mod generate;
+mod hazard;
+mod lint;
+mod play;
+mod probe;
+mod report;
+mod scenario;
+mod suite;
+mod upgrade;
+mod watch;
+
+use std::path::PathBuf;
+
+pub use report::{Finding, Report, Severity};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Result, error::joined};
+
+/// One run of the suite on one component.
+#[must_use]
+pub struct Check {
+    wasm: Vec<u8>,
+    old: Option<Vec<u8>>,
+    /// Each file's name and text.
+    scenarios: Vec<(String, String)>,
+    seed: u64,
+    effort: u64,
+    strict: bool,
+    cache: Option<PathBuf>,
+    progress: Box<dyn Fn(&str) + Send>,
+}
+
+impl Check {
+    /// A check of this component.
+    pub fn new(wasm: impl Into<Vec<u8>>) -> Self {
+        Self {
+            wasm: wasm.into(),
+            old: None,
+            scenarios: Vec::new(),
+            seed: 1,
+            effort: 10_000,
+            strict: false,
+            cache: None,
+            progress: Box::new(|_| ()),
+        }
+    }
+
+    /// Adds a scenario file. `name` is what the report calls it.
+    pub fn scenarios(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.scenarios.push((name.into(), text.into()));
+        self
+    }
+
+    /// Also checks that instances of this earlier version would carry on.
+    pub fn against(self, old: impl Into<Vec<u8>>) -> Self {
+        Self { old: Some(old.into()), ..self }
+    }
+
+    /// Explores other sequences. The same seed gives the same report; the default is 1.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// How far to explore, in steps tried plus calls of the guest; 10,000 by default.
+    pub fn effort(self, effort: u64) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// Whether warnings fail the check too.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Keeps compiled components in this folder, for the next check. They are native code, so nobody else
+    /// may be able to write to it.
+    pub fn cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
+    }
+
+    /// Tells a few words on each part of the suite as it begins.
+    pub fn on_progress(self, tell: impl Fn(&str) + Send + 'static) -> Self {
+        Self { progress: Box::new(tell), ..self }
+    }
+
+    /// Runs the suite on a thread of Tokio's. Whatever is wrong with the component or a scenario is in the
+    /// report: an error means that the suite itself could not run.
+    pub async fn run(self) -> Result<Report> {
+        let abandoned = CancellationToken::new();
+        let _unless_awaited = abandoned.clone().drop_guard();
+        joined(tokio::task::spawn_blocking(move || suite::run(self, abandoned))).await?
+    }
+}

@@ -1,0 +1,228 @@
+//! Scenario files: steps to take, and what to expect after them.
+//!
+//! Exploration takes the same steps, so whatever it finds is written out as a scenario.
+
+mod expect;
+mod read;
+mod run;
+mod table;
+mod write;
+
+use std::collections::BTreeMap;
+
+pub use read::read;
+pub use run::{Verdict, run};
+use stateward_rules::{Definition, Span, Time, json::Tree};
+pub use write::write;
+
+/// Stands for the id of the latest effect of a kind.
+pub const EFFECT: &str = "$effect";
+
+pub struct File {
+    pub name: String,
+    pub scenarios: Vec<Scenario>,
+    pub samples: Samples,
+    pub allow: Vec<String>,
+}
+
+pub struct Scenario {
+    pub name: String,
+    pub line: usize,
+    pub opening: Opening,
+    pub steps: Vec<Step>,
+}
+
+/// Which instance it is about, and when it begins.
+#[derive(Clone, PartialEq)]
+pub struct Opening {
+    pub key: String,
+    pub start: Time,
+}
+
+impl Default for Opening {
+    /// A Monday morning: 2027-01-04T09:00:00Z.
+    fn default() -> Self {
+        Self { key: "example".into(), start: Time::from_millis(1_799_053_200_000) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub line: usize,
+    pub deed: Option<Move>,
+    /// The step must be refused, with a reason that holds this text.
+    pub refused: Option<String>,
+    pub expect: Vec<expect::Expectation>,
+}
+
+/// Something that the outside does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Move {
+    Send {
+        event_type: String,
+        data: Tree,
+        id: Option<String>,
+    },
+    Wait(Span),
+    WaitUntil(Time),
+    /// Without a `key`, the record stands for every key that has none of its own.
+    Record {
+        source: String,
+        key: Option<String>,
+        record: Option<Tree>,
+        basis: Basis,
+    },
+    Change {
+        source: String,
+        key: Option<String>,
+        patch: Tree,
+    },
+    Outage {
+        source: String,
+        down: bool,
+    },
+    /// The source declares its records' version at this pointer.
+    Version {
+        source: String,
+        pointer: String,
+    },
+    Provider {
+        connector: String,
+        behaves: Option<Behaves>,
+        times: Option<u16>,
+        offers: Option<Offers>,
+    },
+    Answer {
+        kind: String,
+        answer: Tree,
+    },
+    Act(Act),
+    Upgrade,
+}
+
+/// What a record's content rests on, and so how far a guest can be blamed for choking on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    Author,
+    Schema,
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Behaves {
+    Apply,
+    Reject,
+    Down,
+    Pause,
+    LoseAnswer,
+    LoseRequest,
+}
+
+const BEHAVIOURS: [(&str, Behaves); 6] = [
+    ("apply", Behaves::Apply),
+    ("reject", Behaves::Reject),
+    ("down", Behaves::Down),
+    ("pause", Behaves::Pause),
+    ("lose_answer", Behaves::LoseAnswer),
+    ("lose_request", Behaves::LoseRequest),
+];
+
+/// What the host can do about a lost answer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Offers {
+    Idempotency,
+    Lookup,
+    Nothing,
+    Model,
+}
+
+const OFFERS: [(&str, Offers); 4] = [
+    ("idempotency", Offers::Idempotency),
+    ("lookup", Offers::Lookup),
+    ("nothing", Offers::Nothing),
+    ("model", Offers::Model),
+];
+
+/// What a person does to the latest task that it fits.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Act {
+    pub action: &'static str,
+    /// The kind of the task's effect.
+    pub on: Option<String>,
+    pub by: Option<String>,
+    pub owner: Option<String>,
+    pub at: Option<Time>,
+    pub answer: Option<Tree>,
+    pub applied: Option<bool>,
+}
+
+impl Scenario {
+    pub fn moves(&self) -> impl Iterator<Item = &Move> {
+        self.steps.iter().filter_map(|step| step.deed.as_ref())
+    }
+
+    /// Whether it begins on the old version.
+    pub fn upgrades(&self) -> bool {
+        self.moves().any(|deed| *deed == Move::Upgrade)
+    }
+}
+
+/// Values that the author vouches for.
+#[derive(Clone, Default)]
+pub struct Samples {
+    /// By event type.
+    pub events: BTreeMap<String, Vec<Tree>>,
+    /// By source.
+    pub records: BTreeMap<String, Vec<Tree>>,
+    /// By effect kind.
+    pub answers: BTreeMap<String, Vec<Tree>>,
+}
+
+impl Samples {
+    pub fn extend(&mut self, more: &Self) {
+        for (known, more) in
+            [(&mut self.events, &more.events), (&mut self.records, &more.records), (&mut self.answers, &more.answers)]
+        {
+            more.iter().for_each(|(name, values)| values.iter().for_each(|value| add(known, name, value)));
+        }
+    }
+
+    /// Takes every value that a scenario uses.
+    pub fn learn(&mut self, scenario: &Scenario, definition: &Definition) {
+        let mut records = BTreeMap::new();
+        for deed in scenario.steps.iter().filter(|step| step.refused.is_none()).filter_map(|step| step.deed.as_ref()) {
+            match deed {
+                Move::Send { event_type, data, .. } => add(&mut self.events, event_type, data),
+                Move::Record { source, key, record: Some(record), .. } => {
+                    add(&mut self.records, source, record);
+                    records.insert((source, key), record.clone());
+                }
+                Move::Change { source, key, patch } => {
+                    if let Some(record) = records.get(&(source, key)).or(records.get(&(source, &None))) {
+                        let record = merged(record, patch);
+                        add(&mut self.records, source, &record);
+                        records.insert((source, key), record);
+                    }
+                }
+                Move::Answer { kind, answer } if definition.effects.contains_key(kind) => {
+                    add(&mut self.answers, kind, answer);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn add(samples: &mut BTreeMap<String, Vec<Tree>>, name: &str, value: &Tree) {
+    let known = samples.entry(name.to_owned()).or_default();
+    if !known.contains(value) {
+        known.push(value.clone());
+    }
+}
+
+/// `base`, with each member that `patch` has changed.
+pub fn merged(base: &Tree, patch: &Tree) -> Tree {
+    let (Tree::Object(base), Tree::Object(patch)) = (base, patch) else { return patch.clone() };
+    let changed = |(name, new): (&String, &Tree)| (name.clone(), merged(base.get(name).unwrap_or(&Tree::Null), new));
+    Tree::Object(base.clone().into_iter().chain(patch.iter().map(changed)).collect())
+}

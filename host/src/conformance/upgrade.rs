@@ -1,0 +1,102 @@
+//! Whether instances of an old version carry on: explores the old one, upgrades each situation, and goes on.
+
+use std::collections::BTreeSet;
+
+use stateward_rules::name::quote;
+
+use super::{
+    Finding,
+    Severity::{Failure, Warning},
+    explore::{Explorer, Found},
+    generate::Shape,
+    play::Play,
+    probe::Probe,
+    report::Code,
+    scenario::{Move, Scenario},
+};
+
+/// What an upgrade can be the cause of.
+const SYMPTOMS: [Code; 7] =
+    [Code::Trap, Code::Fault, Code::Limit, Code::Proposal, Code::Loop, Code::DeadEnd, Code::UnhandledEnding];
+
+pub fn unusable(finding: Finding) -> Finding {
+    Finding::new(Failure, Code::Upgrade, "", format!("the old version cannot be run: {}", finding.detail))
+}
+
+/// `new` has explored the new version by itself. Also gives the number of situations that were upgraded.
+pub fn check(new: &Explorer<'_>, old: &Probe, scenarios: &[&Scenario], effort: u64) -> (Vec<Finding>, usize) {
+    let mut findings = refusals(old, &new.version);
+    let mut before = Explorer::new(&new.stage, old, new.samples, new.seed);
+    scenarios.iter().for_each(|scenario| before.follow(scenario));
+    before.roam(effort / 2);
+
+    let is_live = |play: &&Play| play.world.snapshot().exists && play.world.instance().finished_at.is_none();
+    let mut live = Vec::from_iter(before.situations.values().filter(is_live));
+    live.sort_by_key(|play| play.moves.len());
+    let mut after = Explorer::without_start(&new.stage, &new.version, new.samples, new.seed);
+    let upgraded = Vec::from_iter(live.iter().filter_map(|play| after.attempt(play, &Move::Upgrade)));
+    let end = old.bench.after(effort / 2);
+    for play in upgraded.iter().take_while(|_| !old.bench.has_reached(end)) {
+        let events = new.version.definition.sendable(&play.world.instance().state);
+        let mut moves = Vec::from_iter(events.filter_map(|event| after.event(play, event)));
+        moves.extend(play.world.next_due().map(|due| play.wait_until(due)));
+        for deed in moves {
+            after.attempt(play, &deed);
+        }
+    }
+    after.roam(effort / 4);
+
+    let mut causes = BTreeSet::new();
+    let mut symptoms = Vec::from_iter(after.found.into_iter().filter(|(identity, found)| {
+        let is_known = |known: &Found| known.sighting.finding.severity <= found.sighting.finding.severity;
+        SYMPTOMS.map(Code::as_str).contains(&identity.0) && !new.found.get(identity).is_some_and(is_known)
+    }));
+    symptoms.sort_by_key(|(_, found)| (found.sighting.finding.severity, found.play.moves.len()));
+    for (_, found) in symptoms {
+        let is_dead_end = found.sighting.finding.code == Code::DeadEnd.as_str();
+        // Unreadable data fails every event in the same way.
+        let cause = found.play.world.instance().stall.as_ref().map(|stall| stall.reason.detail.clone());
+        if (found.sighting.finding.severity == Failure || is_dead_end) && cause.is_none_or(|cause| causes.insert(cause))
+        {
+            let finding = found.shortened();
+            let detail = format!("after the upgrade, {}", finding.detail);
+            findings.push(Finding { severity: Failure, code: Code::Upgrade.as_str(), detail, ..finding });
+        }
+    }
+    if causes.is_empty() {
+        findings.extend(unannounced_change(old, &new.version, &live));
+    }
+    (findings, upgraded.len())
+}
+
+/// What makes the host refuse to activate the new version while there are such instances.
+fn refusals(old: &Probe, new: &Probe) -> Vec<Finding> {
+    let (old, new) = (&old.definition, &new.definition);
+    let gone = old.states.keys().filter(|state| !old.is_final(state) && new.successor(state).is_none());
+    let mut findings = Vec::from_iter(gone.map(|state| {
+        let detail = format!("the state {} is gone, which strands its instances; map it with `renamed`", quote(state));
+        Finding::new(Failure, Code::Upgrade, state, detail)
+    }));
+    if new.data_version < old.data_version {
+        let detail = format!(
+            "`data_version` goes down from {} to {}, which strands every instance with data",
+            old.data_version, new.data_version
+        );
+        findings.push(Finding::new(Failure, Code::Upgrade, "data_version", detail));
+    }
+    findings
+}
+
+/// A guest without types reads data of another shape without a fault, and misunderstands it.
+fn unannounced_change(old: &Probe, new: &Probe, live: &[&Play]) -> Option<Finding> {
+    let schema =
+        new.definition.data_schema.as_ref().filter(|_| old.definition.data_version == new.definition.data_version);
+    let shape = Shape::of(schema?)?;
+    let mut written = live.iter().map(|play| &play.world.instance().data).filter(|data| !data.is_null());
+    let problem = written.find_map(|data| shape.check(data).err())?;
+    let detail = format!(
+        "data that the old version writes breaks the new `data_schema` ({problem}), and `data_version` is the same; \
+         make sure that it still means the same"
+    );
+    Some(Finding::new(Warning, Code::DataChanged, "data_schema", detail))
+}

@@ -1,0 +1,189 @@
+//! Looks at what the last move set off, for anything that an author would want to know.
+
+use stateward_rules::{
+    Cause, Effect, Happening, Reason, Status, is_host_event,
+    name::{clip, quote},
+    world::{Occurrence, Run},
+};
+
+use super::{
+    Finding, Severity, hazard,
+    play::{Play, is_model},
+    report::Code,
+    scenario::{Basis, Move},
+};
+
+/// The rules that a proposal can break only by leaving its edge, which no record excuses.
+const STRUCTURAL: [&str; 6] = ["next_state", "effect_kind", "must_read", "valid_in", "evidence", "timer"];
+
+pub struct Sighting {
+    pub finding: Finding,
+    /// Tells apart findings of one code about one subject.
+    pub variant: String,
+    /// Whether it takes a sequence to understand it.
+    pub needs_steps: bool,
+}
+
+impl Sighting {
+    pub fn new(severity: Severity, code: Code, subject: &str, detail: String) -> Self {
+        Self { finding: Finding::new(severity, code, subject, detail), variant: String::new(), needs_steps: true }
+    }
+
+    pub fn variant(self, variant: &str) -> Self {
+        Self { variant: variant.to_owned(), ..self }
+    }
+
+    pub fn self_evident(self) -> Self {
+        Self { needs_steps: false, ..self }
+    }
+
+    pub fn identity(&self) -> (&'static str, String, String) {
+        (self.finding.code, self.finding.subject.clone(), self.variant.clone())
+    }
+}
+
+pub fn sightings(play: &Play) -> Vec<Sighting> {
+    let mut seen = Vec::from_iter(play.new_runs().filter_map(|run| Some(fault(play, run, run.fault.as_ref()?))));
+    seen.extend(looping(play));
+    seen.extend(play.wavering.iter().map(|wavering| {
+        let detail = format!(
+            "the same {} gave {} once, and {} with other random numbers; derive it from the event's id",
+            quote(&wavering.event_type),
+            clip(&wavering.one, 300),
+            clip(&wavering.other, 300),
+        );
+        Sighting::new(Severity::Failure, Code::Nondeterministic, &wavering.event_type, detail)
+    }));
+    seen.extend(unhandled(play).chain(standstill(play)).chain(without_evidence(play)));
+    seen.extend(hazard::sightings(play));
+    seen
+}
+
+fn fault(play: &Play, run: &Run, reason: &Reason) -> Sighting {
+    let event = &run.event.event_type;
+    let rule = reason.detail.split('`').nth(1).filter(|_| reason.code == Cause::ProposalRejected).unwrap_or_default();
+    let is_undeclared_read = reason.detail.contains("is not in the definition's `sources`");
+    let code = match reason.code {
+        Cause::Trap => Code::Trap,
+        Cause::LimitExceeded => Code::Limit,
+        Cause::ProposalRejected => Code::Proposal,
+        Cause::Loop => Code::Loop,
+        _ => Code::Fault,
+    };
+    let read = || run.reply.evidence.iter().filter_map(|piece| play.record(&piece.source, Some(&piece.key)));
+    let rests_on = |basis| read().any(|(record, found)| record.is_some() && *found == basis);
+    // What an earlier step took from an invented record may be in the data now. What an old version took, it wrote.
+    let mut since_upgrade = play.deeds().rev().take_while(|deed| **deed != Move::Upgrade);
+    let is_invented = rests_on(Basis::Nothing)
+        || since_upgrade.any(|deed| matches!(deed, Move::Record { record: Some(_), basis: Basis::Nothing, .. }));
+    let absent = run.reply.evidence.iter().find(|piece| piece.digest.is_none());
+
+    let (severity, aside) = match absent {
+        _ if is_undeclared_read || STRUCTURAL.contains(&rule) => (Severity::Failure, String::new()),
+        _ if is_invented => (Severity::Note, " (on an invented record, so it does not count)".into()),
+        Some(absent) if code == Code::Fault => {
+            (Severity::Note, format!(" (while {} lacks the record)", quote(&absent.source)))
+        }
+        _ if code == Code::Fault && rests_on(Basis::Schema) => (Severity::Warning, " (on a generated record)".into()),
+        _ => (Severity::Failure, String::new()),
+    };
+    let is_unbounded = !is_host_event(event) && play.definition().events.get(event).is_none_or(|e| e.schema.is_none());
+    let advice = match code {
+        Code::Trap | Code::Fault if is_unbounded && severity == Severity::Failure => {
+            ". The event has no schema, so a sender can put anything in it"
+        }
+        _ => "",
+    };
+    let place = format!("{} in {}", quote(event), quote(&run.before.state));
+    let detail = format!("{place} blocks the instance{aside}: {}{advice}", reason.detail);
+    let mut sighting = Sighting::new(severity, code, event, detail).variant(rule);
+    sighting.finding.log = Some(run.reply.log.trim().to_owned()).filter(|log| !log.is_empty());
+    // Faulting is what a guest should do when a record that it needs is gone.
+    if absent.is_some() && !is_invented && severity == Severity::Note {
+        let source = absent.map_or("", |absent| &absent.source);
+        sighting.finding.subject = source.to_owned();
+        return sighting.variant("absent").self_evident();
+    }
+    sighting
+}
+
+fn looping(play: &Play) -> Option<Sighting> {
+    let (instance, inbox) = (play.world.instance(), &play.world.snapshot().inbox);
+    let stall = instance.stall.as_ref().filter(|stall| instance.is_blocked() && stall.reason.code == Cause::Loop)?;
+    let detail = format!("the instance answers its own events until it is blocked: {}", stall.reason.detail);
+    Some(Sighting::new(Severity::Failure, Code::Loop, &inbox.front()?.event_type, detail))
+}
+
+fn ending_type(effect: &Effect) -> String {
+    format!("effect:{}:{}", effect.identity.kind, effect.status)
+}
+
+/// The host opens an exception for these, so nothing is lost, but each takes a person's time.
+fn unhandled(play: &Play) -> impl Iterator<Item = Sighting> {
+    let warning = |event: &str, detail| Sighting::new(Severity::Warning, Code::UnhandledEnding, event, detail);
+    let untaken = play.news().filter_map(move |what| {
+        let Occurrence::Journal(Happening::Task { task, .. }) = what else { return None };
+        let task =
+            play.world.tasks().rfind(|found| found.id == *task && found.cause == Some(Cause::UnhandledEnding))?;
+        let (event, state) = (ending_type(play.world.effect(task.effect.as_ref()?)?), &play.world.instance().state);
+        // No edge can leave a final state.
+        let detail = format!("no edge takes {} in {}, so each opens an exception task", quote(&event), quote(state));
+        (!play.definition().is_final(state)).then(|| warning(&event, detail).self_evident())
+    });
+    let refused = play.new_runs().filter(|run| is_host_event(&run.event.event_type)).filter_map(move |run| {
+        let (event, why) = (&run.event.event_type, &run.answer.as_ref().err()?.detail);
+        Some(warning(event, format!("the guest refuses {}, so it opens an exception task: {why}", quote(event))))
+    });
+    untaken.chain(refused)
+}
+
+/// An instance that is not final, and that nothing can ever move again.
+fn standstill(play: &Play) -> Option<Sighting> {
+    let (snapshot, definition) = (play.world.snapshot(), play.definition());
+    let (instance, state) = (&snapshot.instance, &snapshot.instance.state);
+    let has_timer = instance.timers.keys().any(|name| definition.edge(state, &format!("timer:{name}")).is_some());
+    let can_move = has_timer || !snapshot.effects.is_empty() || !snapshot.inbox.is_empty();
+    if !snapshot.exists || can_move || definition.is_final(state) || definition.sendable(state).next().is_some() {
+        return None;
+    }
+    let is_awaited = |effect: &&Effect| {
+        let about_it = |on: &str| on.split(':').nth(1) == Some(&effect.identity.kind) && !on.starts_with("timer:");
+        definition.edges.iter().any(|edge| edge.from.contains(state) && about_it(&edge.on))
+    };
+    let latest_first = play.world.timeline().iter().rev().map(|line| &line.what);
+    let mut unheard = latest_first
+        .take_while(|what| !matches!(what, Occurrence::Ran(run) if run.answer.is_ok()))
+        .filter_map(|what| match what {
+            Occurrence::Journal(Happening::Ending { effect, status, .. }) if *status != Status::Succeeded => {
+                play.world.effect(effect)
+            }
+            _ => None,
+        });
+    Some(match unheard.find(is_awaited).map(ending_type) {
+        Some(event) => {
+            let detail = format!(
+                "nothing handles {} in {}, and nothing else can move the instance, so it waits for ever",
+                quote(&event),
+                quote(state)
+            );
+            Sighting::new(Severity::Failure, Code::UnhandledEnding, &event, detail)
+        }
+        None => {
+            let detail = format!("nothing can move the instance on from {}, which is not final", quote(state));
+            Sighting::new(Severity::Warning, Code::DeadEnd, state, detail)
+        }
+    })
+}
+
+fn without_evidence(play: &Play) -> impl Iterator<Item = Sighting> {
+    let acts_outside = |effect: &Effect| !effect.rules.connector.starts_with("host:") && !is_model(&effect.rules);
+    let unbound = play.new_effects().filter(move |(effect, _)| effect.evidence.is_empty() && acts_outside(effect));
+    unbound.map(|(effect, run)| {
+        let (kind, event) = (&effect.identity.kind, quote(&run.event.event_type));
+        let detail = format!(
+            "{event} declares {} with no evidence, so it is sent whatever changes in the sources while it waits",
+            quote(kind)
+        );
+        Sighting::new(Severity::Warning, Code::NoEvidence, kind, detail).self_evident()
+    })
+}

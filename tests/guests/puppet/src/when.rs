@@ -1,0 +1,33 @@
+//! Lets a script depend on what the step was given.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Script;
+
+/// A script to follow instead, if the value at one JSON pointer is as described.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct When {
+    /// A pointer into the event's data.
+    event: Option<String>,
+    /// A pointer into the instance's data.
+    data: Option<String>,
+    /// A pointer into the answer to the first read.
+    read: Option<String>,
+    is: Option<Value>,
+    /// Whether it is missing or null.
+    is_absent: Option<bool>,
+    pub then: Script,
+}
+
+impl When {
+    pub fn holds(&self, event: &str, data: &str, read: Option<&str>) -> bool {
+        let places = [(&self.event, event), (&self.data, data), (&self.read, read.unwrap_or("null"))];
+        let (pointer, text) = places.into_iter().find_map(|(at, text)| Some((at.as_ref()?, text))).expect("a pointer");
+        let document: Value = serde_json::from_str(text).expect("the host gives JSON");
+        let value = document.pointer(pointer).unwrap_or(&Value::Null);
+        self.is.as_ref().is_none_or(|wanted| wanted == value)
+            && self.is_absent.is_none_or(|absent| absent == value.is_null())
+    }
+}
