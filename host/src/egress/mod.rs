@@ -126,6 +126,15 @@ impl Answer {
         if text.trim().is_empty() { Ok(None) } else { parse().map(Some) }
     }
 
+    /// Takes the request's secrets out of something that was decoded from the body.
+    pub fn scrubber(&self) -> &Scrubber {
+        &self.scrubber
+    }
+
+    pub fn size(&self) -> usize {
+        self.body.as_ref().map_or(0, Vec::len)
+    }
+
     /// The status and the start of the body, to tell a person why something failed.
     pub fn summary(&self) -> String {
         let text = match (self.json(), &self.body) {
@@ -154,7 +163,7 @@ impl Answer {
 }
 
 async fn read_body(response: &mut reqwest::Response, most: u64) -> Result<Vec<u8>, String> {
-    let too_large = || format!("the answer is larger than the limit of {most} bytes");
+    let too_large = || format!("the answer is larger than the limit of {most} bytes (`answer_bytes`)");
     if response.content_length().is_some_and(|length| length > most) {
         return Err(too_large());
     }

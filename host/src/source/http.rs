@@ -16,7 +16,7 @@ use stateward_rules::{
 
 use super::{Inquiry, Reader, short_version};
 use crate::{
-    egress::{Endpoint, Filling, OAuth},
+    egress::{Answer, Endpoint, Filling, OAuth},
     reach::{Reach, checked_timeout},
     template::Template,
 };
@@ -52,25 +52,9 @@ impl HttpSource {
         })
     }
 
-    fn version_of(&self, record: &Tree) -> Result<Option<String>, String> {
-        let Some(pointer) = &self.version else { return Ok(None) };
-        let version = record
-            .at(pointer)
-            .and_then(Tree::scalar)
-            .ok_or_else(|| format!("the record has no version at {}", quote(pointer)))?;
-        Ok(Some(short_version(version)))
-    }
-}
-
-#[async_trait]
-impl Reader for HttpSource {
-    fn reach(&self) -> Reach {
-        Reach::of([&self.endpoint])
-    }
-
-    async fn read(&self, inquiry @ Inquiry { config, workflow, key, .. }: Inquiry<'_>) -> Result<Fact, Reason> {
-        let unavailable = |detail: String| Cause::SourceUnavailable.because(detail);
-        let mut keyring = inquiry.keyring();
+    /// `None` if there is no such record.
+    pub(super) async fn get(&self, inquiry: Inquiry<'_>) -> Result<Option<Answer>, Reason> {
+        let (Inquiry { config, workflow, key, .. }, mut keyring) = (inquiry, inquiry.keyring());
         let filling = Filling { tenant: &config.tenant, workflow, key, effect: None };
         let mut request = self
             .endpoint
@@ -81,19 +65,36 @@ impl Reader for HttpSource {
         // A cache on the way would vouch for facts that have changed.
         request.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
         let answer = keyring.send(request, self.timeout.into()).await;
-        let answer = answer.map_err(|lost| unavailable(lost.into_detail()))?;
+        let answer = answer.map_err(|lost| Cause::SourceUnavailable.because(lost.into_detail()))?;
         match answer.status {
-            StatusCode::NOT_FOUND | StatusCode::GONE => Ok(Fact::default()),
-            status if status.is_success() => {
-                let record = answer
-                    .json()
-                    .and_then(|body| body.ok_or("the answer is empty".into()))
-                    .map_err(unavailable)?
-                    .tree();
-                Ok(Fact { version: self.version_of(&record).map_err(unavailable)?, record: Some(record) })
-            }
+            StatusCode::NOT_FOUND | StatusCode::GONE => Ok(None),
+            status if status.is_success() => Ok(Some(answer)),
             // Without the body: it may hold the record.
-            status => Err(unavailable(format!("HTTP {}", status.as_u16()))),
+            status => Err(Cause::SourceUnavailable.because(format!("HTTP {}", status.as_u16()))),
         }
+    }
+
+    /// The record in an answer's body, and its version.
+    pub(super) fn record(&self, body: Result<Option<Json>, String>) -> Result<(Tree, Option<String>), String> {
+        let record = body?.ok_or("the answer is empty")?.tree();
+        let version = |pointer: &String| {
+            let version = record.at(pointer).and_then(Tree::scalar).map(short_version);
+            version.ok_or_else(|| format!("the record has no version at {}", quote(pointer)))
+        };
+        let version = self.version.as_ref().map(version).transpose()?;
+        Ok((record, version))
+    }
+}
+
+#[async_trait]
+impl Reader for HttpSource {
+    fn reach(&self) -> Reach {
+        Reach::of([&self.endpoint])
+    }
+
+    async fn read(&self, inquiry: Inquiry<'_>) -> Result<Fact, Reason> {
+        let Some(answer) = self.get(inquiry).await? else { return Ok(Fact::default()) };
+        let (record, version) = self.record(answer.json()).map_err(|why| Cause::SourceUnavailable.because(why))?;
+        Ok(Fact { record: Some(record), version })
     }
 }

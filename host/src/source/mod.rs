@@ -1,12 +1,14 @@
 //! Live reads. What a source returns goes to the guest or into a digest, and is never stored or logged.
 
 mod http;
+mod thread;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use stateward_rules::{Cause, Evidence, Fact, Json, Reason, json, name::quote};
+pub use thread::message_id;
 
 use crate::{
     catalog::Config,
@@ -46,8 +48,8 @@ pub trait Reader: Send + Sync {
 
 /// Reads a source's configuration.
 pub fn parse(config: &Json) -> Result<Arc<dyn Reader>, String> {
-    kind_of(config, &["http"])?;
-    Ok(Arc::new(http::HttpSource::parse(config)?))
+    let (kind, http) = (kind_of(config, &["http", "thread"])?, http::HttpSource::parse(config)?);
+    Ok(if kind == "thread" { Arc::new(thread::ThreadSource(Arc::new(http))) } else { Arc::new(http) })
 }
 
 /// A long version is kept as its digest.
@@ -73,17 +75,23 @@ impl Engine {
         workflow: &str,
         evidence: &[Evidence],
     ) -> Vec<Result<Arc<Fact>, Reason>> {
-        let records: Vec<(&str, &str)> =
-            Vec::from_iter(evidence.iter().map(|piece| (&*piece.source, &*piece.key)).collect::<BTreeSet<_>>());
+        self.fetch_all(config, workflow, evidence.iter().map(|piece| (&*piece.source, &*piece.key)).collect()).await
+    }
+
+    /// The record of each source and key. One that is named twice is read once.
+    pub async fn fetch_all(
+        &self,
+        config: &Config,
+        workflow: &str,
+        wanted: Vec<(&str, &str)>,
+    ) -> Vec<Result<Arc<Fact>, Reason>> {
+        let records = Vec::from_iter(wanted.iter().copied().collect::<BTreeSet<_>>());
         let mut reads = Vec::new();
         for (source, key) in &records {
             reads.push(self.fetch(config, workflow, source, key));
         }
         let facts: Vec<_> = join_all(reads).await.into_iter().map(|fact| fact.map(Arc::new)).collect();
-        evidence
-            .iter()
-            .map(|piece| facts[records.partition_point(|record| *record < (&*piece.source, &*piece.key))].clone())
-            .collect()
+        wanted.iter().map(|one| facts[records.partition_point(|record| record < one)].clone()).collect()
     }
 
     /// The first piece of evidence that no longer holds. One that has changed decides it, even if another cannot be read.
