@@ -10,7 +10,7 @@ use crate::{
     Error, Result,
     address::Address,
     catalog::Config,
-    connector::{Courier, Errand, Prepared},
+    connector::{Brief, Courier, Errand, Prepared},
     engine::Engine,
     step::{Needs, Turn},
     store::{AuditEntry, Kind},
@@ -42,7 +42,7 @@ impl Dispatch {
             permit = quota.attempts.acquire() => permit,
             () = self.engine.stopping.cancelled() => return Ok(()),
         };
-        let mut verdict = self.gate(None).await?;
+        let (mut verdict, brief) = self.gate(None).await?;
         for _ in 0..MOST_PROOFS {
             if verdict == Verdict::Rest {
                 return Ok(());
@@ -57,6 +57,7 @@ impl Dispatch {
                 address: &self.address,
                 id: &self.id,
                 payload: &self.payload,
+                brief: &brief,
             };
             verdict = match verdict {
                 Verdict::Prove(evidence) => self.attempt(&*courier, errand, &evidence).await?,
@@ -70,7 +71,7 @@ impl Dispatch {
         }
     }
 
-    async fn gate(&self, offer: Option<Offer>) -> Result<Verdict> {
+    async fn gate(&self, offer: Option<Offer>) -> Result<(Verdict, Brief)> {
         let (id, connector, address, at) =
             (self.id.clone(), self.connector.clone(), self.address.clone(), self.engine.clock.real_now());
         let pass = move |Turn { mut machine, config, extras, .. }: Turn<'_>| {
@@ -93,7 +94,7 @@ impl Dispatch {
                 extras.audit.extend(offer.secrets.iter().map(used));
                 extras.attempts += 1;
             }
-            verdict
+            (verdict, machine.open_effect(&id).map(Brief::from).unwrap_or_default())
         };
         self.engine.transition(&self.address, Needs::Nothing, pass).await
     }
@@ -101,7 +102,7 @@ impl Dispatch {
     /// Proves the effect and, if the gate passes, sends it.
     async fn attempt(&self, courier: &dyn Courier, errand: Errand<'_>, evidence: &[Evidence]) -> Result<Verdict> {
         // Preparing may be slow, so the evidence is read after it, as close to the send as can be.
-        let prepared = courier.prepare(errand).await;
+        let prepared = self.prepare(courier, errand).await;
         let finding = self.finding(errand.config, evidence, prepared.as_ref().err()).await;
         // The audit trail is the tenant's, so it does not name the operator's secrets.
         let secrets = prepared
@@ -112,12 +113,32 @@ impl Dispatch {
         let offer =
             Offer { proof: Proof { at: self.engine.clock.real_now(), finding }, epoch: errand.config.epoch, secrets };
         let (attempt, deadline, prepared) = match (self.gate(Some(offer)).await?, prepared) {
-            (Verdict::Send { attempt, deadline }, Ok(prepared)) => (attempt, deadline, prepared),
-            (verdict, _) => return Ok(verdict),
+            ((Verdict::Send { attempt, deadline }, committed), Ok(prepared)) => {
+                errand.brief.first_due_at.get_or_init(|| committed.first_due_at.into_inner().unwrap_or_default());
+                (attempt, deadline, prepared)
+            }
+            ((verdict, _), _) => return Ok(verdict),
         };
         let (id, profile) = (self.id.clone(), courier.profile().clone());
         let outcome = self.send(prepared, deadline, profile.timeout.into()).await;
-        self.record(move |mut turn| turn.machine.answered(&id, attempt, &profile, outcome.clone(), turn.ended)).await
+        let tokens = errand.brief.tokens.get().copied().unwrap_or_default();
+        self.record(move |mut turn| {
+            turn.extras.input_tokens += tokens.input;
+            turn.extras.output_tokens += tokens.output;
+            turn.machine.answered(&id, attempt, &profile, outcome.clone(), turn.ended)
+        })
+        .await
+    }
+
+    async fn prepare<'a>(&self, courier: &'a dyn Courier, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
+        if errand.brief.attach.is_empty() || courier.takes_attachments() {
+            return courier.prepare(errand).await;
+        }
+        Err(Finding::Unsendable(format!(
+            "it has `attach`, which only a `model` connector can use, and {} is not one; read the facts in the step, \
+             and put what is to be sent in the payload",
+            quote(&self.connector)
+        )))
     }
 
     async fn finding(&self, config: &Config, evidence: &[Evidence], unprepared: Option<&Finding>) -> Finding {
@@ -145,7 +166,7 @@ impl Dispatch {
         let (id, connector, fingerprint) =
             (self.id.clone(), self.connector.clone(), courier.profile().fingerprint.clone());
         // The gate compared fingerprints under a configuration that may have been replaced since.
-        if self.gate(None).await? != (Verdict::LookUp { attempt }) {
+        if self.gate(None).await?.0 != (Verdict::LookUp { attempt }) {
             return Ok(Verdict::Rest);
         }
         let lookup = courier.look_up(errand).await;

@@ -193,6 +193,9 @@ pub struct Effect {
     /// Attempts, reads and lookups that came to nothing, for the backoff.
     #[serde(default, skip_serializing_if = "is_default")]
     pub setbacks: u32,
+    /// Answers of a repeatable connector that were of no use.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unusable: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubt: Option<Doubt>,
     /// Why it would have been cancelled, had it not been in doubt. It is never sent again.

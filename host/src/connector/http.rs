@@ -16,7 +16,7 @@ use stateward_rules::{
 };
 
 use super::{
-    Courier, DEFAULT_CONCURRENCY, Errand, Prepared,
+    Courier, DEFAULT_CONCURRENCY, Errand, Prepared, checked_concurrency,
     classify::Classifier,
     form,
     lookup::{HttpLookup, LookupSettings},
@@ -126,8 +126,6 @@ impl HttpConnector {
             approval: settings.approval,
             fingerprint: fingerprint(config),
         };
-        let max_concurrent =
-            Some(settings.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY)).filter(|most| (1..=1024).contains(most));
         settings.sign.iter().try_for_each(|sign| stateward_rules::name::check("secret", &sign.secret))?;
         Ok(Self {
             signing_secret: settings.sign.map(|sign| endpoint.secret(&sign.secret)),
@@ -138,7 +136,7 @@ impl HttpConnector {
             key_header,
             lookup,
             classifier: settings.classify,
-            max_concurrent: max_concurrent.ok_or("`max_concurrent` must be from 1 to 1024")?,
+            max_concurrent: checked_concurrency(settings.max_concurrent, DEFAULT_CONCURRENCY)?,
             profile,
         })
     }

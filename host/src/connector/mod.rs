@@ -1,14 +1,18 @@
 //! The ways an effect reaches the outside. A connector reports what it knows and decides nothing.
 
+mod brief;
 mod built_in;
 mod classify;
 mod form;
 mod http;
 mod lookup;
+mod model;
+mod smtp;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+pub use brief::{Brief, Tokens};
 pub use built_in::built_in;
 use futures_util::future::BoxFuture;
 use stateward_rules::{Cause, EffectId, Finding, Json, Lookup, Outcome, Profile};
@@ -35,6 +39,7 @@ pub struct Errand<'a> {
     pub address: &'a Address,
     pub id: &'a EffectId,
     pub payload: &'a Json,
+    pub brief: &'a Brief,
 }
 
 impl<'a> Errand<'a> {
@@ -64,6 +69,11 @@ pub trait Courier: Send + Sync {
         DEFAULT_CONCURRENCY
     }
 
+    /// Whether it uses an effect's `attach`. If not, an effect that has one fails.
+    fn takes_attachments(&self) -> bool {
+        false
+    }
+
     /// Does all that can fail without touching the provider. It runs before the attempt is recorded.
     async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding>;
 
@@ -75,8 +85,17 @@ pub trait Courier: Send + Sync {
 
 /// Reads a connector's configuration.
 pub fn parse(config: &Json) -> Result<Arc<dyn Courier>, String> {
-    kind_of(config, &["http"])?;
-    Ok(Arc::new(http::HttpConnector::parse(config)?))
+    Ok(match kind_of(config, &["http", "model", "smtp"])? {
+        "model" => Arc::new(model::ModelConnector::parse(config)?),
+        "smtp" => Arc::new(smtp::SmtpConnector::parse(config)?),
+        _ => Arc::new(http::HttpConnector::parse(config)?),
+    })
+}
+
+fn checked_concurrency(given: Option<usize>, default: usize) -> Result<usize, String> {
+    Some(given.unwrap_or(default))
+        .filter(|most| (1..=1024).contains(most))
+        .ok_or_else(|| "`max_concurrent` must be from 1 to 1024".into())
 }
 
 impl From<Unfilled> for Finding {

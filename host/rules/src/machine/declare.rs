@@ -39,6 +39,7 @@ impl Machine<'_> {
             parked: false,
             first_due_at: None,
             setbacks: 0,
+            unusable: 0,
             doubt: None,
             unwanted: None,
             task: None,

@@ -85,6 +85,10 @@ impl Machine<'_> {
         verdict
     }
 
+    pub fn open_effect(&self, id: &EffectId) -> Option<&Effect> {
+        self.snapshot.effects.get(id)
+    }
+
     fn is_due(&self, effect: &Effect) -> bool {
         match effect.due {
             Some(Due::At(at)) => at <= self.context.now || effect.awaits_configuration(),

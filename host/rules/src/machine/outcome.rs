@@ -5,6 +5,8 @@ use crate::{Cause, Due, Effect, EffectId, Evidence, Json, Moment, Reason, Schema
 
 /// The longest that a provider's `Retry-After` is obeyed for.
 const LONGEST_RETRY_AFTER: Span = Span::hours(1);
+/// Unless the kind counts its `attempts`. Each such answer is paid for, and the next is likely to be the same.
+const MOST_UNUSABLE: u32 = 3;
 
 /// How an attempt went. `after` is the provider's `Retry-After`.
 #[derive(Clone, Debug)]
@@ -28,6 +30,10 @@ pub enum Outcome {
     Unknown {
         detail: String,
         after: Option<Span>,
+    },
+    /// A repeatable connector got an answer that is of no use, such as a model's refusal.
+    Unusable {
+        detail: String,
     },
 }
 
@@ -127,13 +133,10 @@ impl Machine<'_> {
         let (now, repeatable) = (self.context.now, effect.doubt.as_ref().is_some_and(|doubt| doubt.repeatable));
         match outcome {
             Outcome::Applied { detail, response, evidence } => match check_output(effect, response.as_ref()) {
-                Err(error) if repeatable => {
-                    effect.mark(now, Moment::Answered, &error);
-                    self.not_applied(effect);
-                    self.retry(effect, Cause::InvalidOutput.because(error), None);
-                }
+                Err(error) if repeatable => self.ask_again(effect, error),
                 _ => self.take_success(effect, &detail, response, evidence),
             },
+            Outcome::Unusable { detail } => self.ask_again(effect, detail),
             Outcome::Unknown { detail, after } if !repeatable => {
                 effect.mark(now, Moment::Answered, format!("unknown: {detail}"));
                 self.doubt(effect, profile, detail, after);
@@ -149,6 +152,17 @@ impl Machine<'_> {
                 self.abandon_with(effect, Status::Failed, Cause::Rejected.because(detail), response);
             }
         }
+    }
+
+    fn ask_again(&mut self, effect: &mut Effect, unusable_because: String) {
+        effect.mark(self.context.now, Moment::Answered, &unusable_because);
+        effect.unusable += 1;
+        self.not_applied(effect);
+        let reason = Cause::InvalidOutput.because(unusable_because);
+        if effect.unusable >= effect.rules.retry.attempts.unwrap_or(MOST_UNUSABLE) && effect.unwanted.is_none() {
+            return self.abandon(effect, Status::Failed, reason);
+        }
+        self.retry(effect, reason, None);
     }
 
     /// What was applied stays applied, even if its answer is of no use.

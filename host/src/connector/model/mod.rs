@@ -1,0 +1,168 @@
+//! The connector that asks a language model. Its answer is only a proposal, so asking twice does no harm.
+
+mod api;
+mod prompt;
+mod shape;
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use reqwest::{
+    Method,
+    header::{CONTENT_TYPE, HeaderValue},
+};
+use serde::{Deserialize, de::IgnoredAny};
+use stateward_rules::{
+    ApprovalRule, Evidence, Finding, Json, Outcome, Profile, Span,
+    json::{self, Tree},
+};
+
+use self::{
+    api::{Api, Call},
+    prompt::{Attachments, Question},
+    shape::Format,
+};
+use super::{Courier, DEFAULT_CONCURRENCY, Errand, Prepared, checked_concurrency, classify::Classifier, http::WORDS};
+use crate::{
+    egress::{Answer, Endpoint, NoAnswer, OAuth},
+    reach::{Reach, checked_timeout},
+    template::Template,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
+    api: Api,
+    url: String,
+    model: String,
+    #[serde(default)]
+    headers: BTreeMap<String, Template>,
+    oauth: Option<OAuth>,
+    max_tokens: Option<std::num::NonZeroU32>,
+    #[serde(default)]
+    parameters: BTreeMap<String, Json>,
+    structured_output: Option<bool>,
+    timeout: Option<Span>,
+    approval: Option<ApprovalRule>,
+    max_concurrent: Option<usize>,
+}
+
+pub struct ModelConnector {
+    api: Api,
+    endpoint: Endpoint,
+    /// The members that every request has.
+    template: Tree,
+    structured_output: bool,
+    max_concurrent: usize,
+    profile: Profile,
+}
+
+impl ModelConnector {
+    pub fn parse(config: &Json) -> Result<Self, String> {
+        let settings: Settings = json::read(config)?;
+        settings.approval.iter().try_for_each(ApprovalRule::check)?;
+        let (api, url) = (settings.api, Template::parse(&settings.api.full_url(&settings.url))?);
+        Ok(Self {
+            api,
+            endpoint: Endpoint::new(url, settings.headers, &WORDS)?.with_oauth(settings.oauth)?,
+            template: api.template(&settings.model, settings.max_tokens.map(u32::from), settings.parameters)?,
+            structured_output: settings.structured_output.unwrap_or(true),
+            max_concurrent: checked_concurrency(settings.max_concurrent, DEFAULT_CONCURRENCY)?,
+            profile: Profile {
+                timeout: checked_timeout(settings.timeout, Span::minutes(2), Span::minutes(10))?,
+                repeatable: true,
+                approval: settings.approval,
+                ..Profile::default()
+            },
+        })
+    }
+
+    fn outcome(
+        &self,
+        sent: Result<Answer, NoAnswer>,
+        errand: Errand<'_>,
+        format: Option<&Format>,
+        attachments: Attachments,
+    ) -> Outcome {
+        let answer = match sent {
+            Ok(answer) if answer.status.is_success() => answer,
+            Ok(answer) => {
+                let detail = attachments.without_echoes(&api::complaint(&answer));
+                return match Classifier::default().outcome(Ok(answer), true) {
+                    Outcome::Retry { after, .. } | Outcome::Unknown { after, .. } => Outcome::Retry { detail, after },
+                    _ => Outcome::Failed { detail, response: None },
+                };
+            }
+            Err(lost) => return Outcome::Retry { detail: lost.into_detail(), after: None },
+        };
+        match self.response(&answer, errand, format) {
+            Ok(response) => Outcome::Applied {
+                detail: "the model answered".into(),
+                response: Some(answer.scrubber().json(response)),
+                evidence: carried(&errand.brief.evidence, attachments.evidence),
+            },
+            Err(detail) => Outcome::Unusable { detail },
+        }
+    }
+
+    /// Meters the answer, whatever it is worth. An error quotes none of it.
+    fn response(&self, answer: &Answer, errand: Errand<'_>, format: Option<&Format>) -> Result<Json, String> {
+        let body = answer.raw_json()?.ok_or("the answer is empty")?.tree();
+        errand.brief.tokens.get_or_init(|| self.api.tokens(&body));
+        let text = self.api.text(&body)?;
+        format.map_or_else(|| Ok(Json::of(&text)), |format| format.read(&text, errand.config.limits.depth()))
+    }
+}
+
+#[async_trait]
+impl Courier for ModelConnector {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn reach(&self) -> Reach {
+        Reach::of([&self.endpoint])
+    }
+
+    fn max_concurrent(&self) -> usize {
+        self.max_concurrent
+    }
+
+    fn takes_attachments(&self) -> bool {
+        true
+    }
+
+    async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
+        let question = Question::read(errand.payload).map_err(Finding::Unsendable)?;
+        let (payload, mut keyring) = (errand.payload.tree(), errand.keyring());
+        let mut request = self.endpoint.request(Method::POST, errand.filling(&payload), &mut keyring).await?;
+        let attachments = Attachments::fetch(errand).await?;
+        let format = errand.brief.output.as_ref().map(|schema| Format::new(schema, self.api, self.structured_output));
+        let (system, user) = question.messages(&attachments, format.as_ref());
+        let call = Call { system, user, schema: format.as_ref().and_then(Format::enforced) };
+        let body = self.api.body(&self.template, call).map_err(Finding::Unsendable)?;
+        *request.body_mut() = Some(body.to_string().into());
+        request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+        if self.api == Api::Anthropic {
+            request.headers_mut().entry("anthropic-version").or_insert(HeaderValue::from_static("2023-06-01"));
+        }
+        let secrets = keyring.opened.clone();
+        let send = move |timeout| async move {
+            self.outcome(keyring.send(request, timeout).await, errand, format.as_ref(), attachments)
+        };
+        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets })
+    }
+}
+
+/// An answer rests on what its step read, and on what the model was shown.
+fn carried(bound_to: &[Evidence], attached: Vec<Evidence>) -> Vec<Evidence> {
+    let mut all = bound_to.to_vec();
+    for piece in attached {
+        if !all.contains(&piece) {
+            all.push(piece);
+        }
+    }
+    all
+}

@@ -1,0 +1,125 @@
+//! The connector that hands mail to an SMTP server, which has no idempotency key and no lookup.
+
+mod letter;
+mod server;
+mod session;
+mod wire;
+
+use async_trait::async_trait;
+use lettre::{message::Mailbox, transport::smtp::authentication::Credentials};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, de::IgnoredAny};
+use stateward_rules::{ApprovalRule, Finding, Json, Profile, Reason, Span, json};
+
+use self::{letter::Letter, server::Server, session::Session};
+use super::{Courier, Errand, Prepared, checked_concurrency};
+use crate::{
+    reach::{Reach, checked_timeout},
+    template::{Hole, Template},
+    vault::{Keyring, SecretUse},
+};
+
+/// Mail servers allow a client few connections.
+const DEFAULT_CONCURRENCY: usize = 4;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
+    url: String,
+    from: String,
+    username: Option<Template>,
+    password: Option<String>,
+    ca: Option<String>,
+    timeout: Option<Span>,
+    approval: Option<ApprovalRule>,
+    max_concurrent: Option<usize>,
+}
+
+pub struct SmtpConnector {
+    server: Server,
+    from: Mailbox,
+    /// The username and the password, whose only holes are secrets.
+    login: Option<[Template; 2]>,
+    max_concurrent: usize,
+    profile: Profile,
+}
+
+impl SmtpConnector {
+    pub fn parse(config: &Json) -> Result<Self, String> {
+        let settings: Settings = json::read(config)?;
+        settings.approval.iter().try_for_each(ApprovalRule::check)?;
+        let login = match (settings.username, settings.password) {
+            (None, None) => None,
+            (Some(username), Some(password)) => {
+                username.only("username", &["secret"])?;
+                // Whoever may read the configuration would read a password in it. The error does not quote it either.
+                let password = Template::parse(&password)
+                    .ok()
+                    .filter(|password| password.holes().next().is_some() && password.only("", &["secret"]).is_ok());
+                Some([username, password.ok_or("`password` must name a secret, as in `{secret:mail}`")?])
+            }
+            _ => return Err("give both `username` and `password`, or neither".into()),
+        };
+        Ok(Self {
+            server: Server::new(&settings.url, settings.ca.as_deref())?,
+            from: letter::mailbox("from", &settings.from)?,
+            login,
+            max_concurrent: checked_concurrency(settings.max_concurrent, DEFAULT_CONCURRENCY)?,
+            profile: Profile {
+                timeout: checked_timeout(settings.timeout, Span::minutes(1), Span::minutes(10))?,
+                approval: settings.approval,
+                fingerprint: "smtp".into(),
+                ..Profile::default()
+            },
+        })
+    }
+
+    fn secret(&self, hole: &Hole) -> Option<SecretUse> {
+        let Hole::Secret(name) = hole else { return None };
+        Some(SecretUse { name: name.clone(), origin: self.server.origin.clone() })
+    }
+
+    fn credentials(&self, keyring: &mut Keyring<'_>) -> Result<Option<Credentials>, Reason> {
+        let Some([username, password]) = &self.login else { return Ok(None) };
+        let mut open = |hole: &Hole, _: &str| {
+            let value = self.secret(hole).map(|wanted| keyring.open(&wanted)).transpose()?;
+            Ok::<_, Reason>(value.map(|value| value.expose_secret().to_owned()).unwrap_or_default())
+        };
+        let (username, password) = (username.render(&mut open)?, password.render(&mut open)?);
+        // `AUTH PLAIN` sends the base64 of this, and a server may echo the command.
+        keyring.scrubber.learn(&format!("\0{username}\0{password}"));
+        Ok(Some(Credentials::new(username, password)))
+    }
+}
+
+#[async_trait]
+impl Courier for SmtpConnector {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn reach(&self) -> Reach {
+        let holes = self.login.iter().flatten().flat_map(Template::holes);
+        Reach { urls: vec![self.server.url.clone()], secrets: holes.filter_map(|hole| self.secret(hole)).collect() }
+    }
+
+    fn max_concurrent(&self) -> usize {
+        self.max_concurrent
+    }
+
+    async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
+        let letter = Letter::new(&self.from, errand.id, errand.payload)
+            .map_err(|error| Finding::Unsendable(format!("in the payload for a mail, {error}")))?;
+        let mut keyring = errand.keyring();
+        let credentials = self.credentials(&mut keyring).map_err(Finding::Unavailable)?;
+        let Keyring { opened, scrubber, .. } = keyring;
+        let send = move |timeout| async move {
+            let date = errand.brief.first_due_at.get().copied().unwrap_or_else(|| errand.engine.clock.now());
+            let session = Session { server: &self.server, policy: &errand.engine.egress.policy, credentials, scrubber };
+            session.deliver(&letter, date, timeout).await
+        };
+        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: opened })
+    }
+}
