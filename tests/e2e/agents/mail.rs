@@ -1,0 +1,189 @@
+//! What a mail looks like when it arrives, and who can read its password on the way.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+
+use super::*;
+
+fn login() -> Value {
+    json!({"username": "shop", "password": "{secret:key}"})
+}
+
+/// An aiosmtpd that demands TLS and a login, and a connector for it.
+async fn aiosmtpd(python: &Python, scheme: &str, mechanism: &str) -> (RunningScript, Value) {
+    let mut server = python.start("serve_smtp.py", &[scheme, mechanism, "shop", SECRET]);
+    let found: Value = serde_json::from_str(&server.line().await).unwrap();
+    let url = format!("{scheme}://localhost:{}", found["port"]);
+    (
+        server,
+        merged(login(), json!({"kind": "smtp", "url": url, "ca": found["ca"], "from": "Café <help@shop.example>"})),
+    )
+}
+
+#[tokio::test]
+async fn mail_arrives_at_aiosmtpd_in_its_thread_over_either_kind_of_tls() {
+    let Some(python) = Python::find() else { return };
+    let rig = Rig::start().await;
+    let subject = format!("Re: Größe 42 — {}注文", "and so on ".repeat(12));
+    let body = format!("Grüße,\n.\n..two\n{}\ntrailing \n= 1\n", "long ".repeat(400));
+    let references = Vec::from_iter((0..20).map(|number| format!("<{number}-{}@buyer.example>", "x".repeat(60))));
+    for (scheme, mechanism, to, recipient) in [
+        ("smtp", "PLAIN", "\"Müller, Ana\" <ana@buyer.example>", "ana@buyer.example"),
+        ("smtps", "LOGIN", "zoë@buyer.example", "zoë@buyer.example"),
+    ] {
+        let (mut server, config) = aiosmtpd(&python, scheme, mechanism).await;
+        rig.connect("mail", config).await;
+        rig.set_secret(SECRET).await;
+        let thread = json!({"in_reply_to": "last@buyer.example", "references": references});
+        let members = json!({"to": to, "cc": ["ben@bücher.example"], "subject": subject, "text": body});
+        let instance = rig.send(merged(members, thread)).await;
+        let effect = instance.until_items("effects", json!([{"status": "succeeded"}])).await[0].take();
+
+        let mail: Value = serde_json::from_str(&server.line().await).unwrap();
+        let id = format!("<{}@shop.example>", text(&effect["id"]));
+        let headers = json!({
+            "From": "Café <help@shop.example>", "Subject": subject, "Message-ID": id, "MIME-Version": "1.0",
+            "In-Reply-To": "<last@buyer.example>", "References": references.join(" ") + " <last@buyer.example>",
+        });
+        assert_has(&mail, json!({"sender": "help@shop.example", "authenticated": true, "headers": headers}));
+        assert_eq!(mail["recipients"], json!([recipient, "ben@xn--bcher-kva.example"]));
+        assert_eq!(text(&mail["text"]).replace("\r\n", "\n"), body);
+        assert!(!recipient.is_ascii() || has(&mail, &json!({"defects": [], "headers": {"To": to}})), "{mail}");
+        assert_eq!(effect["response"], json!({"message_id": id}));
+    }
+}
+
+#[tokio::test]
+async fn nothing_goes_to_a_server_whose_certificate_is_not_trusted_and_a_wrong_password_fails() {
+    let Some(python) = Python::find() else { return };
+    let rig = Rig::start().await;
+    for scheme in ["smtp", "smtps"] {
+        let (_server, config) = aiosmtpd(&python, scheme, "PLAIN").await;
+        let other_name = text(&config["url"]).replace("localhost", "127.0.0.1");
+        for untrusted in [json!({"ca": null}), json!({"url": other_name})] {
+            rig.connect("mail", merged(config.clone(), untrusted)).await;
+            rig.set_secret(SECRET).await;
+            assert_mentions(waiting(&rig.send(json!({})).await, "retrying").await, &["certificate"]);
+        }
+        rig.connect("mail", config).await;
+        rig.set_secret("not the password").await;
+        let failed = rig.send(json!({})).await.until_items("effects", json!([{"reason": "rejected"}])).await;
+        assert_mentions(failed, &["SMTP 535 at AUTH"]);
+    }
+}
+
+#[tokio::test]
+async fn server_without_working_starttls_is_told_nothing() {
+    let rig = Rig::start().await;
+    let offer = || ("EHLO", "250-mailbox\r\n250-STARTTLS\r\n250 AUTH PLAIN");
+    for (script, why) in [
+        (vec![], "does not offer STARTTLS"),
+        (vec![offer(), ("STARTTLS", "454 not now")], "SMTP 454 at STARTTLS"),
+        (vec![offer(), ("STARTTLS", "220 go on\r\n250 said in clear")], "corrupt message"),
+    ] {
+        let mailbox = Mailbox::start().await;
+        script.into_iter().for_each(|(stage, reply)| mailbox.stumble(stage, Misstep::Reply(reply.into())));
+        let url = format!("smtp://127.0.0.1:{}", mailbox.port);
+        rig.connect("mail", mailbox.config(merged(login(), json!({"url": url})))).await;
+        rig.set_secret(SECRET).await;
+        assert_mentions(waiting(&rig.send(json!({})).await, "retrying").await, &[why]);
+        assert!(!mailbox.commands().iter().any(|line| line.starts_with("AUTH") || line.starts_with("MAIL")));
+    }
+}
+
+#[tokio::test]
+async fn password_does_not_follow_a_connector_to_another_server_or_into_the_clear() {
+    let rig = Rig::start().await;
+    let (first, second) = (Mailbox::start().await, Mailbox::start().await);
+    let encrypted = json!({"url": format!("smtp://127.0.0.1:{}", first.port)});
+    rig.connect("mail", first.config(merged(login(), encrypted))).await;
+    rig.set_secret(SECRET).await;
+    let mut instances = Vec::new();
+    for mailbox in [&first, &second] {
+        assert_mentions(&rig.connect("mail", mailbox.config(login())).await["warnings"], &["another origin"]);
+        instances.push(rig.send(json!({})).await);
+        assert_mentions(waiting(instances.last().unwrap(), "not_configured").await, &["another origin"]);
+    }
+    assert!(first.commands().is_empty() && second.commands().is_empty());
+    rig.set_secret(SECRET).await;
+    second.until_mails(2).await;
+}
+
+#[tokio::test]
+async fn password_that_the_server_echoes_is_scrubbed() {
+    let rig = Rig::start().await;
+    let mailbox = Mailbox::start().await;
+    rig.connect("mail", mailbox.config(login())).await;
+    rig.set_secret(SECRET).await;
+    let as_sent = BASE64_STANDARD.encode(format!("\0shop\0{SECRET}"));
+    for (stage, reply, said) in [
+        ("AUTH", "535 no such login: {line}".into(), "AUTH PLAIN [secret]"),
+        ("AUTH", format!("535-wrong:\r\n535 {SECRET}"), "[secret]"),
+        (".", format!("250 thanks, {SECRET}"), "thanks, [secret]"),
+        (".", format!("what is {SECRET}?"), "not SMTP"),
+    ] {
+        mailbox.stumble(stage, Misstep::Reply(reply));
+        let instance = rig.send(json!({})).await;
+        assert_mentions(rig.outcome(&instance).await, &[said]);
+        rig.assert_nowhere(&instance, SECRET).await;
+        rig.assert_nowhere(&instance, &as_sent[8..32]).await;
+    }
+    assert!(mailbox.commands().contains(&format!("AUTH PLAIN {as_sent}")));
+}
+
+#[tokio::test]
+async fn no_value_adds_a_header_or_a_recipient() {
+    let rig = Rig::start().await;
+    let mailbox = rig.acme.mailbox("mail").await;
+    let mut unfit = vec![
+        ("to", json!("ana@buyer.example, eve@other.example")),
+        ("to", json!([])),
+        ("to", json!(vec!["ana@buyer.example"; 101])),
+        ("subject", json!("x".repeat(901))),
+        ("bcc", json!("eve@other.example")),
+    ];
+    for member in ["to", "cc", "subject", "in_reply_to", "references"] {
+        unfit.extend(
+            ["\r\n", "\n", "\r", "\u{85}"]
+                .map(|end| (member, json!(format!("<a@b.example>{end}Bcc: eve@other.example")))),
+        );
+    }
+    for (member, value) in unfit {
+        let effect = rig.outcome(&rig.send(json!({member: value})).await).await;
+        assert_has(&effect, json!({"reason": "invalid_request", "attempts": 0}));
+        assert_mentions(&effect["explanation"], &[&format!("`{member}`")]);
+    }
+    assert!(mailbox.commands().is_empty());
+}
+
+#[tokio::test]
+async fn no_text_ends_the_message_early() {
+    let rig = Rig::start().await;
+    let mailbox = rig.acme.mailbox("mail").await;
+    let soft_break = format!("{}.", "x".repeat(75));
+    rig.send(json!({"text": format!(".\r\na\n.\nb\r.\rMAIL FROM:<eve@other.example>\r\n\r\n.\r\n{soft_break}\n.")}))
+        .await;
+    let mail = &mailbox.until_mails(1).await[0];
+    assert_eq!(mail.text(), format!(".\na\n.\nb\n.\nMAIL FROM:<eve@other.example>\n\n.\n{soft_break}\n."));
+    assert!(mail.raw.is_ascii() && mail.raw.split("\r\n").all(|line| !line.contains(['\r', '\n'])));
+}
+
+#[tokio::test]
+async fn configuration_that_cannot_work_or_shows_a_password_is_refused() {
+    let host = Host::start().await;
+    let (acme, mailbox) = (host.tenant("acme").await, Mailbox::start().await);
+    for (settings, why) in [
+        (json!({"url": "mail.example:587"}), "`smtp://HOST:587`"),
+        (json!({"url": "smtp://mail.example?tls=off"}), "more than a host and a port"),
+        (json!({"url": "smtp://{key}"}), "placeholder"),
+        (json!({"url": format!("smtps://shop:{SECRET}@mail.example")}), "holds credentials"),
+        (json!({"username": "shop", "password": SECRET}), "must name a secret"),
+        (json!({"username": "{payload:/to}", "password": "{secret:key}"}), "has no value in `username`"),
+        (json!({"username": "shop"}), "both"),
+        (json!({"from": "the shop"}), "not one address"),
+        (json!({"url": "smtps://mail.example", "ca": "/etc/ca.pem"}), "PEM text"),
+    ] {
+        let refusal = acme.put("connectors/mail", mailbox.config(settings)).await.problem(422, "invalid");
+        assert_mentions(&refusal["detail"], &[why]);
+        assert!(!refusal.to_string().contains(SECRET));
+    }
+}
