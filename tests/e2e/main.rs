@@ -3,6 +3,7 @@
 
 pub mod harness;
 
+mod agents;
 mod api;
 mod bad_input;
 mod blocking;

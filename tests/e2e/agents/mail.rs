@@ -60,7 +60,10 @@ async fn nothing_goes_to_a_server_whose_certificate_is_not_trusted_and_a_wrong_p
         let (_server, config) = aiosmtpd(&python, scheme, "PLAIN").await;
         let other_name = text(&config["url"]).replace("localhost", "127.0.0.1");
         for untrusted in [json!({"ca": null}), json!({"url": other_name})] {
-            rig.connect("mail", merged(config.clone(), untrusted)).await;
+            rig.connect("mail", config.clone()).await;
+            rig.set_secret(SECRET).await;
+            let repointed = rig.connect("mail", merged(config.clone(), untrusted)).await;
+            assert_mentions(&repointed["warnings"], &["another origin"]);
             rig.set_secret(SECRET).await;
             assert_mentions(waiting(&rig.send(json!({})).await, "retrying").await, &["certificate"]);
         }
