@@ -7,7 +7,7 @@ import { address, here } from "./place.js";
 import { home, pageAt } from "./routes.js";
 import { caller, identify } from "./session.js";
 import { applyTheme, markCurrent, sidebar, topBar } from "./shell.js";
-import { clearToasts, failure } from "./ui/feedback.js";
+import { clearFailure, clearToasts, failure } from "./ui/feedback.js";
 import { listenForKeys } from "./ui/keys.js";
 import { keepFresh, replaceKeepingPlace } from "./ui/live.js";
 import { button, heading } from "./ui/parts.js";
@@ -97,6 +97,7 @@ function present(place, page) {
     replaceKeepingPlace(main, page);
   } else {
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    clearFailure();
     fill(main, page);
     main.focus({ preventScroll: true });
     scrollTo(0, 0);

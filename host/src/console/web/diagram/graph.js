@@ -46,23 +46,24 @@ function isBundle(move) {
 /** Events between the same ends are one move. Staying put is none. @param {Definition} definition */
 function movesOf({ states, edges }) {
   const unfinished = Object.keys(states).filter((state) => !states[state].final);
-  /** @type {Map<string, Move>} */
-  const moves = new Map();
+  /** @type {Map<string, Map<string, Move>>} */
+  const bySources = new Map();
   for (const { from, on, to = [] } of edges) {
     const all = from === "*" ? unfinished : from;
     const bundles = all.length >= MANY_SOURCES ? [all] : all.map((state) => [state]);
     for (const sources of bundles) {
       const isEvery = sources.length === unfinished.length;
       const name = isEvery ? "" : sources.toSorted().join("\n");
+      const moves = bySources.get(name) ?? new Map();
+      bySources.set(name, moves);
       for (const target of to.filter((state) => sources.length > 1 || state !== sources[0])) {
-        const key = `${target}\0${name}`;
-        const move = moves.get(key) ?? { sources, isEvery, target, events: [] };
-        moves.set(key, move);
+        const move = moves.get(target) ?? { sources, isEvery, target, events: [] };
+        moves.set(target, move);
         move.events.push(on);
       }
     }
   }
-  return [...moves.values()];
+  return [...bySources.values()].flatMap((moves) => [...moves.values()]);
 }
 
 /** Spreads from `focus` along moves, either way, until a third of the usual room is used. @param {string} focus @param {Move[]} all */

@@ -5,6 +5,7 @@ const BETWEEN_LAYERS = 26;
 const BETWEEN_NODES = 28;
 const BETWEEN_LINKS = 16;
 const ROUNDS = 40;
+const STRAIGHTENING_ROUNDS = 6;
 
 /**
  * Sets the centre of every slot. `bands` is the top and bottom of each layer.
@@ -12,9 +13,16 @@ const ROUNDS = 40;
  */
 export function space(layers) {
   for (let round = 0; round < ROUNDS; round++) {
-    for (const layer of round % 2 ? layers.toReversed() : layers) straighten(layer);
+    for (const layer of round % 2 ? layers.toReversed() : layers) relax(layer);
   }
   const slots = layers.flat();
+  for (let round = 0; round < STRAIGHTENING_ROUNDS; round++) {
+    for (const node of slots.filter(({ isNode }) => isNode)) {
+      for (const first of node.below) straighten(first, layers);
+      const [least, most] = room(node, layers);
+      node.x = Math.min(Math.max(pull(node).x, least), most);
+    }
+  }
   const left = slots.reduce((least, slot) => Math.min(least, slot.x - slot.width / 2), Number.POSITIVE_INFINITY);
   for (const slot of slots) slot.x += MARGIN - left;
 
@@ -36,7 +44,7 @@ export function space(layers) {
  * needs to its left, that is an isotonic regression, which pooling adjacent violators solves exactly.
  * @param {Slot[]} layer
  */
-function straighten(layer) {
+function relax(layer) {
   /** @type {{sum: number, weight: number, members: [Slot, number][]}[]} */
   const pools = [];
   let offset = 0;
@@ -53,6 +61,32 @@ function straighten(layer) {
     pools.push(pool);
   }
   for (const { sum, weight, members } of pools) for (const [slot, needed] of members) slot.x = sum / weight + needed;
+}
+
+/**
+ * Relaxing leaves a long link as a staircase. This lines up as much of it at a time as has room.
+ * @param {Slot} first The link's slot below its upper node.
+ * @param {Slot[][]} layers
+ */
+function straighten(first, layers) {
+  for (let slot = first; !slot.isNode; ) {
+    const run = [];
+    let [least, most] = room(slot, layers);
+    for (; !slot.isNode; slot = slot.below[0]) {
+      const [left, right] = room(slot, layers);
+      if (run.length && (left > most + 0.5 || right < least - 0.5)) break;
+      [least, most] = [Math.max(least, left), Math.min(most, right)];
+      run.push(slot);
+    }
+    const between = (run[0].above[0].x + slot.x) / 2;
+    for (const each of run) each.x = Math.min(Math.max(between, least), most);
+  }
+}
+
+/** How far left and right a slot can move. @param {Slot} slot @param {Slot[][]} layers */
+function room(slot, layers) {
+  const [left, right] = [layers[slot.layer][slot.order - 1], layers[slot.layer][slot.order + 1]];
+  return [left ? left.x + separation(left, slot) : -Infinity, right ? right.x - separation(slot, right) : Infinity];
 }
 
 /** @param {Slot} left @param {Slot} right */

@@ -23,8 +23,11 @@ export async function auditPage({ tenant, query: { resource } }) {
       const rows = table(items, [
         ["Resource", (entry) => h("a.medium", { href: to(["audit"], { resource: entry.resource }) }, entry.resource)],
         ["Action", ({ action }) => badge(capital(action))],
-        ["Detail", ({ detail }) => (detail ? sentence(detail) : none())],
-        ["By", ({ actor }) => actor],
+        ["Detail", ({ detail }) => (detail ? h("span.gist", sentence(detail)) : none())],
+        [
+          "By",
+          ({ actor }) => (actor.startsWith("eff_") ? h("span.muted.nowrap", { title: actor }, "an effect") : actor),
+        ],
         ["When", ({ at }) => moment(at, true)],
       ]);
       return card(null, [rows, next && more()]);
@@ -34,7 +37,7 @@ export async function auditPage({ tenant, query: { resource } }) {
   return [
     heading({
       title: "Audit trail",
-      lead: "Every change to the tenant's configuration, and every delivery that a hook refused.",
+      lead: "Changes to the tenant, uses of its secrets, and deliveries that its hooks refused.",
     }),
     h("div.toolbar", filters([searchFilter("resource", "Resource, as in secrets/pay", resource)])),
     list,

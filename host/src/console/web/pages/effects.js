@@ -35,8 +35,8 @@ export function effectsCard({ items, next }, api, more) {
         { "data-key": "earlier" },
         h("summary", counted(folded.length, "earlier effect")),
         rows(folded),
-        next && more(),
       ),
+    next && more(),
   ]);
 }
 

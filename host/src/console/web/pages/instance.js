@@ -21,6 +21,7 @@ import {
   padded,
   properties,
   statusBadge,
+  tabs,
 } from "../ui/parts.js";
 import { counted, moment, momentAndRelative, relative, sentence } from "../ui/text.js";
 import { code } from "../ui/values.js";
@@ -34,7 +35,8 @@ const MOST_LISTED = 20;
 /** @typedef {import("../api.js").Api} Api */
 
 /** @type {Page} */
-export async function instancePage({ tenant, path: [, name, , key] }) {
+export async function instancePage({ tenant, path, query: { view } }) {
+  const [, name, , key] = path;
   const tasks = tenantApi(tenant).at("tasks");
   const workflowApi = tenantApi(tenant).at("workflows", name);
   const api = workflowApi.at("instances", key);
@@ -55,6 +57,10 @@ export async function instancePage({ tenant, path: [, name, , key] }) {
     return { instance, steps, effects, inbox, open };
   };
 
+  const views = tabs([
+    ["Timeline", to(path), view !== "diagram"],
+    ["Diagram", to(path, { view: "diagram" }), view === "diagram"],
+  ]);
   return growing(load, ({ instance, steps, effects, inbox, open }, more) => {
     const linked = new Set([instance.stall?.task, ...effects.items.map(({ task }) => task)]);
     const otherTasks = open.items.filter(({ id }) => !linked.has(id));
@@ -85,7 +91,9 @@ export async function instancePage({ tenant, path: [, name, , key] }) {
                 otherTasks.map((task) => taskRow(task)),
               ),
             ),
-          card("Timeline", timeline(steps, effects.items, more), "newest first"),
+          view === "diagram"
+            ? card("Its place in the workflow", place(workflow.definition, instance, steps.items), views)
+            : card("What has happened", timeline(steps, effects.items, more), views),
         ],
         [
           card("Details", padded(details(instance))),
@@ -94,7 +102,6 @@ export async function instancePage({ tenant, path: [, name, , key] }) {
           card("Data", padded(code(instance.data))),
         ],
       ),
-      card("Its place in the workflow", place(workflow.definition, instance, steps.items)),
     ];
   });
 }

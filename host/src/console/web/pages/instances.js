@@ -34,8 +34,12 @@ export async function instancesPage({ tenant, query: { workflow, prefix, status,
     found = result.items;
     return result;
   };
-  const list = await growing(load, ({ items, hasMore }, more) =>
-    card(null, items.length ? [results(items), hasMore && more()] : nothing(Boolean(prefix || state || status))),
+  const list = await growing(
+    load,
+    ({ items, hasMore }, more) =>
+      card(null, items.length ? [results(items), hasMore && more()] : nothing(Boolean(prefix || state || status))),
+    // Each workflow costs a request.
+    workflow ? 4 : Math.max(4, names.length),
   );
   if (jump) {
     const exact = found.filter(({ key }) => key === prefix);

@@ -89,7 +89,7 @@ export function notePage({ tenant, path: [, name] }) {
 
 /** @param {Api} api @param {Note} current @param {Note} note */
 function version(api, current, { version, value, by, at }) {
-  const title = h("h3", `Version ${version} `, h("span.muted", moment(at), ` by ${by}`));
+  const title = h("h3", `Version ${version}`, h("span.muted", " · ", moment(at), ` by ${by}`));
   return h(
     "li",
     h(

@@ -64,7 +64,7 @@ function guidance(task, isMine) {
   const { type, status, owner, actions } = task;
   if (type === "approval") {
     return isApprover(task)
-      ? "An approval covers exactly this payload and these facts. If they change before it is sent, it is not sent."
+      ? "You approve exactly this payload, on these facts. If they change first, nothing is sent."
       : `Only ${task.approvers?.join(" or ")} may approve or deny this.`;
   }
   if (type === "handoff") {

@@ -47,11 +47,7 @@ function draw(task, api) {
         hasPayload &&
           card(task.type === "approval" ? "What would be sent" : "The effect's payload", padded(fields(task.payload))),
         Boolean(task.facts?.length) &&
-          card(
-            "The facts",
-            task.facts?.map(fact),
-            task.finished_at ? "as they were on opening this page" : "as they are now",
-          ),
+          card("The facts", task.facts?.map(fact), task.finished_at ? "as read for this page" : "as they are now"),
         task.answer !== null && card("The answer", padded(fields(task.answer))),
         !task.finished_at && decision(task, api),
       ],
@@ -72,11 +68,7 @@ function titleOf({ type, reason, actions, event }) {
 function standing({ type, status, finished_at, resolution, overdue, accept_by, facts = [] }) {
   if (finished_at) {
     const title = status === "completed" ? "This task is done" : "This task was withdrawn";
-    return callout(
-      status === "completed" ? "good" : "warn",
-      title,
-      h("p", sentence(resolution ?? ""), " · ", moment(finished_at)),
-    );
+    return callout(status === "completed" ? "good" : "warn", title, h("p", sentence(resolution ?? "")));
   }
   const named = (/** @type {Fact[]} */ some) =>
     [...new Set(some.map(({ source, key }) => `${source}/${key}`))].join(", ");
@@ -109,13 +101,18 @@ function standing({ type, status, finished_at, resolution, overdue, accept_by, f
 }
 
 /** @param {Fact} fact */
-function fact({ source, key, value, changed, error }) {
+function fact({ source, key, fields: pointers, value, changed, error }) {
+  const nameOf = (/** @type {string} */ pointer) => (pointers.length && pointer.slice(1)) || pointer;
   const verdict = error
     ? badge("Cannot be read", "warn")
     : changed
       ? badge("Changed", "bad")
       : badge("Unchanged", "good");
-  const body = error ? h("p", sentence(error)) : value === null ? none("There is no such record.") : fields(value);
+  const body = error
+    ? h("p", sentence(error))
+    : value === null
+      ? none("There is no such record.")
+      : fields(value, nameOf);
   return h("div.fact", h("div.spread", h("h3", `${source}/${key}`), verdict), body);
 }
 
@@ -129,6 +126,7 @@ function details(task) {
     ["Accepted for", task.at && momentAndRelative(task.at)],
     ["Accept by", isAwaited && task.accept_by && momentAndRelative(task.accept_by)],
     ["Opened", momentAndRelative(task.created_at)],
+    ["Finished", task.finished_at && momentAndRelative(task.finished_at)],
     ["Cause", task.reason && h("code", task.reason)],
     ["Event", task.event && h("span.id", task.event)],
     ["Effect", task.effect && h("span.id", task.effect)],

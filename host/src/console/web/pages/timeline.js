@@ -74,6 +74,6 @@ function markEntry({ kind, label, status }, { at, what, attempt, detail }) {
     at,
     h(`div.marker.dot.${tone}`),
     [h("span.medium", titles.get(what) ?? capital(what)), " ", none(`${kind} · ${label}`)],
-    h("p", sentence(detail)),
+    h("p", sentence(what === "ended" ? detail.replace(`${status}: `, "") : detail)),
   );
 }

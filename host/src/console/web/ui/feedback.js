@@ -26,6 +26,11 @@ export function clearToasts() {
   toasts.replaceChildren();
 }
 
+/** A refusal must not be taken to be about the next page. */
+export function clearFailure() {
+  if (toasts.querySelector("[role=alert]")) clearToasts();
+}
+
 /** Good news goes by itself, and anything else stays until it is dismissed. @param {Child} content */
 function toast(content, isFleeting = false) {
   const dismiss = h("button.tool", { type: "button", "aria-label": "Dismiss", click: clearToasts }, icon("close"));

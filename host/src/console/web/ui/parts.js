@@ -145,14 +145,17 @@ export function table(items, wanted) {
       shown.map(([title, cell]) => h("td", { "data-title": title }, h("div", cell(item)))),
     );
   return h(
-    "table",
+    "div.table",
     h(
-      "thead",
+      "table",
       h(
-        "tr",
-        shown.map(([title]) => h(title ? "th" : "td", title)),
+        "thead",
+        h(
+          "tr",
+          shown.map(([title]) => h(title ? "th" : "td", title)),
+        ),
       ),
+      h("tbody", items.map(row)),
     ),
-    h("tbody", items.map(row)),
   );
 }

@@ -89,7 +89,7 @@ export function capital(word) {
  * @returns {Child}
  */
 export function sentence(text) {
-  const capitalised = text.replace(/^[a-z](?=[a-z]*[ :])/, (letter) => letter.toUpperCase());
+  const capitalised = text.replace(/^[a-z](?=[a-z]*:? )/, (letter) => letter.toUpperCase());
   return capitalised.split(/(`[^`\n]+`|\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((part, index) => {
     if (index % 2 === 0) return part;
     return part.startsWith("`") ? h("code", part.slice(1, -1)) : moment(part);

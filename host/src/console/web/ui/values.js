@@ -11,9 +11,18 @@ const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*":?|-?\d[\d.eE+-]*|true|false|null)/;
 /** @param {unknown} value */
 export function code(value) {
   const text = stringify(value, 2);
-  return block(
-    text.length > MOST_DRESSED ? text : text.split(TOKEN).map((part, index) => (index % 2 ? token(part) : part)),
+  return block(text.length > MOST_DRESSED ? text : text.split("\n").map(line));
+}
+
+/** If it wraps, it goes on further in than it began. @param {string} text */
+function line(text) {
+  const element = h(
+    "div",
+    text.split(TOKEN).map((part, index) => (index % 2 ? token(part) : part)),
   );
+  const indent = Math.min(text.search(/\S/) + 2, 12);
+  Object.assign(element.style, { paddingLeft: `${indent}ch`, textIndent: `-${indent}ch` });
+  return element;
 }
 
 /** @param {string} text */
@@ -28,14 +37,14 @@ export function block(text) {
 }
 
 /** An object's members, each under its name. @param {unknown} value @returns {Child} */
-export function fields(value) {
+export function fields(value, nameOf = (/** @type {string} */ name) => name) {
   if (typeof value === "string") return h("span.verbatim", value || none("empty text"));
   if (typeof value !== "object" || value === null) return h("span.literal", String(value));
   const text = stringify(value);
   if (!isObject(value)) return Array.isArray(value) ? code(value) : h("span.literal", text);
   if (text === "{}" || text.length > MOST_DRESSED) return code(value);
   const rows = Object.entries(value).map(([name, member]) =>
-    h("div", h("dt", name), h("dd", isObject(member) ? code(member) : fields(member))),
+    h("div", h("dt", nameOf(name)), h("dd", isObject(member) ? code(member) : fields(member))),
   );
   return h("dl.fields", rows);
 }
@@ -54,12 +63,15 @@ export function gist(value) {
 /** What a step read. @param {Evidence[]} evidence */
 export function reads(evidence) {
   return evidence.map(({ source, key, fields, digest, version }) => {
-    const notes = [digest ? fields.join(" ") : "no such record", version && `at version ${version}`];
+    const notes = [
+      digest ? fields.map((pointer) => pointer.slice(1)).join(", ") : "no such record",
+      version && `version ${version}`,
+    ];
     return h(
       "div",
       h("code", `${source}/${key}`),
       " ",
-      h("span.muted", { title: digest }, notes.filter(Boolean).join(", ")),
+      h("span.muted", { title: digest }, notes.filter(Boolean).join(" · ")),
     );
   });
 }
