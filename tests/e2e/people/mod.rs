@@ -1,6 +1,6 @@
 //! Approvals, handoffs and messages between instances: first with the puppet, then in the real examples.
 
-mod appointment;
+pub mod appointment;
 mod approvals;
 mod callbacks;
 mod handoffs;
