@@ -4,6 +4,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use opentelemetry::{context::FutureExt, trace::SpanKind};
 use stateward_rules::{EffectId, Evidence, Finding, Json, Outcome, Proof, Time, Verdict, name::quote};
 
 use crate::{
@@ -42,7 +43,17 @@ impl Dispatch {
             permit = quota.attempts.acquire() => permit,
             () = self.engine.stopping.cancelled() => return Ok(()),
         };
-        let (mut verdict, brief) = self.gate(None).await?;
+        let (verdict, brief) = self.gate(None).await?;
+        if verdict == Verdict::Rest {
+            return Ok(());
+        }
+        let span = self.engine.tracer.resume(brief.trace.as_deref(), "gate");
+        span.about(&self.address).note("stateward.effect", &self.id).note("stateward.connector", &self.connector);
+        self.pursue(verdict, brief).with_context(span.0.clone()).await
+    }
+
+    /// Does what the gate asks until it has no more to ask.
+    async fn pursue(&self, mut verdict: Verdict, brief: Brief) -> Result<()> {
         for _ in 0..MOST_PROOFS {
             if verdict == Verdict::Rest {
                 return Ok(());
@@ -159,7 +170,15 @@ impl Dispatch {
                 after: None,
             };
         }
-        (prepared.send)(left).await
+        let span = self.engine.tracer.span("attempt", SpanKind::Client);
+        let outcome = (prepared.send)(left).with_context(span.0.clone()).await;
+        match outcome {
+            Outcome::Applied { .. } => span.outcome("applied", false),
+            Outcome::Retry { .. } => span.outcome("retry", true),
+            Outcome::Unknown { .. } => span.outcome("unknown", true),
+            _ => span.outcome("failed", true),
+        }
+        outcome
     }
 
     async fn look_up(&self, courier: &dyn Courier, errand: Errand<'_>, attempt: u32) -> Result<Verdict> {

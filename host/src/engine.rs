@@ -10,6 +10,7 @@ use crate::{
     catalog::{Catalog, Config, Deployed},
     clock::Clock,
     egress::Egress,
+    observe::{Metrics, trace::Tracer},
     sandbox::Sandbox,
     schedule::Lanes,
     step::Mailboxes,
@@ -27,6 +28,8 @@ pub struct Engine {
     pub catalog: Catalog,
     pub mailboxes: Mailboxes,
     pub lanes: Lanes,
+    pub metrics: Metrics,
+    pub tracer: Tracer,
     /// Goes into each step's seed, so that nobody outside can work out a guest's random numbers.
     pub salt: String,
     /// What a graceful shutdown waits for.

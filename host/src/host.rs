@@ -137,6 +137,8 @@ impl HostBuilder {
             catalog,
             mailboxes: Default::default(),
             lanes: Default::default(),
+            metrics: Default::default(),
+            tracer: Default::default(),
             tasks: Default::default(),
             stopping: Default::default(),
         });
@@ -218,6 +220,11 @@ impl Host {
         } else {
             self.engine.store.setting("salt").await.map(drop)
         }
+    }
+
+    /// This host's metrics and its database's backlog, in the OpenMetrics text format.
+    pub async fn metrics(&self) -> String {
+        self.engine.expose_metrics().await
     }
 
     /// Takes no new work, waits up to 15 seconds for what is in flight, and closes the database.

@@ -47,6 +47,7 @@ mod host;
 #[cfg(feature = "http")]
 mod http;
 mod memory;
+mod observe;
 mod reach;
 mod sandbox;
 mod schedule;

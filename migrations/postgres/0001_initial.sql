@@ -104,13 +104,14 @@ CREATE TABLE stateward.effects (
     id       TEXT COLLATE "C" NOT NULL,
     instance BYTEA NOT NULL,
     number   BIGINT NOT NULL,
-    in_doubt BIGINT NOT NULL,
+    doubt    BIGINT NOT NULL,
     is_open  BIGINT NOT NULL,
     record   TEXT NOT NULL,
     payload  TEXT,
     PRIMARY KEY (tenant, id)
 );
 CREATE INDEX effects_by_instance ON stateward.effects (tenant, instance, number);
+CREATE INDEX effects_in_doubt ON stateward.effects (doubt) WHERE doubt > 1;
 CREATE INDEX effects_open ON stateward.effects (tenant, instance) WHERE is_open = 1;
 
 CREATE TABLE stateward.precedents (
@@ -135,6 +136,7 @@ CREATE TABLE stateward.tasks (
     PRIMARY KEY (tenant, id)
 );
 CREATE INDEX tasks_by_instance ON stateward.tasks (tenant, instance);
+CREATE INDEX tasks_to_accept ON stateward.tasks (overdue_at) WHERE overdue_at IS NOT NULL;
 CREATE INDEX tasks_open ON stateward.tasks (tenant, id) WHERE is_open = 1;
 
 CREATE TABLE stateward.agenda (

@@ -106,18 +106,20 @@ CREATE TABLE waiting (
 ) STRICT;
 
 -- Ids sort by time, so the rows that are still changing lie together at the end.
+-- `doubt` is 1 during an attempt, 2 once its answer is lost, 3 once a person must say, and otherwise 0.
 CREATE TABLE effects (
     tenant   TEXT    NOT NULL,
     id       TEXT    NOT NULL,
     instance BLOB    NOT NULL,
     number   INTEGER NOT NULL,
-    in_doubt INTEGER NOT NULL,
+    doubt    INTEGER NOT NULL,
     is_open  INTEGER NOT NULL,
     record   TEXT    NOT NULL,
     payload  TEXT,
     PRIMARY KEY (tenant, id)
 ) STRICT;
 CREATE INDEX effects_by_instance ON effects (tenant, instance, number);
+CREATE INDEX effects_in_doubt ON effects (doubt) WHERE doubt > 1;
 CREATE INDEX effects_open ON effects (tenant, instance) WHERE is_open = 1;
 
 -- How the effects of one kind and label have ended; `identity` is a hash of the two. -1 is no success.
@@ -143,6 +145,7 @@ CREATE TABLE tasks (
     PRIMARY KEY (tenant, id)
 ) STRICT;
 CREATE INDEX tasks_by_instance ON tasks (tenant, instance);
+CREATE INDEX tasks_to_accept ON tasks (overdue_at) WHERE overdue_at IS NOT NULL;
 CREATE INDEX tasks_open ON tasks (tenant, id) WHERE is_open = 1;
 
 -- What is due, and when. For an effect `lane` is its connector; for an instance, it and `effect` are empty.

@@ -210,6 +210,9 @@ pub struct Effect {
     /// The depth that its ending will have; see [`crate::Waiting::depth`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub depth: u32,
+    /// The `traceparent` of the step that declared it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trace: Option<String>,
     /// Kept only with `retain`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub response: Option<Json>,

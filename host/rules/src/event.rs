@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Cause, EffectId, Evidence, Json, Reason, Time, is_default, json, words};
 
 /// An event from outside.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an event: an object with `id`, `type` and `data`")]
 pub struct Event {
     pub id: String,
@@ -36,6 +36,9 @@ pub struct Waiting {
     /// How many host events led to this one since the instance last made progress.
     #[serde(default, skip_serializing_if = "is_default")]
     pub depth: u32,
+    /// The `traceparent` of what caused it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trace: Option<String>,
 }
 
 /// Where a waiting event came from.

@@ -20,6 +20,7 @@ pub mod name;
 mod proposal;
 mod reason;
 mod schema;
+mod shapes;
 mod task;
 mod time;
 mod window;

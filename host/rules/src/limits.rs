@@ -10,7 +10,7 @@ const MIB: u64 = 1024 * KIB;
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident = $default:expr, at most $ceiling:expr;)+) => {
         /// What one tenant may use.
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
         #[serde(default, deny_unknown_fields)]
         #[non_exhaustive]
         pub struct Limits {

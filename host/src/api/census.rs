@@ -1,5 +1,6 @@
 //! Listing and counting a workflow's instances.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Standing, Time};
 
@@ -18,7 +19,7 @@ pub struct InstanceQuery {
 }
 
 /// An instance in a list.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct InstanceSummary {
     /// Its key.
@@ -34,7 +35,7 @@ pub struct InstanceSummary {
 }
 
 /// How many instances have one state and status.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StateCount {
     /// The state.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use stateward_rules::{FactKind, Json, MOST_FACTS, Time, check_fact, json, name};
 
@@ -12,7 +13,7 @@ use crate::{
 };
 
 /// What is remembered about one person.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ContactView {
     /// Its key, such as an e-mail address.
@@ -22,7 +23,7 @@ pub struct ContactView {
 }
 
 /// One thing that is remembered about a person.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ContactFact {
     /// `preference`, `role`, `constraint` or `commitment`.
@@ -36,23 +37,23 @@ pub struct ContactFact {
 }
 
 /// It takes all that a view has, so that an answer can be edited and put back.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `facts`")]
-struct GivenContact {
+pub struct GivenContact {
     facts: BTreeMap<String, GivenFact>,
-    #[serde(default, rename = "key")]
-    _key: IgnoredAny,
+    #[serde(rename = "key")]
+    _key: Option<Json>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `kind` and `value`")]
 struct GivenFact {
     kind: FactKind,
     value: Json,
-    #[serde(default, rename = "origin")]
-    _origin: IgnoredAny,
-    #[serde(default, rename = "at")]
-    _at: IgnoredAny,
+    #[serde(rename = "origin")]
+    _origin: Option<Json>,
+    #[serde(rename = "at")]
+    _at: Option<Json>,
 }
 
 impl Tenant {

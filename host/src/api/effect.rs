@@ -1,12 +1,13 @@
 //! Looking at effects: where each stands, and why.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Due, Effect, EffectId, Evidence, Json, Time};
 
 use crate::{Error, Instance, Page, PageRequest, Result};
 
 /// An effect, and all that has happened to it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct EffectView {
     /// Its id, which is its idempotency key.
@@ -47,7 +48,7 @@ pub struct EffectView {
 }
 
 /// The record of a read.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct EvidenceView {
     /// The source's name.
@@ -63,7 +64,7 @@ pub struct EvidenceView {
 }
 
 /// An effect's approval.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ApprovalView {
     /// The approver's subject.
@@ -75,7 +76,7 @@ pub struct ApprovalView {
 }
 
 /// A line of an effect's timeline.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TimelineItem {
     /// When.

@@ -1,5 +1,6 @@
 //! Sending events, and what their senders are told.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Answer, Conclusion, Decision, Event, Json, Options, Plan, Time, name};
 use tokio::sync::OwnedSemaphorePermit;
@@ -7,7 +8,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use crate::{Error, EvidenceView, Instance, Result, store::Handled};
 
 /// What became of an event.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Sent {
     /// `applied` or `queued`; later also `refused`, `skipped` or `erased`.
@@ -27,8 +28,9 @@ pub struct Sent {
 }
 
 /// What an event would do.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "outcome", rename = "dry_run")]
+#[schemars(rename = "DryRun")]
 #[non_exhaustive]
 pub struct DryRun {
     /// The outcome that it would have.

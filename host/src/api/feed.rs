@@ -1,5 +1,6 @@
 //! The feed: every tenant's steps, endings and tasks, for a control plane to follow.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Happening, Time};
 
@@ -9,7 +10,7 @@ use crate::{
 };
 
 /// A part of the feed.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Feed {
     /// What has happened since the cursor; empty if nothing has.
@@ -19,7 +20,7 @@ pub struct Feed {
 }
 
 /// One thing that happened to an instance.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FeedItem {
     /// The instance's tenant.
@@ -38,7 +39,7 @@ pub struct FeedItem {
 }
 
 /// What the feed reports. It holds no event's data, no payload and no log.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Change {

@@ -1,12 +1,13 @@
 //! An instance's steps.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Entry, Happening, Json, Time};
 
 use crate::{EvidenceView, Instance, Page, PageRequest, Result};
 
 /// One step of an instance's history.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StepView {
     /// Rises with each step, with gaps. It is the cursor of the steps after this one.
@@ -38,7 +39,7 @@ pub struct StepView {
 }
 
 /// The event of a step.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct EventView {
     /// Its id.
@@ -52,7 +53,7 @@ pub struct EventView {
 }
 
 /// An effect that a step declared.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DeclaredEffect {
     /// Its id.

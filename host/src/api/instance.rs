@@ -1,5 +1,6 @@
 //! Looking at one instance, and erasing it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Changes, Json, Machine, Snapshot, Time};
 
@@ -13,7 +14,7 @@ pub struct Instance {
 }
 
 /// Where an instance stands.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct InstanceView {
     /// Its key.
@@ -47,7 +48,7 @@ pub struct InstanceView {
 }
 
 /// An armed timer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TimerView {
     /// Its name.
@@ -57,7 +58,7 @@ pub struct TimerView {
 }
 
 /// Why an instance is blocked or waiting.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StallView {
     /// The code of the cause.
@@ -73,7 +74,7 @@ pub struct StallView {
 }
 
 /// An event that has been accepted, and not yet decided.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct WaitingEvent {
     /// Its id.

@@ -22,6 +22,8 @@ mod workflow;
 
 pub use census::{InstanceQuery, InstanceSummary, StateCount};
 pub use common::Common;
+#[cfg(feature = "http")]
+pub(crate) use contact::GivenContact;
 pub use contact::{ContactFact, ContactView};
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
 pub use event::{DryRun, Sent};

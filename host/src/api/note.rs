@@ -1,5 +1,6 @@
 //! Notes: policy that people write and workflows read.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Json, Time, name};
 
@@ -9,7 +10,7 @@ use crate::{
 };
 
 /// One version of a note.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NoteView {
     /// Its name.

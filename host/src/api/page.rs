@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Bound};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Error, Result, store::Onward};
@@ -22,7 +23,8 @@ pub struct PageRequest {
 }
 
 /// A part of a list.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
 #[non_exhaustive]
 pub struct Page<T> {
     /// The items, in the list's order.

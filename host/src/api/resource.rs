@@ -1,7 +1,11 @@
 //! Sources, connectors and hooks: named pieces of JSON that are checked when they are put.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 use stateward_rules::{Json, json::Tree, name::quote};
 
@@ -171,5 +175,20 @@ impl Serialize for ResourceView {
             members.extend(self.warnings.as_ref().map(|warnings| ("warnings".into(), Json::of(warnings).tree())));
         }
         tree.serialize(serializer)
+    }
+}
+
+impl JsonSchema for ResourceView {
+    fn schema_name() -> Cow<'static, str> {
+        "ResourceView".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A resource's configuration, with its name and, after a put, what keeps it from working yet.",
+            "type": "object",
+            "properties": {"name": {"type": "string"}, "warnings": {"type": "array", "items": {"type": "string"}}},
+            "required": ["name"],
+        })
     }
 }

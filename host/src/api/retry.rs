@@ -1,6 +1,7 @@
 //! Retrying many exceptions at once, after what caused them has been mended.
 
 use futures_util::{StreamExt, stream};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_rules::Cause;
 
@@ -10,7 +11,7 @@ use crate::{PageRequest, Result, TaskAction, TaskQuery, Tenant};
 const AT_ONCE: usize = 32;
 
 /// Which exceptions to retry. The default is all that `retry` fits.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object")]
 #[non_exhaustive]
 pub struct RetryQuery {
@@ -23,7 +24,7 @@ pub struct RetryQuery {
 }
 
 /// What came of retrying many exceptions.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Retried {
     /// How many were retried. One that fails again opens a new task.

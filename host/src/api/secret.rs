@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Time, name};
 
@@ -16,7 +17,7 @@ use crate::{
 const MOST_BYTES: u64 = 16 * 1024;
 
 /// All that can be learnt of a secret.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SecretView {
     /// Its name.

@@ -1,5 +1,6 @@
 //! Tasks: listing them, showing one with the facts as they are now, and acting on it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Action, Evidence, Json, Task, TaskId, TaskStatus, TaskType, Time};
 
@@ -54,7 +55,7 @@ pub enum TaskAction {
 }
 
 /// Something that waits, or waited, for a person.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TaskView {
     /// Its id.
@@ -111,7 +112,7 @@ pub struct TaskView {
 }
 
 /// One read, made again.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FactView {
     /// The source's name.

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, atomic::Ordering};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Limits, name};
 
@@ -23,7 +24,7 @@ pub struct Tenant {
 }
 
 /// A tenant and its limits.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TenantView {
     /// Its name.
@@ -33,7 +34,7 @@ pub struct TenantView {
 }
 
 /// What a tenant has used since it was made, and what it stores now.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct UsageView {
     /// Events applied.

@@ -1,5 +1,6 @@
 //! Making and revoking a tenant's tokens.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Json, Time, name};
 
@@ -10,7 +11,7 @@ use crate::{
 };
 
 /// A token.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TokenView {
     /// What it is revoked by.

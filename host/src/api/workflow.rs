@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use stateward_rules::{Definition, Json, Time, name::quote};
@@ -23,7 +24,7 @@ pub struct Workflow {
 }
 
 /// A workflow and its active version.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct WorkflowView {
     /// Its name.
@@ -42,7 +43,7 @@ pub struct WorkflowView {
 }
 
 /// One upload.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct VersionView {
     /// Its number, counted from 1.

@@ -189,7 +189,7 @@ impl Client {
     }
 }
 
-fn read<T: DeserializeOwned>(json: &Json) -> Result<T> {
+pub fn read<T: DeserializeOwned>(json: &Json) -> Result<T> {
     json::read(json).map_err(|error| Failure::foreign(&error))
 }
 

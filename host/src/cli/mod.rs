@@ -19,6 +19,7 @@ mod settings;
 mod show;
 mod storage;
 mod tasks;
+mod telemetry;
 mod terminal;
 mod text;
 mod token;
@@ -26,7 +27,7 @@ mod views;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use stateward_rules::Json;
 
 use client::Client;
@@ -59,6 +60,10 @@ enum Command {
     Copy(storage::CopyToPostgres),
     #[command(flatten)]
     Client(ClientCommand),
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -114,6 +119,10 @@ pub async fn run() -> ExitCode {
         },
         Command::Backup(backup) => backup.run().await.and_then(print),
         Command::Copy(copy) => copy.run().await.and_then(print),
+        Command::Completions { shell } => terminal::offer(&completions(shell)).map(drop),
+        Command::Client(ClientCommand::History(history)) if history.follows() => {
+            async { history.follow(&Client::new(&settings)?, settings.json).await }.await
+        }
         Command::Client(command) => command.run(&settings).await.and_then(print),
     };
     let Err(failure) = outcome else { return ExitCode::SUCCESS };
@@ -122,6 +131,13 @@ pub async fn run() -> ExitCode {
         terminal::print(&Page::json(&failure.json())).ok();
     }
     failure.exit.into()
+}
+
+/// Not a page, which would spell out the script's tabs.
+fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "stateward", &mut script);
+    script
 }
 
 impl ClientCommand {
@@ -144,8 +160,6 @@ impl ClientCommand {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -1,15 +1,17 @@
 //! `stateward serve`: runs a host and its HTTP API until it is told to stop.
 
-use std::{io::IsTerminal, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use stateward::{Host, HostBuilder, Span};
-use tracing_subscriber::EnvFilter;
+
+use super::telemetry::{self, LogFormat, setting};
 
 /// Run a host
 ///
 /// STATEWARD_ROOT_TOKEN and STATEWARD_VAULT_KEY are made on first start and saved in the data directory, unless
 /// they are set. STATEWARD_OLD_VAULT_KEY rotates the vault key. STATEWARD_LOG filters the log, as in `debug`.
+/// OTEL_EXPORTER_OTLP_ENDPOINT names a collector for traces.
 #[derive(clap::Args)]
 pub struct Serve {
     /// The address to listen on; with port 0 one is chosen
@@ -33,6 +35,9 @@ pub struct Serve {
     /// How long a client may stay silent before its connection is closed
     #[arg(long, value_name = "DURATION", default_value = "30s")]
     client_timeout: Span,
+    /// With `json`, each line of the log is an object
+    #[arg(long, value_enum, env = "STATEWARD_LOG_FORMAT", default_value_t = LogFormat::Text)]
+    log_format: LogFormat,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -42,12 +47,8 @@ enum Clock {
 }
 
 pub async fn run(args: Serve) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_from_env("STATEWARD_LOG").unwrap_or_else(|_| "warn,stateward=info".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+    telemetry::start_log(args.log_format)?;
+    let traces = telemetry::start_traces()?;
     allow_many_files();
     let stop = stop_signal()?;
     let listener = tokio::net::TcpListener::bind(&args.listen).await;
@@ -57,12 +58,16 @@ pub async fn run(args: Serve) -> anyhow::Result<()> {
     println!("listening on http://{}", listener.local_addr()?);
     host.http().client_timeout(args.client_timeout.into()).serve(listener, stop).await;
     host.shutdown().await;
+    if let Some(traces) = traces
+        && let Err(error) = tokio::task::spawn_blocking(move || traces.shutdown()).await?
+    {
+        tracing::warn!("the last traces were not sent: {error}");
+    }
     tracing::info!("stopped");
     Ok(())
 }
 
 fn builder(args: &Serve) -> HostBuilder {
-    let setting = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let builder = Host::builder(&args.data_dir).manual_clock(args.clock == Clock::Manual);
     let builder = args.allow_egress.iter().fold(builder, HostBuilder::allow_egress);
     let builder = args.database_url.iter().fold(builder, HostBuilder::database_url);

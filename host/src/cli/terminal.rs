@@ -16,12 +16,17 @@ const PATIENCE: Duration = Duration::from_millis(400);
 
 /// Prints a result. A reader that has gone, like `head`, has had what it wanted.
 pub fn print(page: &Page) -> Result<()> {
+    offer(page.as_str().as_bytes()).map(drop)
+}
+
+/// Prints bytes that are safe as they are. False if the reader has gone.
+pub fn offer(bytes: &[u8]) -> Result<bool> {
     let mut output = io::stdout().lock();
-    match output.write_all(page.as_str().as_bytes()).and_then(|()| output.flush()) {
+    match output.write_all(bytes).and_then(|()| output.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::new(Exit::Refused, format!("the command was done, but its output cannot be written: {error}")))
         }
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
 }
 

@@ -9,6 +9,7 @@ use stateward_rules::{Effect, Evidence, Json, Read, Time};
 pub struct Brief {
     pub evidence: Vec<Evidence>,
     pub attach: Vec<Read>,
+    pub trace: Option<String>,
     /// The schema of the answer.
     pub output: Option<Json>,
     /// Set before the send, and the same for each retry.
@@ -28,6 +29,7 @@ impl From<&Effect> for Brief {
         Self {
             evidence: effect.evidence.clone(),
             attach: effect.options.attach.clone().unwrap_or_default(),
+            trace: effect.trace.clone(),
             output: effect.rules.output.clone(),
             first_due_at: effect.first_due_at.map(OnceLock::from).unwrap_or_default(),
             tokens: OnceLock::new(),

@@ -10,10 +10,14 @@ use std::{error::Error as _, sync::OnceLock, time::Duration};
 pub use address::Policy;
 pub use endpoint::{Endpoint, Filling, Unfilled};
 pub use oauth::{Access, OAuth};
-use reqwest::{Client, Request, StatusCode, header::HeaderMap};
+use opentelemetry::Context;
+use reqwest::{
+    Client, Request, StatusCode,
+    header::{HeaderMap, HeaderValue},
+};
 use stateward_rules::{Json, Limits, Span, name::clip};
 
-use crate::vault::Scrubber;
+use crate::{observe::trace, vault::Scrubber};
 
 /// A connection that is not made in time must fail as such, before the request's own timeout calls it
 /// unknown. The limit belongs to the client, so there is a client for each of these.
@@ -65,6 +69,9 @@ impl Egress {
     ) -> Result<Answer, NoAnswer> {
         self.policy.check_literal(request.url()).map_err(NoAnswer::NeverSent)?;
         *request.timeout_mut() = Some(timeout);
+        if let Some(Ok(parent)) = trace::traceparent(&Context::current()).map(HeaderValue::try_from) {
+            request.headers_mut().entry(trace::HEADER).or_insert(parent);
+        }
         let mut response =
             self.client(timeout).map_err(NoAnswer::NeverSent)?.execute(request).await.map_err(|error| {
                 let (never_sent, cause) = (error.is_connect() || error.is_builder(), scrubber.text(&cause(error)));

@@ -7,7 +7,10 @@ use axum::{
     http::{HeaderMap, header::EXPECT},
 };
 use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use stateward_rules::{Json, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -15,10 +18,32 @@ use crate::{Error, Result};
 
 /// A body may take the client timeout, and a second more for each of these that has arrived.
 const SLOWEST_BYTES_A_SECOND: u64 = 16 * 1024;
+pub const SMALL_BODY: u64 = 16 * 1024;
 const DISCARD_FOR: Duration = Duration::from_secs(5);
 
+/// The body that a handler takes.
+pub trait Takes: 'static {
+    /// Its OpenAPI content, by media type.
+    fn describe(schemas: &mut SchemaGenerator) -> Option<Value>;
+}
+
+impl<T: JsonSchema + 'static> Takes for T {
+    fn describe(schemas: &mut SchemaGenerator) -> Option<Value> {
+        Some(json!({"application/json": {"schema": schemas.subschema_for::<T>()}}))
+    }
+}
+
+pub struct NoBody;
+
+impl Takes for NoBody {
+    fn describe(_: &mut SchemaGenerator) -> Option<Value> {
+        None
+    }
+}
+
 pub struct Unread {
-    body: Body,
+    /// The lock is never taken. It lets a handler borrow its call across an await.
+    body: Mutex<Body>,
     client_timeout: Duration,
     /// The client sends nothing until the body is read.
     awaits_continue: bool,
@@ -26,12 +51,12 @@ pub struct Unread {
 
 impl Unread {
     pub fn new(body: Body, headers: &HeaderMap, client_timeout: Duration) -> Self {
-        Self { body, client_timeout, awaits_continue: headers.contains_key(EXPECT) }
+        Self { body: body.into(), client_timeout, awaits_continue: headers.contains_key(EXPECT) }
     }
 
     /// `what` names the body in the refusal of one that is larger than `most` bytes.
     pub async fn bytes(&mut self, what: &str, most: u64) -> Result<Vec<u8>> {
-        if self.body.size_hint().lower() > most {
+        if self.body.get_mut().size_hint().lower() > most {
             return Err(Error::too_large(what, most));
         }
         self.awaits_continue = false;
@@ -39,9 +64,10 @@ impl Unread {
         loop {
             let earned = Duration::from_secs(bytes.len() as u64 / SLOWEST_BYTES_A_SECOND);
             let Ok(frame) =
-                timeout_at((started + earned).min(Instant::now()) + self.client_timeout, self.body.frame()).await
+                timeout_at((started + earned).min(Instant::now()) + self.client_timeout, self.body.get_mut().frame())
+                    .await
             else {
-                self.body = Body::empty();
+                *self.body.get_mut() = Body::empty();
                 return Err(Error::new(408, "timeout", "the request's body arrived too slowly; nothing was stored"));
             };
             let Some(frame) = frame else { return Ok(bytes) };
@@ -65,8 +91,8 @@ impl Unread {
 /// Closing a connection that is still sending resets it, and the client would never see why it was refused.
 impl Drop for Unread {
     fn drop(&mut self) {
-        if !self.body.is_end_stream() && !self.awaits_continue {
-            let mut body = std::mem::take(&mut self.body);
+        if !self.body.get_mut().is_end_stream() && !self.awaits_continue {
+            let mut body = std::mem::take(self.body.get_mut());
             tokio::spawn(timeout(DISCARD_FOR, async move { while let Some(Ok(_)) = body.frame().await {} }));
         }
     }

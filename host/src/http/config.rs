@@ -1,55 +1,82 @@
-//! Routes for a tenant's admin: resources, secrets, tokens and the audit trail.
+//! Handlers for a tenant's admin: resources, secrets, tokens and the audit trail.
 
-use axum::{Router, routing::get};
+use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use stateward_rules::{Json, json::Tree};
 
 use super::{
-    HttpService,
     call::Call,
-    reply::{Reply, done, ok},
+    operation::{Access, Operation, on},
+    query::{DRY_RUN, Parameter},
+    reply::Done,
 };
-use crate::{Error, Resources, Result, Role, Time, api::MOST_RESOURCE_BYTES};
+use crate::{AuditEntry, Error, Page, Resources, Result, Role, SecretView, Time, TokenView, api::MOST_RESOURCE_BYTES};
 
-pub const ADMIN: &[Role] = &[Role::Admin];
+pub const RESOURCE: Parameter = Parameter::text("resource", "Only what concerns this one, such as `secrets/pay`.");
 
-/// The list at `path`, and the routes of each resource in it.
-pub fn resources(path: &str, of: fn(&Call) -> Result<Resources>) -> Router<HttpService> {
-    let list = move |call: Call| async move { ok(of(&call)?.list(&call.page()?).await?) };
-    let one = move |call: Call| async move { ok(of(&call)?.get(call.path("name")).await?) };
-    let delete = move |call: Call| async move { done(of(&call)?.delete(call.path("name")).await?) };
-    let put = move |mut call: Call| async move {
-        let (resources, dry_run) = (of(&call)?, call.switch("dry_run")?);
-        let (config, name) = (call.body.json(MOST_RESOURCE_BYTES).await?, call.path("name"));
-        ok(if dry_run { resources.check(name, &config).await? } else { resources.put(name, &config).await? })
+/// The members depend on its `kind`. The manual's pages on connectors, sources and hooks list them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Configuration(#[schemars(with = "serde_json::Map<String, serde_json::Value>")] Json);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `value` and `workflows`")]
+pub struct Secret {
+    /// Leave it out to change only the grants.
+    #[schemars(with = "Option<String>")]
+    value: Option<Json>,
+    /// The workflows that may use it; `*` for all.
+    workflows: Option<Vec<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `subject` and `roles`")]
+pub struct NewToken {
+    /// The name that its holder approves and accepts under.
+    subject: String,
+    roles: Vec<Role>,
+    expires_at: Option<Time>,
+}
+
+/// The list at `path`, and the operations on each resource in it.
+pub fn resources(path: &str, noun: &str, access: Access, of: fn(&Call) -> Resources) -> [Operation; 4] {
+    let list = move |call: Call| async move { of(&call).list(&call.page()?).await };
+    let get = move |call: Call| async move { of(&call).get(call.path("name")).await };
+    let delete = move |call: Call| async move { of(&call).delete(call.path("name")).await.map(|()| Done) };
+    let put = move |mut call: Call<Configuration>| async move {
+        let (Configuration(config), call) = (call.read(MOST_RESOURCE_BYTES).await?, call.taking());
+        let (resources, name) = (of(&call), call.path("name"));
+        if call.query.switch(DRY_RUN)? {
+            resources.check(name, &config).await
+        } else {
+            resources.put(name, &config).await
+        }
     };
-    Router::new().route(path, get(list)).route(&format!("{path}/{{name}}"), get(one).put(put).delete(delete))
+    let one = |method: &str| format!("{method} {path}/{{name}}");
+    [
+        on(&format!("GET {path}"), &format!("list_{noun}s"), access, list).paged(),
+        on(&one("GET"), &format!("get_{noun}"), access, get),
+        on(&one("PUT"), &format!("put_{noun}"), access, put).query(&[DRY_RUN]),
+        on(&one("DELETE"), &format!("delete_{noun}"), access, delete),
+    ]
 }
 
-pub async fn secrets(call: Call) -> Reply {
-    ok(call.tenant(ADMIN)?.secrets(&call.page()?).await?)
+pub async fn secrets(call: Call) -> Result<Page<SecretView>> {
+    call.tenant().secrets(&call.page()?).await
 }
 
-pub async fn secret(call: Call) -> Reply {
-    ok(call.tenant(ADMIN)?.secret(call.path("name")).await?)
+pub async fn secret(call: Call) -> Result<SecretView> {
+    call.tenant().secret(call.path("name")).await
 }
 
-pub async fn put_secret(mut call: Call) -> Reply {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "an object with `value` and `workflows`")]
-    struct Secret {
-        value: Option<Json>,
-        workflows: Option<Vec<String>>,
-    }
-    let tenant = call.tenant(ADMIN)?;
+pub async fn put_secret(mut call: Call<Secret>) -> Result<SecretView> {
     let Secret { value, workflows } = secret_body(&mut call, "`value` and `workflows`").await?;
     let value = value.map(secret_text).transpose()?;
-    ok(tenant.put_secret(call.path("name"), value.as_deref(), workflows).await?)
+    call.tenant().put_secret(call.path("name"), value.as_deref(), workflows).await
 }
 
 /// An object with these members. Serde's error for anything else would quote it, and it may be the secret.
-pub async fn secret_body<T: DeserializeOwned>(call: &mut Call, members: &str) -> Result<T> {
-    call.query(&[])?;
+pub async fn secret_body<T: DeserializeOwned>(call: &mut Call<T>, members: &str) -> Result<T> {
     let body: Json = call.body.json(MOST_RESOURCE_BYTES).await?;
     if !body.as_str().starts_with('{') {
         return Err(Error::invalid(format!("the body must be an object with {members}")));
@@ -65,36 +92,27 @@ pub fn secret_text(value: Json) -> Result<String> {
     }
 }
 
-pub async fn delete_secret(call: Call) -> Reply {
-    done(call.tenant(ADMIN)?.delete_secret(call.path("name")).await?)
+pub async fn delete_secret(call: Call) -> Result<Done> {
+    call.tenant().delete_secret(call.path("name")).await.map(|()| Done)
 }
 
-pub async fn tokens(call: Call) -> Reply {
-    ok(call.tenant(ADMIN)?.tokens(&call.page()?).await?)
+pub async fn tokens(call: Call) -> Result<Page<TokenView>> {
+    call.tenant().tokens(&call.page()?).await
 }
 
-pub async fn token(call: Call) -> Reply {
-    ok(call.tenant(ADMIN)?.token(call.path("id")).await?)
+pub async fn token(call: Call) -> Result<TokenView> {
+    call.tenant().token(call.path("id")).await
 }
 
-pub async fn create_token(mut call: Call) -> Reply {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "an object with `subject` and `roles`")]
-    struct NewToken {
-        subject: String,
-        roles: Vec<Role>,
-        expires_at: Option<Time>,
-    }
-    let tenant = call.tenant(ADMIN)?;
-    let NewToken { subject, roles, expires_at } = call.body.json(MOST_RESOURCE_BYTES).await?;
-    ok(tenant.create_token(&subject, &roles, expires_at).await?)
+pub async fn create_token(mut call: Call<NewToken>) -> Result<TokenView> {
+    let NewToken { subject, roles, expires_at } = call.read(MOST_RESOURCE_BYTES).await?;
+    call.tenant().create_token(&subject, &roles, expires_at).await
 }
 
-pub async fn revoke_token(call: Call) -> Reply {
-    done(call.tenant(ADMIN)?.revoke_token(call.path("id")).await?)
+pub async fn revoke_token(call: Call) -> Result<Done> {
+    call.tenant().revoke_token(call.path("id")).await.map(|()| Done)
 }
 
-pub async fn audit_trail(call: Call) -> Reply {
-    let (tenant, (page, query)) = (call.tenant(ADMIN)?, call.paged(&["resource", "order"])?);
-    ok(tenant.audit_trail(query.text("resource"), &page).await?)
+pub async fn audit_trail(call: Call) -> Result<Page<AuditEntry>> {
+    call.tenant().audit_trail(call.query.text(RESOURCE), &call.page()?).await
 }

@@ -1,21 +1,30 @@
-//! Routes for instances and their events.
+//! Handlers for instances and their events.
 
 use stateward_rules::Event;
 
 use super::{
     body,
     call::Call,
-    reply::{Reply, done, ok, sent},
+    operation::require,
+    query::{DRY_RUN, FORCE, PREFIX, Parameter, Shape},
+    reply::{Done, Taken},
 };
-use crate::{InstanceQuery, Page, Role};
+use crate::{
+    EffectView, InstanceQuery, InstanceSummary, InstanceView, Page, Result, Role, Sent, StateCount, StepView,
+    WaitingEvent,
+};
 
-const READ: &[Role] = &[Role::Read];
+pub const FILTERS: [Parameter; 3] = [
+    Parameter::text("state", "Only those in this state."),
+    Parameter::new("status", Shape::OneOf(&["active", "blocked", "final"]), "Only those with this status."),
+    PREFIX,
+];
 
-pub async fn send(mut call: Call) -> Reply {
-    let (instance, dry_run) = (call.instance(&[Role::Send])?, call.switch("dry_run")?);
+pub async fn send(mut call: Call<Event>) -> Result<Taken> {
+    let (instance, dry_run) = (call.instance(), call.query.switch(DRY_RUN)?);
     if dry_run {
         // A proposal shows the instance's data and the facts.
-        call.tenant(READ)?;
+        require(&call.caller, &[Role::Read])?;
     }
     let engine = &instance.tenant.engine;
     let config = engine.catalog.recent(&engine.store, &instance.tenant.name).await?;
@@ -26,46 +35,44 @@ pub async fn send(mut call: Call) -> Reply {
     let event: Event = quick.map_or_else(|| body::parse(&bytes), Ok)?;
     if dry_run {
         drop(permit);
-        return ok(instance.dry_run(&event.id, &event.event_type, event.data).await?);
+        return instance.dry_run(&event.id, &event.event_type, event.data).await.map(Taken::Rehearsed);
     }
-    sent(instance.send_admitted(event, permit).await?)
+    instance.send_admitted(event, permit).await.map(Taken::Sent)
 }
 
-pub async fn event(call: Call) -> Reply {
-    ok(call.instance(&[Role::Send, Role::Read])?.event(call.path("id")).await?)
+pub async fn event(call: Call) -> Result<Sent> {
+    call.instance().event(call.path("id")).await
 }
 
-pub async fn list(call: Call) -> Reply {
-    let (workflow, (page, query)) = (call.workflow(READ)?, call.paged(&["state", "status", "prefix"])?);
-    let query =
-        InstanceQuery { state: query.text("state"), status: query.text("status"), prefix: query.text("prefix") };
-    ok(workflow.instances(&query, &page).await?)
+pub async fn list(call: Call) -> Result<Page<InstanceSummary>> {
+    let [state, status, prefix] = FILTERS.map(|filter| call.query.text(filter));
+    call.workflow().instances(&InstanceQuery { state, status, prefix }, &call.page()?).await
 }
 
-pub async fn counts(call: Call) -> Reply {
-    ok(Page { items: call.workflow(READ)?.counts().await?, next: None })
+pub async fn counts(call: Call) -> Result<Page<StateCount>> {
+    Ok(Page { items: call.workflow().counts().await?, next: None })
 }
 
-pub async fn inbox(call: Call) -> Reply {
-    ok(call.instance(READ)?.inbox(&call.page()?).await?)
+pub async fn get(call: Call) -> Result<InstanceView> {
+    call.instance().get().await
 }
 
-pub async fn get(call: Call) -> Reply {
-    ok(call.instance(READ)?.get().await?)
+pub async fn inbox(call: Call) -> Result<Page<WaitingEvent>> {
+    call.instance().inbox(&call.page()?).await
 }
 
-pub async fn history(call: Call) -> Reply {
-    ok(call.instance(READ)?.history(&call.paged(&["order"])?.0).await?)
+pub async fn history(call: Call) -> Result<Page<StepView>> {
+    call.instance().history(&call.page()?).await
 }
 
-pub async fn effects(call: Call) -> Reply {
-    ok(call.instance(READ)?.effects(&call.paged(&["order"])?.0).await?)
+pub async fn effects(call: Call) -> Result<Page<EffectView>> {
+    call.instance().effects(&call.page()?).await
 }
 
-pub async fn effect(call: Call) -> Reply {
-    ok(call.instance(READ)?.effect(call.path("id")).await?)
+pub async fn effect(call: Call) -> Result<EffectView> {
+    call.instance().effect(call.path("id")).await
 }
 
-pub async fn erase(call: Call) -> Reply {
-    done(call.instance(&[Role::Admin])?.erase(call.switch("force")?).await?)
+pub async fn erase(call: Call) -> Result<Done> {
+    call.instance().erase(call.query.switch(FORCE)?).await.map(|()| Done)
 }

@@ -1,4 +1,4 @@
-//! The HTTP API: each route checks the caller's role, reads a bounded body, and calls the library.
+//! The HTTP API: `routes` says who may call each handler, which reads a bounded body and calls the library.
 
 mod body;
 mod call;
@@ -6,10 +6,15 @@ mod common;
 mod config;
 mod console;
 mod hooks;
+mod identity;
 mod instances;
 mod memory;
+mod openapi;
+mod operation;
 mod operator;
+mod query;
 mod reply;
+mod routes;
 mod server;
 mod tasks;
 mod workflows;
@@ -18,12 +23,13 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
+    extract::{Request, State},
     http::request::Parts,
-    routing::{get, post},
+    routing::{MethodFilter, on},
 };
 use futures_util::future::BoxFuture;
 
-use self::config::ADMIN;
+use self::operation::{Access, Operation};
 use crate::{Caller, Error, Host, Result};
 
 type Authenticate = dyn Fn(Parts) -> BoxFuture<'static, Result<Caller>> + Send + Sync;
@@ -81,60 +87,16 @@ impl HttpService {
 
     /// Every route, to be nested under any prefix that begins with a fixed segment.
     pub fn router(self) -> Router {
-        let tenant = |path: &str| format!("/v1/tenants/{{tenant}}{path}");
-        let workflow = |path: &str| tenant(&format!("/workflows/{{workflow}}{path}"));
-        let instance = |path: &str| workflow(&format!("/instances/{{key}}{path}"));
-        Router::new()
-            .merge(console::router())
-            .route("/healthz", get(operator::health))
-            .route("/readyz", get(operator::readiness))
-            .route("/v1/whoami", get(operator::whoami))
-            .route("/v1/clock", get(operator::clock).post(operator::move_clock))
-            .route("/v1/hooks/{tenant}/{name}", post(hooks::deliver))
-            .route("/v1/feed", get(operator::feed))
-            .route("/v1/audit", get(common::audit_trail))
-            .merge(config::resources("/v1/sources", |call| Ok(call.common()?.sources())))
-            .merge(config::resources("/v1/connectors", |call| Ok(call.common()?.connectors())))
-            .route("/v1/secrets", get(common::secrets))
-            .route("/v1/secrets/{name}", get(common::secret).put(common::put_secret).delete(common::delete_secret))
-            .route("/v1/tenants", get(operator::tenants))
-            .route(&tenant(""), get(operator::tenant).put(operator::put_tenant).delete(operator::erase_tenant))
-            .route(&tenant("/usage"), get(operator::usage))
-            .route(&tenant("/audit"), get(config::audit_trail))
-            .merge(config::resources(&tenant("/sources"), |call| Ok(call.tenant(ADMIN)?.sources())))
-            .merge(config::resources(&tenant("/connectors"), |call| Ok(call.tenant(ADMIN)?.connectors())))
-            .merge(config::resources(&tenant("/hooks"), |call| Ok(call.tenant(ADMIN)?.hooks())))
-            .route(&tenant("/secrets"), get(config::secrets))
-            .route(
-                &tenant("/secrets/{name}"),
-                get(config::secret).put(config::put_secret).delete(config::delete_secret),
-            )
-            .route(&tenant("/notes"), get(memory::notes))
-            .route(&tenant("/notes/{name}"), get(memory::note).put(memory::put_note).delete(memory::delete_note))
-            .route(&tenant("/notes/{name}/versions"), get(memory::note_versions))
-            .route(&tenant("/contacts"), get(memory::contacts))
-            .route(
-                &tenant("/contacts/{key}"),
-                get(memory::contact).put(memory::put_contact).delete(memory::erase_contact),
-            )
-            .route(&tenant("/tokens"), get(config::tokens).post(config::create_token))
-            .route(&tenant("/tokens/{id}"), get(config::token).delete(config::revoke_token))
-            .route(&tenant("/tasks"), get(tasks::list))
-            .route(&tenant("/tasks/retry"), post(tasks::retry))
-            .route(&tenant("/tasks/{id}"), get(tasks::get))
-            .route(&tenant("/tasks/{id}/{action}"), post(tasks::act))
-            .route(&tenant("/workflows"), get(workflows::list))
-            .route(&workflow(""), get(workflows::get).put(workflows::put).delete(workflows::delete))
-            .route(&workflow("/versions"), get(workflows::versions))
-            .route(&workflow("/counts"), get(instances::counts))
-            .route(&workflow("/instances"), get(instances::list))
-            .route(&instance(""), get(instances::get).delete(instances::erase))
-            .route(&instance("/events"), post(instances::send))
-            .route(&instance("/events/{id}"), get(instances::event))
-            .route(&instance("/inbox"), get(instances::inbox))
-            .route(&instance("/history"), get(instances::history))
-            .route(&instance("/effects"), get(instances::effects))
-            .route(&instance("/effects/{id}"), get(instances::effect))
+        // An embedder's routes face its customers, and its fleet's totals are not theirs to see.
+        let metrics = if self.authenticate.is_some() { Access::Operator } else { Access::Public };
+        let operations = routes::all(metrics).into_iter().flat_map(|(_, operations)| operations).map(Arc::new);
+        let route = |router: Router<Self>, operation: Arc<Operation>| {
+            let (path, method) = (operation.path.clone(), operation.method.clone());
+            let method = MethodFilter::try_from(method).expect("operations have the usual methods");
+            router.route(&path, on(method, move |State(service), request: Request| operation.serve(service, request)))
+        };
+        operations
+            .fold(console::router(), route)
             .fallback(async || Error::new(404, "not_found", "there is no such route; the API is under /v1"))
             .method_not_allowed_fallback(async || {
                 Error::new(405, "method_not_allowed", "this route does not take that method; see the Allow header")

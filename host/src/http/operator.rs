@@ -1,87 +1,110 @@
-//! Routes about the host and about tenants as a whole.
+//! Handlers for the host and for tenants as a whole.
 
-use axum::extract::State;
-use serde::Deserialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    HttpService,
+    body::SMALL_BODY,
     call::Call,
-    reply::{Reply, done, ok},
+    query::FORCE,
+    reply::{Done, OpenMetrics},
 };
-use crate::{Error, Host, Limits, Role, Span, Time};
+use crate::{Error, Feed, Host, Limits, Page, Result, Role, Span, TenantView, Time, UsageView};
 
-pub const SMALL_BODY: u64 = 16 * 1024;
-
-pub async fn health() -> Reply {
-    ok(json!({"status": "ok"}))
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    status: &'static str,
 }
 
-pub async fn readiness(State(service): State<HttpService>) -> Reply {
-    service
-        .host
-        .ready()
-        .await
-        .map_err(|_| Error::unavailable("the host is shutting down, or its database does not answer"))?;
-    health().await
+/// Who holds a token.
+#[derive(Serialize, JsonSchema)]
+pub struct CallerView {
+    subject: String,
+    /// Null for the operator.
+    tenant: Option<String>,
+    /// With the roles that others include.
+    roles: Vec<Role>,
 }
 
-pub async fn whoami(Call { caller, .. }: Call) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub struct ClockView {
+    /// Workflow time.
+    now: Time,
+    manual: bool,
+}
+
+/// One of the two.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `advance` or `set`")]
+pub struct ClockMove {
+    advance: Option<Span>,
+    set: Option<Time>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+pub struct TenantSettings {
+    /// Without it they stay as they are. Within it, one that is left out returns to its default.
+    limits: Option<Limits>,
+}
+
+pub async fn health(_: Call) -> Result<Health> {
+    Ok(Health { status: "ok" })
+}
+
+pub async fn readiness(call: Call) -> Result<Health> {
+    let ready = call.host.ready().await;
+    ready.map_err(|_| Error::unavailable("the host is shutting down, or its database does not answer"))?;
+    health(call).await
+}
+
+pub async fn metrics(call: Call) -> Result<OpenMetrics> {
+    Ok(OpenMetrics(call.host.metrics().await))
+}
+
+pub async fn whoami(Call { caller, .. }: Call) -> Result<CallerView> {
     let roles = [Role::Admin, Role::Deploy, Role::Send, Role::Operate, Role::Read];
-    let roles = Vec::from_iter(roles.into_iter().filter(|role| caller.may(*role)));
-    ok(json!({"subject": caller.subject, "tenant": caller.tenant, "roles": roles}))
+    let roles = roles.into_iter().filter(|role| caller.may(*role)).collect();
+    Ok(CallerView { subject: caller.subject.clone(), tenant: caller.tenant.clone(), roles })
 }
 
-pub async fn clock(call: Call) -> Reply {
-    show_clock(call.host())
+pub async fn clock(call: Call) -> Result<ClockView> {
+    Ok(clock_of(&call.host))
 }
 
-pub async fn move_clock(mut call: Call) -> Reply {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "an object with `advance` or `set`")]
-    struct Move {
-        advance: Option<Span>,
-        set: Option<Time>,
-    }
-    let host = call.host_as_operator()?.clone();
-    match call.body.json(SMALL_BODY).await? {
-        Move { advance: Some(span), set: None } => host.advance_clock(span).await?,
-        Move { advance: None, set: Some(time) } => host.set_clock(time).await?,
+pub async fn move_clock(mut call: Call<ClockMove>) -> Result<ClockView> {
+    match call.read(SMALL_BODY).await? {
+        ClockMove { advance: Some(span), set: None } => call.host.advance_clock(span).await?,
+        ClockMove { advance: None, set: Some(time) } => call.host.set_clock(time).await?,
         _ => return Err(Error::invalid("give either `advance` or `set`")),
     };
-    show_clock(&host)
+    Ok(clock_of(&call.host))
 }
 
-fn show_clock(host: &Host) -> Reply {
-    ok(json!({"now": host.now(), "manual": host.engine.clock.is_manual()}))
+fn clock_of(host: &Host) -> ClockView {
+    ClockView { now: host.now(), manual: host.engine.clock.is_manual() }
 }
 
-pub async fn feed(call: Call) -> Reply {
-    ok(call.host_as_operator()?.feed(&call.page()?).await?)
+pub async fn feed(call: Call) -> Result<Feed> {
+    call.host.feed(&call.page()?).await
 }
 
-pub async fn tenants(call: Call) -> Reply {
-    ok(call.host_as_operator()?.tenants(&call.page()?).await?)
+pub async fn tenants(call: Call) -> Result<Page<TenantView>> {
+    call.host.tenants(&call.page()?).await
 }
 
-pub async fn tenant(call: Call) -> Reply {
-    ok(call.tenant(&[Role::Read])?.get().await?)
+pub async fn tenant(call: Call) -> Result<TenantView> {
+    call.tenant().get().await
 }
 
-pub async fn put_tenant(mut call: Call) -> Reply {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "an object")]
-    struct Settings {
-        limits: Option<Limits>,
-    }
-    let tenant = call.tenant_as_operator()?;
-    ok(tenant.put(call.body.json::<Settings>(SMALL_BODY).await?.limits).await?)
+pub async fn put_tenant(mut call: Call<TenantSettings>) -> Result<TenantView> {
+    call.tenant().put(call.read(SMALL_BODY).await?.limits).await
 }
 
-pub async fn erase_tenant(call: Call) -> Reply {
-    done(call.tenant_as_operator()?.erase(call.switch("force")?).await?)
+pub async fn erase_tenant(call: Call) -> Result<Done> {
+    call.tenant().erase(call.query.switch(FORCE)?).await.map(|()| Done)
 }
 
-pub async fn usage(call: Call) -> Reply {
-    ok(call.tenant(&[Role::Read])?.usage().await?)
+pub async fn usage(call: Call) -> Result<UsageView> {
+    call.tenant().usage().await
 }

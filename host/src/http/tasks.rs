@@ -1,71 +1,83 @@
-//! Routes for tasks.
+//! Handlers for tasks.
 
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use stateward_rules::name::{quote, suggest};
 
 use super::{
-    body::parse,
+    body::{SMALL_BODY, Takes, parse},
     call::Call,
-    operator::SMALL_BODY,
-    reply::{Reply, ok},
+    query::{Parameter, Shape},
 };
-use crate::{Error, Json, Result, Role, TaskAction, TaskQuery, Time};
+use crate::{Error, Json, Page, Result, Retried, RetryQuery, TaskAction, TaskQuery, TaskView, Time};
 
-const ACTIONS: [&str; 9] = ["assign", "accept", "decline", "complete", "approve", "deny", "resolve", "retry", "skip"];
+const STATUSES: &[&str] = &["open", "assigned", "accepted", "completed", "withdrawn", "all"];
+const OVERDUE: Parameter = Parameter::new("overdue", Shape::Boolean, "Only those that are overdue, or that are not.");
+pub const FILTERS: [Parameter; 6] = [
+    Parameter::new("status", Shape::OneOf(STATUSES), "By default, those that are unfinished."),
+    Parameter::new("type", Shape::OneOf(&["approval", "handoff", "exception"]), "Only those of this type."),
+    Parameter::text("owner", "Only those assigned to this subject."),
+    Parameter::text("workflow", "Only those of this workflow."),
+    Parameter::text("key", "Only those of instances with this key."),
+    OVERDUE,
+];
 
-pub async fn list(call: Call) -> Reply {
-    let tenant = call.tenant(&[Role::Read])?;
-    let (page, query) = call.paged(&["status", "type", "overdue", "owner", "workflow", "key", "order"])?;
-    let query = TaskQuery {
-        status: query.text("status"),
-        task_type: query.text("type"),
-        overdue: query.boolean("overdue")?,
-        owner: query.text("owner"),
-        workflow: query.text("workflow"),
-        key: query.text("key"),
-    };
-    ok(tenant.tasks(&query, &page).await?)
+pub async fn list(call: Call) -> Result<Page<TaskView>> {
+    let [status, task_type, owner, workflow, key, _] = FILTERS.map(|filter| call.query.text(filter));
+    let query = TaskQuery { status, task_type, overdue: call.query.boolean(OVERDUE)?, owner, workflow, key };
+    call.tenant().tasks(&query, &call.page()?).await
 }
 
-pub async fn get(call: Call) -> Reply {
-    ok(call.tenant(&[Role::Read])?.task(call.path("id")).await?)
+pub async fn get(call: Call) -> Result<TaskView> {
+    call.tenant().task(call.path("id")).await
 }
 
-pub async fn act(mut call: Call) -> Reply {
-    let tenant = call.tenant(&[Role::Operate])?;
-    call.query(&[])?;
+pub async fn act(mut call: Call<ActionBody>) -> Result<TaskView> {
+    let tenant = call.tenant();
     let body = call.body.bytes("the request's body", tenant.config().await?.limits.payload_bytes).await?;
-    ok(tenant.act(call.path("id"), action(call.path("action"), &body)?).await?)
+    tenant.act(call.path("id"), action(call.path("action"), &body)?).await
 }
 
-pub async fn retry(mut call: Call) -> Reply {
-    let tenant = call.tenant(&[Role::Operate])?;
-    call.query(&[])?;
-    ok(tenant.retry_tasks(&call.body.json(SMALL_BODY).await?).await?)
+pub async fn retry(mut call: Call<RetryQuery>) -> Result<Retried> {
+    call.tenant().retry_tasks(&call.read(SMALL_BODY).await?).await
 }
 
-fn action(name: &str, body: &[u8]) -> Result<TaskAction> {
-    /// The members of a body that has these and no others.
-    macro_rules! members {
-        ($($member:ident: $type:ty)?) => {{
-            #[derive(Deserialize)]
-            #[serde(deny_unknown_fields, expecting = "an object")]
-            struct Body { $($member: $type)? }
-            parse::<Body>(body).map(|Body { $($member)? }| { $($member)? })
-        }};
-    }
-    match name {
-        "assign" => members!(owner: String).map(TaskAction::Assign),
-        "accept" => members!(at: Option<Time>).map(TaskAction::Accept),
-        "decline" => members!().map(|()| TaskAction::Decline),
-        "complete" => members!(answer: Option<Json>).map(|answer| TaskAction::Complete(answer.unwrap_or_default())),
-        "approve" => members!(intent: String).map(TaskAction::Approve),
-        "deny" => members!().map(|()| TaskAction::Deny),
-        "resolve" => members!(applied: bool).map(TaskAction::Resolve),
-        "retry" => members!().map(|()| TaskAction::Retry),
-        "skip" => members!().map(|()| TaskAction::Skip),
-        _ => {
-            Err(Error::new(404, "not_found", format!("there is no action {}; {}", quote(name), suggest(name, ACTIONS))))
+/// Which members it has depends on the action.
+pub struct ActionBody;
+
+macro_rules! actions {
+    ($($name:literal => $body:ident { $($member:ident: $type:ty)? } => $action:expr;)+) => {
+        pub const ACTIONS: &[&str] = &[$($name),+];
+
+        $(#[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields, expecting = "an object")]
+        #[schemars(title = $name)]
+        struct $body { $($member: $type)? })+
+
+        fn action(name: &str, body: &[u8]) -> Result<TaskAction> {
+            match name {
+                $($name => parse(body).map(|$body { $($member)? }| $action),)+
+                _ => Err(Error::new(404, "not_found", format!("there is no action {}; {}", quote(name), suggest(name, ACTIONS)))),
+            }
         }
-    }
+
+        impl Takes for ActionBody {
+            fn describe(schemas: &mut SchemaGenerator) -> Option<Value> {
+                Some(json!({"application/json": {"schema": {"anyOf": [$(schemas.subschema_for::<$body>()),+]}}}))
+            }
+        }
+    };
+}
+
+actions! {
+    "assign" => Assign { owner: String } => TaskAction::Assign(owner);
+    "accept" => Accept { at: Option<Time> } => TaskAction::Accept(at);
+    "decline" => Decline {} => TaskAction::Decline;
+    "complete" => Complete { answer: Option<Json> } => TaskAction::Complete(answer.unwrap_or_default());
+    "approve" => Approve { intent: String } => TaskAction::Approve(intent);
+    "deny" => Deny {} => TaskAction::Deny;
+    "resolve" => Resolve { applied: bool } => TaskAction::Resolve(applied);
+    "retry" => Retry {} => TaskAction::Retry;
+    "skip" => Skip {} => TaskAction::Skip;
 }

@@ -1,37 +1,48 @@
-//! Routes for workflows and their versions.
+//! Handlers for workflows and their versions.
 
 use axum::http::header::CONTENT_TYPE;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{
-    body,
+    body::{self, Takes},
     call::Call,
-    reply::{Reply, done, ok},
+    reply::Done,
 };
-use crate::Role;
+use crate::{Page, Result, VersionView, WorkflowView};
 
-const VIEWERS: &[Role] = &[Role::Read, Role::Deploy];
+/// A component's bytes, or a [`Stored`] one.
+pub struct Component;
 
-pub async fn list(call: Call) -> Reply {
-    ok(call.tenant(VIEWERS)?.workflows(&call.page()?).await?)
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with `digest`")]
+struct Stored {
+    digest: String,
 }
 
-pub async fn get(call: Call) -> Reply {
-    ok(call.workflow(VIEWERS)?.get().await?)
-}
-
-pub async fn versions(call: Call) -> Reply {
-    ok(call.workflow(VIEWERS)?.versions(&call.page()?).await?)
-}
-
-pub async fn put(mut call: Call) -> Reply {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "an object with `digest`")]
-    struct Stored {
-        digest: String,
+impl Takes for Component {
+    fn describe(schemas: &mut SchemaGenerator) -> Option<Value> {
+        let mut content = Stored::describe(schemas)?;
+        content["application/wasm"] = json!({});
+        Some(content)
     }
-    let workflow = call.workflow(&[Role::Deploy])?;
-    call.query(&[])?;
+}
+
+pub async fn list(call: Call) -> Result<Page<WorkflowView>> {
+    call.tenant().workflows(&call.page()?).await
+}
+
+pub async fn get(call: Call) -> Result<WorkflowView> {
+    call.workflow().get().await
+}
+
+pub async fn versions(call: Call) -> Result<Page<VersionView>> {
+    call.workflow().versions(&call.page()?).await
+}
+
+pub async fn put(mut call: Call<Component>) -> Result<WorkflowView> {
+    let workflow = call.workflow();
     let config = workflow.tenant.config().await?;
     let permit = config.quota.admit_upload()?;
     let bytes = call.body.bytes("the component", config.limits.component_bytes).await?;
@@ -46,11 +57,11 @@ pub async fn put(mut call: Call) -> Reply {
     let is_json =
         declared.contains("json") || (!declared.contains("wasm") && bytes.trim_ascii_start().starts_with(b"{"));
     if is_json && !bytes.starts_with(b"\0asm") {
-        return ok(workflow.activate(&body::parse::<Stored>(&bytes)?.digest).await?);
+        return workflow.activate(&body::parse::<Stored>(&bytes)?.digest).await;
     }
-    ok(workflow.deploy_admitted(bytes.into(), permit).await?)
+    workflow.deploy_admitted(bytes.into(), permit).await
 }
 
-pub async fn delete(call: Call) -> Reply {
-    done(call.workflow(&[Role::Admin])?.delete().await?)
+pub async fn delete(call: Call) -> Result<Done> {
+    call.workflow().delete().await.map(|()| Done)
 }

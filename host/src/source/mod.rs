@@ -7,6 +7,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
+use opentelemetry::{context::FutureExt, trace::SpanKind};
 use stateward_rules::{Cause, Evidence, Fact, Json, Reason, json, name::quote};
 pub use thread::message_id;
 
@@ -62,7 +63,11 @@ impl Engine {
         let reader = config.source(source)?;
         let _permit = config.quota.reads.acquire().await;
         let owner = config.owner(Kind::Source, source);
-        reader.read(Inquiry { engine: self, config, owner, workflow, key }).await.map_err(|reason| {
+        let span = self.tracer.span("read", SpanKind::Client);
+        span.note("stateward.source", source);
+        let read = reader.read(Inquiry { engine: self, config, owner, workflow, key });
+        read.with_context(span.0.clone()).await.map_err(|reason| {
+            span.outcome(reason.code.as_str(), true);
             let code = if reason.code == Cause::NotConfigured { reason.code } else { Cause::SourceUnavailable };
             code.because(format!("the source {} cannot answer: {}", quote(source), reason.detail))
         })

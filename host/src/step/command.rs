@@ -16,6 +16,7 @@ pub(super) struct Mail {
 pub(super) enum Delivery {
     Event {
         event: Event,
+        trace: Option<String>,
         reply: oneshot::Sender<Result<Sent>>,
         _permit: Option<OwnedSemaphorePermit>,
     },
@@ -88,6 +89,10 @@ impl<F: FnMut(Turn<'_>) -> T + Send + Sync, T: Send + Sync> Transition for Closu
 impl Delivery {
     pub fn event(&self) -> Option<&Event> {
         if let Self::Event { event, .. } = self { Some(event) } else { None }
+    }
+
+    pub fn trace(&self) -> Option<String> {
+        if let Self::Event { trace, .. } = self { trace.clone() } else { None }
     }
 
     /// A marker needs no answer but that it was reached.

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use opentelemetry::{context::FutureExt, trace::SpanKind};
 use stateward_rules::{
     Changes, Conclusion, Decision, Json, Machine, Precedents, Proposal, Reception, Snapshot, Time, Waiting, json,
 };
@@ -14,6 +15,7 @@ use crate::{
     address::Address,
     catalog::{Config, Deployed},
     engine::Engine,
+    observe::trace::Span,
     sandbox::{Ending, Facts, Input, Run},
     store::Handled,
 };
@@ -63,9 +65,14 @@ impl<'a> Deliberation<'a> {
     }
 
     /// An error is the host's failure, not the guest's: the event is neither decided nor blamed.
-    pub async fn advance(&mut self, snapshot: &mut Snapshot, changes: &mut Changes) -> Result<Progress> {
+    pub async fn advance(&mut self, snapshot: &mut Snapshot, changes: &mut Changes, span: &Span) -> Result<Progress> {
         if let Some((source, key)) = self.wanted.take() {
-            match self.engine.fetch(self.config, &self.address.workflow, &source, &key).await {
+            match self
+                .engine
+                .fetch(self.config, &self.address.workflow, &source, &key)
+                .with_context(span.0.clone())
+                .await
+            {
                 Ok(fact) => self.facts.insert((source, key), Arc::new(fact)),
                 Err(reason) => {
                     return Ok(Progress::Decided(Decision {
@@ -109,6 +116,7 @@ impl<'a> Deliberation<'a> {
         };
         let run = engine.sandbox.decide(&quota.sandbox, &guest, input).await?;
         self.spent += run.took;
+        engine.metrics.guest_ran(run.took);
         quota.unbilled_fuel.fetch_add(run.fuel, Ordering::Relaxed);
         Ok(run)
     }
@@ -152,8 +160,9 @@ impl Engine {
         };
         let data = undecided.data.clone().unwrap_or_default();
         let mut deliberation = Deliberation::new(self, config, workflow, address, &undecided.event, &data);
+        let span = self.tracer.span("dry run", SpanKind::Server);
         let decision = loop {
-            if let Progress::Decided(decision) = deliberation.advance(&mut snapshot, &mut changes).await? {
+            if let Progress::Decided(decision) = deliberation.advance(&mut snapshot, &mut changes, &span).await? {
                 break decision;
             }
         };

@@ -8,6 +8,7 @@ mod worker;
 use std::{collections::HashMap, sync::Arc};
 
 pub use command::{Needs, Turn};
+use opentelemetry::trace::SpanKind;
 use parking_lot::Mutex;
 use stateward_rules::Event;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
@@ -20,6 +21,7 @@ use crate::{
     Error, Result, Sent,
     address::Address,
     engine::Engine,
+    observe::trace::traceparent,
     store::{Handled, Loaded},
 };
 
@@ -65,9 +67,16 @@ impl Engine {
         event: Event,
         permit: Option<OwnedSemaphorePermit>,
     ) -> Result<Sent> {
-        let (reply, answer) = oneshot::channel();
-        self.post(address, |mail| mail.deliveries.push_back(Delivery::Event { event, reply, _permit: permit }));
-        answer.await.map_err(lost)?
+        let (span, (reply, answer)) = (self.tracer.span("event", SpanKind::Server), oneshot::channel());
+        span.about(address);
+        let delivery = Delivery::Event { event, trace: traceparent(&span.0), reply, _permit: permit };
+        self.post(address, |mail| mail.deliveries.push_back(delivery));
+        let sent = answer.await.map_err(lost)?;
+        match &sent {
+            Ok(sent) => span.outcome(if sent.duplicate { "duplicate" } else { sent.outcome }, false),
+            Err(error) => span.outcome(error.code(), error.status() >= 500),
+        }
+        sent
     }
 
     /// What became of an event id, once every event delivered before this call has been dealt with.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use stateward_rules::{Changes, Json, Machine, Reception, Undecided};
+use stateward_rules::{Changes, Conclusion, Json, Machine, Reception, Undecided};
 
 use super::{
     command::{Delivery, Extras, Mail, Needs, Turn},
@@ -18,6 +18,7 @@ use crate::{
     address::Address,
     catalog::{Config, Deployed},
     engine::Engine,
+    observe::trace::traceparent,
     store::{Commit, Committed, Handled, Loaded},
 };
 
@@ -234,13 +235,14 @@ impl Round<'_> {
 
     /// Takes the first delivery that has no answer yet.
     async fn receive(&mut self) -> Result<Result<Option<Sent>>, Setback> {
-        let Some(event) = self.mail.deliveries[self.work.answers.len()].event().cloned() else { return Ok(Ok(None)) };
+        let delivery = &self.mail.deliveries[self.work.answers.len()];
+        let (Some(event), trace) = (delivery.event().cloned(), delivery.trace()) else { return Ok(Ok(None)) };
         let receipt = match self.loaded.handled(&event.id) {
             Some(Handled::Erased) => return Ok(Ok(Some(Sent::erased(true)))),
             Some(Handled::Receipt(receipt)) => Some(receipt.clone()),
             None => None,
         };
-        Ok(match self.machine().receive(event, receipt.as_ref()) {
+        Ok(match self.machine().traced(trace).receive(event, receipt.as_ref()) {
             Ok(Reception::Ready(event)) => self.decide(event).await?.map(Some),
             Ok(Reception::Answered(answer)) => Ok(Some(answer.into())),
             Err(refusal) => Err(refusal.into()),
@@ -254,10 +256,12 @@ impl Round<'_> {
                 self.engine.store.event_data(self.address, undecided.event.number).await?.ok_or(Setback::Conflict)?
             }
         };
+        let span = self.engine.tracer.resume(undecided.event.trace.as_deref(), "step");
+        span.about(self.address).note("stateward.event_type", &undecided.event.event_type);
         let mut deliberation =
             Deliberation::new(self.engine, self.config, self.workflow, self.address, &undecided.event, &data);
         let decision = loop {
-            match deliberation.advance(&mut self.loaded.snapshot, &mut self.work.changes).await? {
+            match deliberation.advance(&mut self.loaded.snapshot, &mut self.work.changes, &span).await? {
                 Progress::Decided(decision) => break decision,
                 // Nobody who could be answered now should wait on a source.
                 Progress::MustFetch
@@ -269,7 +273,17 @@ impl Round<'_> {
                 Progress::MustFetch => {}
             }
         };
-        Ok(self.machine().decide(undecided, data, decision).map(Sent::from).map_err(Error::from))
+        match &decision.conclusion {
+            Conclusion::Apply(..) => span.outcome("applied", false),
+            Conclusion::Refuse(reason) => span.outcome(reason.code.as_str(), false),
+            Conclusion::Fault(reason) | Conclusion::Postpone(reason) => span.outcome(reason.code.as_str(), true),
+        }
+        Ok(self
+            .machine()
+            .traced(traceparent(&span.0))
+            .decide(undecided, data, decision)
+            .map(Sent::from)
+            .map_err(Error::from))
     }
 
     /// Makes the work so far durable, and only then answers for it.
@@ -304,11 +318,13 @@ impl Round<'_> {
         (commit.usage.fuel, commit.usage.attempts) = (unbilled.swap(0, Ordering::Relaxed), work.extras.attempts);
         (commit.usage.input_tokens, commit.usage.output_tokens) = (work.extras.input_tokens, work.extras.output_tokens);
         let (fuel, filed, scheduled) = (commit.usage.fuel, commit.filed.clone(), std::mem::take(&mut commit.scheduled));
+        let started = Instant::now();
         let committed = self.engine.store.commit(commit).await;
         if !matches!(committed, Ok(Committed::Durably)) {
             unbilled.fetch_add(fuel, Ordering::Relaxed);
             return Err(committed.err().map_or(Setback::Conflict, Setback::Failed));
         }
+        self.engine.committed(self.address, &work.changes, work.extras.attempts, started.elapsed());
         self.loaded.filed = Some(filed);
         scheduled.into_iter().for_each(|(lane, due)| self.engine.lanes.expect(lane, due));
         Ok(())

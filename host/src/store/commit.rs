@@ -1,6 +1,6 @@
 //! Turns an instance's changes into rows. The writer stores them, together with those of other instances.
 
-use stateward_rules::{Active, Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Time};
+use stateward_rules::{Active, Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Status, Time};
 
 use super::{
     AuditEntry, LaneKey, Usage,
@@ -74,12 +74,12 @@ impl Write {
             Self::Depart => ("DELETE FROM @waiting WHERE (tenant, instance, number) IN (SELECT * FROM (VALUES", ") AS v)"),
             Self::OpenEffect => (
                 "INSERT INTO @effects VALUES",
-                "ON CONFLICT (tenant, id) DO UPDATE SET in_doubt = excluded.in_doubt, record = excluded.record",
+                "ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, record = excluded.record",
             ),
             // An empty payload stands for "keep the stored one".
             Self::EndEffect => (
                 "INSERT INTO @effects AS old VALUES",
-                "ON CONFLICT (tenant, id) DO UPDATE SET in_doubt = 0, is_open = 0, record = excluded.record,
+                "ON CONFLICT (tenant, id) DO UPDATE SET doubt = 0, is_open = 0, record = excluded.record,
                  payload = CASE WHEN excluded.payload = '' THEN old.payload END",
             ),
             Self::Precedent => (
@@ -218,17 +218,14 @@ impl Commit {
 
     fn add_effect(&mut self, effect: &Effect, declared: Option<&Json>) {
         let (tenant, hash, is_open) = (&self.address.tenant, self.address.hash, effect.status.is_open());
+        let doubt: u32 = match effect.status {
+            Status::Attempting => 1,
+            Status::Unknown => 2,
+            Status::NeedsHuman => 3,
+            _ => 0,
+        };
         let payload = effect.needs_payload().then(|| declared.map_or("", Json::as_str));
-        let row = row![
-            tenant,
-            &effect.id.0,
-            hash,
-            effect.number,
-            effect.status.is_in_doubt(),
-            is_open,
-            encode(effect),
-            payload
-        ];
+        let row = row![tenant, &effect.id.0, hash, effect.number, doubt, is_open, encode(effect), payload];
         self.rows.push((if is_open { Write::OpenEffect } else { Write::EndEffect }, row));
         self.usage.effects += u64::from(declared.is_some());
         self.schedule(

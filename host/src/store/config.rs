@@ -1,5 +1,6 @@
 //! A tenant's configuration. Every change raises the tenant's epoch, which orders it against commits in flight.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_rules::Time;
 
@@ -42,7 +43,7 @@ impl Kind {
 }
 
 /// Who did what to which resource.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AuditEntry {
     /// When, in real time.

@@ -122,9 +122,8 @@ pub(super) fn bury(now: Time) -> Sql {
 }
 
 async fn refuse_doubt(tx: &mut Tx, scope: Sql) -> Result<()> {
-    let Some(row) = tx
-        .row(sql!("SELECT id FROM @effects").then(scope).then(sql!("AND is_open = 1 AND in_doubt = 1 LIMIT 1")))
-        .await?
+    let Some(row) =
+        tx.row(sql!("SELECT id FROM @effects").then(scope).then(sql!("AND is_open = 1 AND doubt > 0 LIMIT 1"))).await?
     else {
         return Ok(());
     };

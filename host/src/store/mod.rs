@@ -4,6 +4,7 @@
 
 mod access_tokens;
 mod agenda;
+mod backlog;
 mod backup;
 mod commit;
 mod common;
@@ -29,6 +30,7 @@ mod writer;
 use std::path::Path;
 
 pub use agenda::{Item, LaneKey};
+pub use backlog::Backlog;
 pub use backup::{StoredTable, backup};
 pub use commit::{Commit, Filed};
 pub use common::COMMON;

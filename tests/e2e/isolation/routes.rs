@@ -10,6 +10,8 @@ const ROLES: [&str; 5] = ["admin", "deploy", "send", "operate", "read"];
 const ROUTES: &str = "
     GET    /healthz                  public
     GET    /readyz                   public
+    GET    /metrics                  public
+    GET    /openapi.json             public
     GET    /console                  public
     GET    /console/                 public
     GET    /console/{*file}          public

@@ -45,6 +45,7 @@ impl Machine<'_> {
             task: None,
             handoff,
             depth,
+            trace: self.trace.clone(),
             response: None,
         };
         effect.mark(

@@ -137,7 +137,13 @@ impl Machine<'_> {
             detail,
             response: response.as_ref(),
         };
-        self.tell(format!("effect:{}:{status}", effect.identity.kind), origin, effect.depth, || Json::of(&data));
+        self.tell(
+            format!("effect:{}:{status}", effect.identity.kind),
+            origin,
+            effect.depth,
+            effect.trace.clone(),
+            || Json::of(&data),
+        );
     }
 
     /// Judges the effects that waited for `first`, and then those that waited for them.

@@ -43,7 +43,7 @@ impl Machine<'_> {
         self.check_schema(&event.event_type, &event.data)?;
 
         let origin = Origin::Sender { content: event.content() };
-        let waiting = self.arrival(event.id, event.event_type, origin, 0);
+        let waiting = Waiting { trace: self.trace.clone(), ..self.arrival(event.id, event.event_type, origin, 0) };
         let (reason, held) = match &self.snapshot.instance.stall {
             Some(stall) if stall.retry_at.is_none() => {
                 (Cause::Blocked.because("the instance is blocked; see its exception task"), false)
@@ -188,9 +188,16 @@ impl Machine<'_> {
     }
 
     /// Queues one of the host's own events, unless no edge can take it.
-    pub(super) fn tell(&mut self, event_type: String, origin: Origin, depth: u32, data: impl FnOnce() -> Json) {
+    pub(super) fn tell(
+        &mut self,
+        event_type: String,
+        origin: Origin,
+        depth: u32,
+        trace: Option<String>,
+        data: impl FnOnce() -> Json,
+    ) {
         let id = format!("{event_type}#{}", self.snapshot.instance.counts.waiting + 1);
-        let event = self.arrival(id, event_type, origin, depth);
+        let event = Waiting { trace, ..self.arrival(id, event_type, origin, depth) };
         // Behind other events, the state that it will meet is not known yet.
         let may_be_taken = if self.snapshot.inbox.is_empty() {
             self.has_edge(&event) || self.definition().holds_early(&event.event_type)
@@ -209,6 +216,7 @@ impl Machine<'_> {
             received_at: self.context.now,
             origin,
             depth,
+            trace: None,
         }
     }
 

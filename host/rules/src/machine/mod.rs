@@ -41,12 +41,13 @@ pub struct Machine<'a> {
     snapshot: &'a mut Snapshot,
     changes: &'a mut Changes,
     context: Context<'a>,
+    trace: Option<String>,
 }
 
 impl<'a> Machine<'a> {
     /// Also brings the instance up to the active version.
     pub fn new(snapshot: &'a mut Snapshot, changes: &'a mut Changes, context: Context<'a>) -> Self {
-        let mut machine = Self { snapshot, changes, context };
+        let mut machine = Self { snapshot, changes, context, trace: None };
         if machine.snapshot.exists {
             machine.upgrade();
         } else {
@@ -54,6 +55,12 @@ impl<'a> Machine<'a> {
             machine.arm_state_timers(0);
         }
         machine
+    }
+
+    /// Has the event that it receives, or the effects that it declares, carry this `traceparent`.
+    #[must_use]
+    pub fn traced(self, trace: Option<String>) -> Self {
+        Self { trace, ..self }
     }
 
     /// Makes due the effects that nothing holds back any more. Call it once before each commit.

@@ -170,7 +170,9 @@ impl Machine<'_> {
             at: task.at,
             answer: task.answer.as_ref(),
         };
-        self.tell(format!("task:{}:{news}", effect.identity.kind), origin, depth, || Json::of(&data));
+        self.tell(format!("task:{}:{news}", effect.identity.kind), origin, depth, effect.trace.clone(), || {
+            Json::of(&data)
+        });
     }
 }
 

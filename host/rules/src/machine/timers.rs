@@ -54,7 +54,7 @@ impl Machine<'_> {
         for (_, name, depth) in due {
             let instance = &mut self.snapshot.instance;
             instance.timers.entry(name.clone()).and_modify(|timer| timer.firing = Some(instance.counts.waiting + 1));
-            self.tell(format!("timer:{name}"), Origin::Timer { name }, depth, Json::null);
+            self.tell(format!("timer:{name}"), Origin::Timer { name }, depth, None, Json::null);
         }
     }
 }

@@ -1,0 +1,148 @@
+//! Every operation of the API, and who may use it.
+
+use super::{
+    common, config, hooks, instances, memory, openapi,
+    operation::{
+        Access::{self, Known, Operator, Public, Roles},
+        Operation, on,
+    },
+    operator,
+    query::{DRY_RUN, FORCE, ORDER, PREFIX},
+    tasks, workflows,
+};
+use crate::Role;
+
+const ADMIN: Access = Roles(&[Role::Admin]);
+const DEPLOY: Access = Roles(&[Role::Deploy]);
+const SEND: Access = Roles(&[Role::Send]);
+const OPERATE: Access = Roles(&[Role::Operate]);
+const READ: Access = Roles(&[Role::Read]);
+
+/// The operations, in named groups. `metrics` says who may read those.
+pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 8] {
+    [
+        ("Host", host(metrics)),
+        ("Tenants", tenants()),
+        ("Workflows", workflows()),
+        ("Instances", instances()),
+        ("Tasks", tasks()),
+        ("Notes and contacts", memory()),
+        ("Configuration", configuration()),
+        ("Common resources", common()),
+    ]
+}
+
+fn host(metrics: Access) -> Vec<Operation> {
+    vec![
+        on("GET /healthz", "check_health", Public, operator::health),
+        on("GET /readyz", "check_readiness", Public, operator::readiness),
+        on("GET /metrics", "get_metrics", metrics, operator::metrics),
+        on("GET /openapi.json", "get_openapi_document", Public, openapi::serve),
+        on("GET /v1/whoami", "get_caller", Known, operator::whoami),
+        on("GET /v1/clock", "get_clock", Known, operator::clock),
+        on("POST /v1/clock", "move_clock", Operator, operator::move_clock)
+            .about("Only a manual clock, and only forward."),
+        on("GET /v1/feed", "read_feed", Operator, operator::feed)
+            .paged()
+            .about("Every tenant's steps, endings and tasks."),
+    ]
+}
+
+fn tenants() -> Vec<Operation> {
+    vec![
+        on("GET /v1/tenants", "list_tenants", Operator, operator::tenants).paged(),
+        on("GET T", "get_tenant", READ, operator::tenant),
+        on("PUT T", "put_tenant", Operator, operator::put_tenant),
+        on("DELETE T", "erase_tenant", Operator, operator::erase_tenant).query(&[FORCE]),
+        on("GET T/usage", "get_usage", READ, operator::usage),
+        on("GET T/audit", "list_audit_trail", ADMIN, config::audit_trail).paged().query(&[config::RESOURCE, ORDER]),
+        on("GET T/tokens", "list_tokens", ADMIN, config::tokens).paged(),
+        on("POST T/tokens", "create_token", ADMIN, config::create_token),
+        on("GET T/tokens/{id}", "get_token", ADMIN, config::token),
+        on("DELETE T/tokens/{id}", "revoke_token", ADMIN, config::revoke_token),
+    ]
+}
+
+fn workflows() -> Vec<Operation> {
+    let viewers = Roles(&[Role::Read, Role::Deploy]);
+    vec![
+        on("GET T/workflows", "list_workflows", viewers, workflows::list).paged(),
+        on("GET W", "get_workflow", viewers, workflows::get),
+        on("PUT W", "put_workflow", DEPLOY, workflows::put).about("Uploads a component, or activates a stored one."),
+        on("DELETE W", "delete_workflow", ADMIN, workflows::delete).about("Refused while it has instances."),
+        on("GET W/versions", "list_versions", viewers, workflows::versions).paged(),
+        on("GET W/counts", "count_instances", READ, instances::counts),
+    ]
+}
+
+fn instances() -> Vec<Operation> {
+    vec![
+        on("GET W/instances", "list_instances", READ, instances::list).paged().query(&instances::FILTERS),
+        on("GET I", "get_instance", READ, instances::get),
+        on("DELETE I", "erase_instance", ADMIN, instances::erase).query(&[FORCE]),
+        on("POST I/events", "send_event", SEND, instances::send)
+            .query(&[DRY_RUN])
+            .about("An id is handled once per instance. A dry run also takes `read`, and its `outcome` is `dry_run`."),
+        on("GET I/events/{id}", "get_event", Roles(&[Role::Send, Role::Read]), instances::event),
+        on("GET I/inbox", "list_inbox", READ, instances::inbox).paged(),
+        on("GET I/history", "list_steps", READ, instances::history).paged().query(&[ORDER]),
+        on("GET I/effects", "list_effects", READ, instances::effects).paged().query(&[ORDER]),
+        on("GET I/effects/{id}", "get_effect", READ, instances::effect),
+        on("POST /v1/hooks/{tenant}/{name}", "deliver_to_hook", Public, hooks::deliver).about(
+            "It takes the hook's signature in place of a token. A verified delivery gets 2xx even if it is refused.",
+        ),
+    ]
+}
+
+fn tasks() -> Vec<Operation> {
+    vec![
+        on("GET T/tasks", "list_tasks", READ, tasks::list).paged().query(&tasks::FILTERS).query(&[ORDER]),
+        on("GET T/tasks/{id}", "get_task", READ, tasks::get).about("With its payload, and the facts as they are now."),
+        on("POST T/tasks/{id}/{action}", "act_on_task", OPERATE, tasks::act),
+        on("POST T/tasks/retry", "retry_tasks", OPERATE, tasks::retry),
+    ]
+}
+
+fn memory() -> Vec<Operation> {
+    vec![
+        on("GET T/notes", "list_notes", READ, memory::notes).paged(),
+        on("GET T/notes/{name}", "get_note", READ, memory::note),
+        on("PUT T/notes/{name}", "put_note", ADMIN, memory::put_note).query(&[DRY_RUN]),
+        on("DELETE T/notes/{name}", "delete_note", ADMIN, memory::delete_note),
+        on("GET T/notes/{name}/versions", "list_note_versions", READ, memory::note_versions).paged(),
+        on("GET T/contacts", "list_contacts", READ, memory::contacts).paged().query(&[PREFIX]),
+        on("GET T/contacts/{key}", "get_contact", READ, memory::contact),
+        on("PUT T/contacts/{key}", "put_contact", OPERATE, memory::put_contact),
+        on("DELETE T/contacts/{key}", "erase_contact", OPERATE, memory::erase_contact),
+    ]
+}
+
+fn configuration() -> Vec<Operation> {
+    let resources = [
+        config::resources("T/sources", "source", ADMIN, |call| call.tenant().sources()),
+        config::resources("T/connectors", "connector", ADMIN, |call| call.tenant().connectors()),
+        config::resources("T/hooks", "hook", ADMIN, |call| call.tenant().hooks()),
+        [
+            on("GET T/secrets", "list_secrets", ADMIN, config::secrets).paged(),
+            on("GET T/secrets/{name}", "get_secret", ADMIN, config::secret),
+            on("PUT T/secrets/{name}", "put_secret", ADMIN, config::put_secret),
+            on("DELETE T/secrets/{name}", "delete_secret", ADMIN, config::delete_secret),
+        ],
+    ];
+    resources.into_iter().flatten().collect()
+}
+
+fn common() -> Vec<Operation> {
+    let resources = [
+        config::resources("/v1/sources", "common_source", Operator, |call| call.common().sources()),
+        config::resources("/v1/connectors", "common_connector", Operator, |call| call.common().connectors()),
+        [
+            on("GET /v1/secrets", "list_common_secrets", Operator, common::secrets).paged(),
+            on("GET /v1/secrets/{name}", "get_common_secret", Operator, common::secret),
+            on("PUT /v1/secrets/{name}", "put_common_secret", Operator, common::put_secret),
+            on("DELETE /v1/secrets/{name}", "delete_common_secret", Operator, common::delete_secret),
+        ],
+    ];
+    let trail = on("GET /v1/audit", "list_common_audit_trail", Operator, common::audit_trail);
+    resources.into_iter().flatten().chain([trail.paged().query(&[config::RESOURCE, ORDER])]).collect()
+}
