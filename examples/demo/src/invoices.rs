@@ -13,10 +13,14 @@ use crate::{
 const WEBHOOK: &str = "send invoice inv-2 payment --id evt-7731";
 
 pub fn claims() -> Vec<Claim> {
-    let reminder = |invoice, to, amount, reminder, requests| Claim {
-        connector: "mail",
-        payload: json!({ "invoice": invoice, "to": to, "amount": amount, "reminder": reminder }),
-        requests,
+    let reminder = |invoice: &str, to: &str, amount: u32, reminder: &str, requests| {
+        let opening = match reminder {
+            "first" => "We have not received your payment yet.",
+            _ => "Your payment is still outstanding.",
+        };
+        let text = format!("{opening}\n\nInvoice {invoice}: {}.00 is due.", amount / 100);
+        let payload = json!({ "invoice": invoice, "to": to, "amount": amount, "reminder": reminder, "text": text });
+        Claim { connector: "mail", payload, requests }
     };
     vec![
         reminder("inv-1", "ada@example.com", 48000, "first", 1),

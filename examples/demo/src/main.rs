@@ -1,6 +1,7 @@
 //! A tour of Stateward through its real command line, judged by the ledger of a stand-in provider.
 //! `./demo`, at the root of the repository, builds what this needs and runs it.
 
+mod console;
 mod invoices;
 mod provider;
 mod refunds;
@@ -85,7 +86,7 @@ async fn tour() -> Result<()> {
 
     heading("Your turn");
     say(&next_steps(&build));
-    Ok(())
+    console::offer(&stage).await
 }
 
 /// Fails unless the ledger holds exactly what was claimed, in any order.

@@ -23,7 +23,8 @@ use crate::provider::{self, Provider};
 /// The longest wait for anything, with room for a busy machine.
 const PATIENCE: Duration = Duration::from_secs(90);
 const GUESTS: &str = "target/wasm32-wasip2/guest";
-const EXAMPLES: [(&str, &str); 2] = [
+const EXAMPLES: [(&str, &str); 3] = [
+    ("appointment", include_str!("../../appointment/stateward.toml")),
     ("invoice", include_str!("../../invoice/stateward.toml")),
     ("refund", include_str!("../../refund/stateward.toml")),
 ];
@@ -84,6 +85,10 @@ impl Stage {
             }
         }
         bail!("the host did not start:\n{}", fs::read_to_string(log)?)
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub async fn kill_host(&mut self) -> Result<()> {
