@@ -69,8 +69,10 @@ function movesOf({ states, edges }) {
 /** Spreads from `focus` along moves, either way, until a third of the usual room is used. @param {string} focus @param {Move[]} all */
 function around(focus, all) {
   const [states, moves] = [new Set([focus]), /** @type {Set<Move>} */ (new Set())];
+  // What many states share would otherwise crowd out what is particular to this one.
+  const particularFirst = all.toSorted((a, b) => a.sources.length - b.sources.length);
   for (const state of states) {
-    for (const move of all) {
+    for (const move of particularFirst) {
       const ends = isBundle(move) ? [move.target] : [move.target, move.sources[0]];
       const touches = ends.includes(state) || (state === focus && (move.isEvery || move.sources.includes(state)));
       if (!touches || moves.size >= MOST_ARROWS / 3) continue;
