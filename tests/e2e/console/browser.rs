@@ -1,0 +1,143 @@
+//! Headless Chromium, through `tests/browser/driver.js`. Any script error, breach of the content security
+//! policy or request to another host fails the test. A test begins with
+//! `let Some(mut browser) = Browser::start().await else { return };`.
+
+use std::{
+    env, fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
+    process::{ChildStdin, ChildStdout, Command},
+};
+
+use crate::harness::*;
+
+const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser");
+
+/// The driver closes the browser and exits when its input ends, however the test does.
+pub struct Browser {
+    input: ChildStdin,
+    output: Lines<BufReader<ChildStdout>>,
+}
+
+impl Browser {
+    /// Without Chromium or the driver's packages it says that the test is skipped, or fails it if `CI` is `true`.
+    pub async fn start() -> Option<Self> {
+        let tools = Path::new(TOOLS);
+        let is_installed =
+            fs::read(tools.join("node_modules/.installed")).ok() == fs::read(tools.join("package-lock.json")).ok();
+        let Some(chromium) = chromium().filter(|_| is_installed) else {
+            let why = "it needs a browser; install Node.js 20 and chromium (or set CHROMIUM), and run ./test";
+            assert!(env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
+            #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
+            writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test"))
+                .unwrap();
+            return None;
+        };
+        let mut node = Command::new("node");
+        node.arg(tools.join("driver.js")).arg(chromium).arg(PATIENCE.as_millis().to_string());
+        let mut driver = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = BufReader::new(driver.stdout.take().unwrap()).lines();
+        patiently("the browser starts", output.next_line()).await.unwrap().expect("the browser did not start");
+        Some(Self { input: driver.stdin.take().unwrap(), output })
+    }
+
+    async fn run(&mut self, command: Value) -> Value {
+        self.input.write_all(format!("{command}\n").as_bytes()).await.unwrap();
+        let line = self.output.next_line().await.unwrap().expect("the driver has ended");
+        let mut answer: Value = serde_json::from_str(&line).unwrap();
+        let faults = column(&answer["faults"], "");
+        assert!(faults.is_empty(), "{command}: {}", faults.join("\n"));
+        answer["value"].take()
+    }
+
+    pub async fn open(&mut self, server: &Client, path: &str) {
+        self.run(json!(["open", format!("http://{}{path}", server.address())])).await;
+    }
+
+    /// Opens the console at `#/PAGE`, and signs in with the client's token.
+    pub async fn sign_in(&mut self, person: &Client, page: &str) {
+        self.open(person, &format!("/console#/{page}")).await;
+        self.enter(person.token()).await;
+        self.loses("Sign in to the console").await;
+    }
+
+    pub async fn enter(&mut self, token: &str) {
+        self.fill("Token", token).await;
+        self.click("Sign in").await;
+    }
+
+    pub async fn reload(&mut self) {
+        self.run(json!(["reload"])).await;
+    }
+
+    /// The first button, link or checkbox with exactly this name.
+    pub async fn click(&mut self, name: &str) {
+        self.run(json!(["click", name])).await;
+    }
+
+    pub async fn unfold(&mut self, summary: &str) {
+        self.run(json!(["unfold", summary])).await;
+    }
+
+    pub async fn fill(&mut self, label: &str, text: &str) {
+        self.run(json!(["fill", label, text])).await;
+    }
+
+    pub async fn choose(&mut self, label: &str, option: &str) {
+        self.run(json!(["choose", label, option])).await;
+    }
+
+    pub async fn upload(&mut self, label: &str, bytes: &[u8]) -> tempfile::NamedTempFile {
+        let file = tempfile::NamedTempFile::with_suffix(".wasm").unwrap();
+        fs::write(&file, bytes).unwrap();
+        self.run(json!(["upload", label, file.path()])).await;
+        file
+    }
+
+    pub async fn press(&mut self, keys: &[&str]) {
+        for key in keys {
+            self.run(json!(["press", key])).await;
+        }
+    }
+
+    pub async fn become_a_phone(&mut self) {
+        self.run(json!(["resize", 360, 740])).await;
+    }
+
+    /// Waits until each text is visible, in any letter case.
+    pub async fn sees(&mut self, texts: &[&str]) {
+        for text in texts {
+            self.run(json!(["sees", text])).await;
+        }
+    }
+
+    /// Waits until the text is not visible.
+    pub async fn loses(&mut self, text: &str) {
+        self.run(json!(["loses", text])).await;
+    }
+
+    /// The text of each element that matches now.
+    pub async fn texts(&mut self, selector: &str) -> Vec<String> {
+        column(&self.run(json!(["texts", selector])).await, "")
+    }
+
+    pub async fn evaluate(&mut self, expression: &str) -> Value {
+        self.run(json!(["evaluate", expression])).await
+    }
+
+    pub async fn assert_fits_its_window(&mut self) {
+        assert_eq!(self.evaluate("document.documentElement.scrollWidth - innerWidth").await, 0);
+    }
+}
+
+fn chromium() -> Option<PathBuf> {
+    let folders = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    let names = ["chromium", "chromium-browser", "google-chrome"];
+    let mut installed = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    env::var_os("CHROMIUM").map(PathBuf::from).or_else(|| installed.find(|path| path.is_file()))
+}

@@ -1,0 +1,26 @@
+//! The web console, in a real browser.
+
+mod access;
+mod browser;
+mod instances;
+mod serving;
+mod settings;
+mod tasks;
+mod workflows;
+
+use self::browser::Browser;
+use crate::harness::*;
+
+/// The standard puppet, which may also declare the approved `pay` and the handoff `ask`.
+fn puppet() -> Vec<u8> {
+    let effects = json!({
+        "pay": {"connector": "mail", "valid_in": "*", "approval": {"valid_for": "1h"}},
+        "ask": {"connector": "host:human", "valid_in": "*"},
+    });
+    let go = json!({"from": "*", "on": "go", "to": ["a", "b", "c", "done"], "effects": ["send", "pay", "ask"]});
+    Puppet::standard().with(json!({"effects": effects})).edge(go).wasm()
+}
+
+fn page_of(task: &Value) -> String {
+    format!("acme/tasks/{}", text(&task["id"]))
+}
