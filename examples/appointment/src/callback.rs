@@ -45,7 +45,7 @@ pub fn hand_off(
     accounts: &MayRead<Account>,
     people: Emit<Handoff<Callback>>,
 ) -> Result<State> {
-    let owner = accounts.get(&step.data.buyer)?.and_then(|account| account.owner);
+    let owner = accounts.get(&step.data.buyer)?.and_then(|account| account.owner).filter(|owner| !owner.is_empty());
     let mut task = Handoff::new(&question).requested_at(requested_at).accept_within(ACCEPT_WITHIN);
     if let Some(owner) = &owner {
         task = task.owner(owner);

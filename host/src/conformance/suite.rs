@@ -82,7 +82,11 @@ pub fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
         report.findings.push(Finding::new(Severity::Note, Code::Unexplored, "", detail));
     }
     report.explored = Some(Explored { situations: explorer.situations.len(), most_fuel: stage.new.most_fuel() });
-    report.findings.extend(explorer.found.into_values().map(|found| found.shortened()));
+    // A guest that chokes on invented records does so at every turn, and one example says it.
+    let mut has_example = false;
+    let is_example = |finding: &Finding| finding.severity == Severity::Note && finding.steps.is_some();
+    let found = explorer.found.into_values().map(|found| found.shortened());
+    report.findings.extend(found.filter(|it| !is_example(it) || !std::mem::replace(&mut has_example, true)));
     report.findings.extend(lint::check(&stage.new, &samples));
 
     if let Some(error) = bench.breakdown() {

@@ -1,7 +1,7 @@
 //! Looks at what the last move set off, for anything that an author would want to know.
 
 use stateward_rules::{
-    Cause, Effect, Happening, Reason, Status, is_host_event,
+    Cause, Effect, Evidence, Happening, Reason, Status, is_host_event,
     name::{clip, quote},
     world::{Occurrence, Run},
 };
@@ -70,11 +70,13 @@ fn fault(play: &Play, run: &Run, reason: &Reason) -> Sighting {
         Cause::Loop => Code::Loop,
         _ => Code::Fault,
     };
-    let read = || run.reply.evidence.iter().filter_map(|piece| play.record(&piece.source, Some(&piece.key)));
-    let rests_on = |basis| read().any(|(record, found)| record.is_some() && *found == basis);
+    let resting_on = |basis| {
+        let basis_of = |piece: &Evidence| play.record(&piece.source, Some(&piece.key)).map(|(_, basis)| *basis);
+        run.reply.evidence.iter().rfind(|piece| piece.digest.is_some() && basis_of(piece) == Some(basis))
+    };
     // What an earlier step took from an invented record may be in the data now. What an old version took, it wrote.
     let mut since_upgrade = play.deeds().rev().take_while(|deed| **deed != Move::Upgrade);
-    let is_invented = rests_on(Basis::Nothing)
+    let is_invented = resting_on(Basis::Nothing).is_some()
         || since_upgrade.any(|deed| matches!(deed, Move::Record { record: Some(_), basis: Basis::Nothing, .. }));
     let absent = run.reply.evidence.iter().find(|piece| piece.digest.is_none());
 
@@ -84,13 +86,15 @@ fn fault(play: &Play, run: &Run, reason: &Reason) -> Sighting {
         Some(absent) if code == Code::Fault => {
             (Severity::Note, format!(" (while {} lacks the record)", quote(&absent.source)))
         }
-        _ if code == Code::Fault && rests_on(Basis::Schema) => (Severity::Warning, " (on a generated record)".into()),
+        _ if code == Code::Fault && resting_on(Basis::Schema).is_some() => {
+            (Severity::Warning, " (on a generated record)".into())
+        }
         _ => (Severity::Failure, String::new()),
     };
     let is_unbounded = !is_host_event(event) && play.definition().events.get(event).is_none_or(|e| e.schema.is_none());
     let advice = match code {
         Code::Trap | Code::Fault if is_unbounded && severity == Severity::Failure => {
-            ". The event has no schema, so a sender can put anything in it"
+            " (the event has no schema, so a sender can put anything in it)"
         }
         _ => "",
     };
@@ -98,13 +102,13 @@ fn fault(play: &Play, run: &Run, reason: &Reason) -> Sighting {
     let detail = format!("{place} blocks the instance{aside}: {}{advice}", reason.detail);
     let mut sighting = Sighting::new(severity, code, event, detail).variant(rule);
     sighting.finding.log = Some(run.reply.log.trim().to_owned()).filter(|log| !log.is_empty());
-    // Faulting is what a guest should do when a record that it needs is gone.
-    if absent.is_some() && !is_invented && severity == Severity::Note {
-        let source = absent.map_or("", |absent| &absent.source);
-        sighting.finding.subject = source.to_owned();
-        return sighting.variant("absent").self_evident();
-    }
-    sighting
+    // A fault that a record excuses is the same fault on every edge, so it is told once, of the source.
+    let (source, sighting) = match (severity, absent, resting_on(Basis::Schema)) {
+        (Severity::Note, Some(absent), _) if !is_invented => (absent, sighting.variant("absent").self_evident()),
+        (Severity::Warning, _, Some(generated)) => (generated, sighting.variant("generated")),
+        _ => return sighting,
+    };
+    Sighting { finding: Finding { subject: source.source.clone(), ..sighting.finding }, ..sighting }
 }
 
 fn looping(play: &Play) -> Option<Sighting> {

@@ -2,10 +2,13 @@
 
 use super::*;
 
-async fn conforms(example: &str) {
-    let file = format!("{}/examples/{example}/scenarios.toml", env!("CARGO_MANIFEST_DIR"));
-    let scenarios = std::fs::read_to_string(&file).unwrap();
-    let report = check(guest(example)).effort(4000).scenarios(file, scenarios).run().await.unwrap();
+async fn conforms(example: &str, more_files: &[&str]) {
+    let mut check = check(guest(example)).effort(4000);
+    for name in ["scenarios.toml"].iter().chain(more_files) {
+        let file = format!("{}/examples/{example}/{name}", env!("CARGO_MANIFEST_DIR"));
+        check = check.scenarios(&file, std::fs::read_to_string(&file).unwrap());
+    }
+    let report = check.run().await.unwrap();
     assert!(report.passed(), "{report}");
     let json = json!(report);
     assert!(column(&json["scenarios"], "/result").iter().all(|result| result == "passed"), "{report}");
@@ -14,20 +17,25 @@ async fn conforms(example: &str) {
 
 #[tokio::test]
 async fn appointment_conforms() {
-    conforms("appointment").await;
+    conforms("appointment", &[]).await;
 }
 
 #[tokio::test]
 async fn counter_conforms() {
-    conforms("counter").await;
+    conforms("counter", &[]).await;
+}
+
+#[tokio::test]
+async fn inbox_agent_conforms() {
+    conforms("inbox-agent", &[]).await;
 }
 
 #[tokio::test]
 async fn invoice_conforms() {
-    conforms("invoice").await;
+    conforms("invoice", &["drafting.toml"]).await;
 }
 
 #[tokio::test]
 async fn refund_conforms() {
-    conforms("refund").await;
+    conforms("refund", &[]).await;
 }

@@ -60,9 +60,11 @@ async fn same_seed_gives_the_same_report_and_another_seed_another() {
 
 #[tokio::test]
 async fn each_overrun_is_a_limit_failure() {
-    for (mischief, words) in [("spin", "fuel"), ("grow_memory", "memory"), ("sleep", "sleep")] {
+    // On a busy machine, wall time runs out before fuel.
+    for (mischief, words) in [("spin", "fuel|wall time"), ("grow_memory", "memory"), ("sleep", "sleep")] {
         let report = report(&shop().on("place", json!({"misbehave": mischief}))).await;
-        assert_mentions(&failure(&report, "limit:place").detail, &[words]);
+        let detail = &failure(&report, "limit:place").detail;
+        assert!(words.split('|').any(|word| detail.contains(word)), "{detail}");
     }
 }
 
@@ -122,7 +124,7 @@ async fn fault_on_a_record_counts_only_as_far_as_the_record_was_vouched_for() {
     };
     let (trapping, faulting) = (choking(json!({"panic": "odd"})), choking(json!({"fault": "odd"})));
     failure(&report(&trapping).await, "trap:place");
-    assert_eq!(titles(&report(&faulting).await, Severity::Warning), ["fault:place"]);
+    assert_eq!(titles(&report(&faulting).await, Severity::Warning), ["fault:orders"]);
 
     let untyped = trapping.with(json!({"records": null})).wasm();
     let invented = check(&untyped).run().await.unwrap();

@@ -72,6 +72,10 @@ async fn success_that_a_person_vouches_for_has_no_response_to_rely_on() {
 async fn sending_a_stale_request_again_without_reading_defeats_the_gate() {
     let report = report(&shop().on("effect:send:stale", json!({"effects": [mail()]}))).await;
     assert_mentions(&failure(&report, "changed_evidence:send").detail, &["`orders` changed", "without reading"]);
+
+    let elsewhere = shop().with(json!({"sources": ["orders", "stock"], "records": {"stock": {"const": 1}}}));
+    let elsewhere = elsewhere.on("effect:send:stale", placing(json!({"reads": [{"source": "stock"}]})));
+    warns(&elsewhere, "changed_evidence:send").await;
 }
 
 #[tokio::test]

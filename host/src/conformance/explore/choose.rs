@@ -13,8 +13,15 @@ use crate::conformance::{
 };
 
 const PAUSES: [Span; 3] = [Span::minutes(10), Span::hours(5), Span::days(2)];
-const MOODS: [Behaves; 6] =
-    [Behaves::Apply, Behaves::Pause, Behaves::Pause, Behaves::Reject, Behaves::Down, Behaves::LoseAnswer];
+const MOODS: [Behaves; 7] = [
+    Behaves::Apply,
+    Behaves::Pause,
+    Behaves::Pause,
+    Behaves::Reject,
+    Behaves::Down,
+    Behaves::LoseAnswer,
+    Behaves::LoseRequest,
+];
 
 #[derive(Clone, Copy)]
 enum Choice {
@@ -121,7 +128,9 @@ impl Explorer<'_> {
                 act.at = Some(now + Span::days(1));
             }
             "complete" => act.answer = self.output(play, kind),
-            "resolve" => act.applied = Some(self.random.random()),
+            "resolve" => {
+                act.applied = Some(play.applied().any(|request| Some(&request.effect) == task.effect.as_ref()))
+            }
             _ => {}
         }
         Some(Move::Act(act))
@@ -192,12 +201,16 @@ fn nested(record: Tree) -> Tree {
     record
 }
 
-/// A record with no schema to go by: a sample with one member changed, or any value for each field that was read.
+/// A record with no schema to go by: a sample with another flag or number, or any value for each field read.
 fn invent(dice: &mut Dice<'_>, sample: Option<Tree>, fields: &[String]) -> Tree {
     if let Some(Tree::Object(mut members)) = sample {
         let name = dice.pick(&Vec::from_iter(members.keys().cloned())).unwrap_or_default();
-        members.entry(name.clone()).and_modify(|member| {
-            *member = if let Tree::Bool(truth) = member { Tree::Bool(!*truth) } else { dice.anything(&name) };
+        members.entry(name).and_modify(|member| {
+            *member = match &*member {
+                Tree::Bool(truth) => Tree::Bool(!truth),
+                Tree::Number(_) => Tree::Number(dice.pick(&["0", "1", "1000000"]).unwrap_or_default().into()),
+                other => other.clone(),
+            };
         });
         return Tree::Object(members);
     }

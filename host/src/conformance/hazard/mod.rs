@@ -8,7 +8,7 @@ mod signs;
 use std::collections::BTreeMap;
 
 pub use signs::sightings;
-use stateward_rules::{Definition, Effect, HUMAN, Span, Status, world::Handling};
+use stateward_rules::{Definition, Edge, Effect, HUMAN, Span, Status, is_host_event, world::Handling};
 
 use super::{
     explore::Explorer,
@@ -26,7 +26,10 @@ const AFTERMATH: usize = 3;
 type Obstacle = fn(&Definition) -> Option<&'static str>;
 
 const HAZARDS: [(Code, Obstacle); 7] = [
-    (Code::Duplicate, lacks_effects),
+    (Code::Duplicate, |it| {
+        let is_harmless = |edge: &Edge| is_host_event(&edge.on) || edge.effects.is_empty();
+        it.edges.iter().all(is_harmless).then_some("no sender's event declares an effect")
+    }),
     (Code::Cancellation, lacks_effects),
     (Code::LostAnswer, lacks_effects),
     (Code::ChangedEvidence, |it| lacks_effects(it).or(it.sources.is_empty().then_some("it reads no source"))),
@@ -34,7 +37,7 @@ const HAZARDS: [(Code, Obstacle); 7] = [
         it.effects.values().all(|kind| kind.approval.is_none()).then_some("nothing needs approval")
     }),
     (Code::AbsentOwner, |it| it.effects.values().all(|kind| kind.connector != HUMAN).then_some("it has no handoff")),
-    (Code::NewRevision, lacks_effects),
+    (Code::NewRevision, |it| lacks_effects(it).or(it.revised_by.is_empty().then_some("it has no `revised_by`"))),
 ];
 
 fn lacks_effects(definition: &Definition) -> Option<&'static str> {
@@ -62,7 +65,7 @@ pub fn replay(explorer: &mut Explorer<'_>, effort: u64) -> Vec<HazardResult> {
     let result = |(code, obstacle): (Code, Obstacle)| HazardResult {
         name: code.as_str(),
         replayed: counts.get(code.as_str()).copied().unwrap_or(0),
-        not_applicable: obstacle(&definition),
+        not_applicable: obstacle(&definition).filter(|_| !counts.contains_key(code.as_str())),
     };
     HAZARDS.map(result).into()
 }
@@ -87,7 +90,8 @@ impl Drill<'_, '_> {
         if let Some(queued) = self.queued() {
             self.expired_approval(&queued);
             self.changed_evidence(&queued);
-            self.interruptions(&queued);
+            self.expiry(&queued);
+            self.interruptions(&queued, DRAWS);
         }
     }
 
@@ -110,6 +114,12 @@ impl Drill<'_, '_> {
         self.sent(declared).map(drop)
     }
 
+    /// Nor is this.
+    fn expiry(&mut self, queued: &Play) -> Option<()> {
+        let expired = self.go(queued, &queued.wait_until(self.effect(queued)?.options.expires_at?))?;
+        self.release(&expired)
+    }
+
     fn lost_answer(&mut self) -> Option<()> {
         let rules =
             self.before.definition().effects.get(&self.kind).filter(|_| !self.connector.starts_with("host:"))?;
@@ -121,6 +131,10 @@ impl Drill<'_, '_> {
                 self.count(Code::LostAnswer);
             }
             self.aftermath(in_doubt.clone());
+            // The lookup then finds a success that the workflow has moved on from.
+            if offers == Offers::Lookup && self.effect(&in_doubt).is_some_and(|it| it.status.is_in_doubt()) {
+                self.interruptions(&in_doubt, 1);
+            }
             let on = Some(self.kind.clone());
             self.go(&in_doubt, &Move::Act(Act { action: "resolve", on, applied: Some(true), ..Act::default() }));
         }
@@ -163,12 +177,12 @@ impl Drill<'_, '_> {
         Some(())
     }
 
-    /// Sends every event that can come while the effect is queued. Which hazard that is shows in what it does.
-    fn interruptions(&mut self, queued: &Play) {
+    /// Sends every event that can come while the effect is open. Which hazard that is shows in what it does.
+    fn interruptions(&mut self, queued: &Play, draws: usize) {
         let (definition, was) = (queued.definition().clone(), queued.world.instance());
         for event in definition.sendable(&was.state) {
             let mut tried = Vec::new();
-            for _ in 0..DRAWS {
+            for _ in 0..draws {
                 let Some(send) = self.explorer.event(queued, event).filter(|send| !tried.contains(send)) else {
                     continue;
                 };

@@ -4,7 +4,7 @@
 //! A sign is a failure only if no sensible workflow could mean it.
 
 use stateward_rules::{
-    Cause, Effect, HUMAN, Happening, Json, Origin, Status, is_host_event,
+    Cause, Effect, HUMAN, Happening, Json, Origin, Read, Status, is_host_event,
     json::Tree,
     name::{clip, quote},
     world::{Ending, Handling, Occurrence, Request, Run},
@@ -75,6 +75,11 @@ impl<'a> Sent<'a> {
         let earlier = self.play.applied().take_while(|other| other.effect != self.request.effect);
         let earlier = earlier.filter(|other| self.is_same(other)).last()?;
         let (kind, run) = (quote(self.kind()), self.declared.1);
+        // A person who wrongly says that it was not applied is no fault of the guest's.
+        let is_denied = |it: &Effect| !it.status.is_open() && it.status != Status::Succeeded;
+        if self.play.world.effect(&earlier.effect).is_some_and(is_denied) {
+            return None;
+        }
         if !earlier.answered && self.is_sent_less_without_loss() {
             let detail = format!(
                 "after a lost answer, {} declares {kind} anew, and the provider applies the same request twice; \
@@ -198,24 +203,27 @@ fn revived(play: &Play, effect: &Effect, run: &Run) -> Option<Sighting> {
     let ended = play.world.effect(ended).filter(|ended| ended.rules.connector == effect.rules.connector)?;
     let reason = ended.reason.as_ref().filter(|_| play.world.payload(&ended.id) == play.world.payload(&effect.id))?;
     let (event, kind) = (quote(&run.event.event_type), quote(&effect.identity.kind));
-    let (code, detail) = match reason.code {
-        Cause::EvidenceChanged => {
+    let (severity, code, detail) = match reason.code {
+        // A person is shown the facts as they are, whatever the step read.
+        Cause::EvidenceChanged if effect.rules.connector != HUMAN => {
             let changed = ended.evidence.iter().find(|piece| reason.detail.starts_with(&format!("{piece} changed")))?;
-            let reads_again = |read: &stateward_rules::Read| read.source == changed.source;
+            let reads_again = |read: &Read| read.source == changed.source;
             let is_fresh = run.reply.evidence.iter().any(|piece| piece.source == changed.source)
                 || effect.options.attach.iter().flatten().any(reads_again);
             let source = quote(&changed.source);
             let detail = format!("{source} changed, and {event} declares the same {kind} again without reading it");
-            (!is_fresh).then_some((Code::ChangedEvidence, detail))?
+            // One that reads something else may have found that this source has no bearing on it.
+            let is_blind = run.reply.evidence.is_empty() && effect.options.attach.is_none();
+            (!is_fresh).then_some((if is_blind { Failure } else { Warning }, Code::ChangedEvidence, detail))?
         }
         Cause::ApprovalExpired | Cause::ApprovalDenied if effect.rules.approval.is_none() => {
             let detail =
                 format!("{event} sends the same request as {kind}, which needs no approval: {}", reason.detail);
-            (Code::ExpiredApproval, detail)
+            (Failure, Code::ExpiredApproval, detail)
         }
         _ => return None,
     };
-    Some(Sighting::new(Failure, code, &ended.identity.kind, detail))
+    Some(Sighting::new(severity, code, &ended.identity.kind, detail))
 }
 
 /// The guest takes an assignment for an acceptance.

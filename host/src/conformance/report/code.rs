@@ -32,13 +32,14 @@ pub enum Code {
 
 impl Code {
     /// Those that can be warnings, and the one failure that a workflow may have a use for.
-    pub const ALLOWABLE: [Self; 13] = [
+    pub const ALLOWABLE: [Self; 14] = [
         Self::Fault,
         Self::Nondeterministic,
         Self::UnhandledEnding,
         Self::DeadEnd,
         Self::Duplicate,
         Self::Cancellation,
+        Self::ChangedEvidence,
         Self::AbsentOwner,
         Self::NewRevision,
         Self::NoEvidence,

@@ -32,7 +32,7 @@ pub struct Item<'a> {
 
 /// Parses `text`, and hands its top table to `read`.
 pub fn parse<T>(text: &str, read: impl FnOnce(Item<'_>) -> Result<T>) -> Result<T> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let line_starts = Vec::from_iter([0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)));
     let table = DeTable::parse(&text).map_err(|error| {
         let line = line_at(&line_starts, error.span().map_or(0, |span| span.start));
