@@ -1,0 +1,5 @@
+// Stateward workflows in TypeScript. The definition is derived from the handlers, and its schemas from Zod's.
+
+export { effect, event, handoff, prompt, source, timer } from "./parts.ts";
+export { days, Fault, hours, minutes, Refusal, type Step, seconds } from "./step.ts";
+export { type Handler, Workflow } from "./workflow.ts";

@@ -1,0 +1,106 @@
+// What a workflow names: events, timers, sources and kinds of effect.
+
+import * as z from "zod";
+
+export type Members = Record<string, unknown>;
+
+/** What an edge is taken on, and the data that its handler gets. */
+export interface Trigger<T> {
+  readonly type: string;
+  readonly data: z.ZodType<T>;
+  /** Its entry under `events`. The host's own events have none. */
+  readonly entry?: Members;
+}
+
+export interface Timer extends Trigger<unknown> {
+  readonly name: string;
+}
+
+export interface Source<T> {
+  readonly name: string;
+  readonly record: z.ZodType<T>;
+  /** The members that are read. No other can make an effect stale. */
+  readonly fields: string[];
+}
+
+export interface Ending<R> {
+  id: string;
+  label: string;
+  revision: number;
+  reason?: string | null | undefined;
+  response: R;
+}
+
+export interface Kind<P, R = unknown> {
+  readonly name: string;
+  readonly payload: z.ZodType<P>;
+  /** Its entry under `effects`. */
+  readonly entry: Members;
+  readonly succeeded: Trigger<Ending<R>>;
+  readonly failed: Trigger<Ending<unknown>>;
+  readonly stale: Trigger<Ending<unknown>>;
+  readonly cancelled: Trigger<Ending<unknown>>;
+}
+
+export const schemaOf = (type: z.ZodType): Members => z.toJSONSchema(type, { io: "input" });
+
+/** An event from a sender. An object with no required member may also come without data. */
+export function event<T>(type: string, data: z.ZodType<T>, rules: { early?: "hold"; retain?: true } = {}): Trigger<T> {
+  const schema = schemaOf(data);
+  if (schema.type !== "object" || schema.required) return { type, data, entry: { ...rules, schema } };
+  const entry = { ...rules, schema: { ...schema, type: ["object", "null"] } };
+  return { type, data: z.preprocess((given) => given ?? {}, data), entry };
+}
+
+export function timer(name: string): Timer {
+  return { name, type: `timer:${name}`, data: z.unknown() };
+}
+
+/** A source, and what the workflow needs of its records. */
+export function source<T>(name: string, record: z.ZodType<T> & { shape: object }): Source<T> {
+  return { name, record, fields: Object.keys(record.shape) };
+}
+
+/** A kind of effect. With `output`, the host holds the provider's answer to it. */
+export function effect<P, R = unknown>(
+  name: string,
+  connector: string,
+  payload: z.ZodType<P>,
+  output?: z.ZodType<R>,
+): Kind<P, R> {
+  const ending = <T>(status: string, response: z.ZodType<T>) => {
+    const about = { id: z.string(), label: z.string(), revision: z.number(), reason: z.string().nullish() };
+    return { type: `effect:${name}:${status}`, data: z.object({ ...about, response }) as z.ZodType<Ending<T>> };
+  };
+  return {
+    name,
+    payload,
+    entry: { connector, schema: schemaOf(payload), output: output && schemaOf(output) },
+    succeeded: ending("succeeded", output ?? z.any()),
+    failed: ending("failed", z.unknown()),
+    stale: ending("stale", z.unknown()),
+    cancelled: ending("cancelled", z.unknown()),
+  };
+}
+
+/** A question for a model. Its answer is the `response` of `succeeded`. */
+export function prompt<R>(name: string, answer: z.ZodType<R>, connector = "model") {
+  return effect(name, connector, z.object({ instructions: z.string(), input: z.unknown().optional() }), answer);
+}
+
+/** An effect that opens a task for a person, and the events of its progress. */
+export function handoff(name: string) {
+  const text = z.string().optional();
+  const payload = z.object({ question: z.string(), requested_at: text, owner: text, accept_within: text });
+  const about = { id: z.string(), label: z.string(), revision: z.number() };
+  const data = z.object({ ...about, owner: text.nullable(), at: text.nullable(), answer: z.unknown() });
+  const task = (status: string) => ({ type: `task:${name}:${status}`, data });
+  return {
+    ...effect(name, "host:human", payload),
+    assigned: task("assigned"),
+    accepted: task("accepted"),
+    declined: task("declined"),
+    overdue: task("overdue"),
+    completed: task("completed"),
+  };
+}
