@@ -5,6 +5,7 @@ pub mod harness;
 
 mod agents;
 mod api;
+mod authoring;
 mod bad_input;
 mod blocking;
 mod cli;

@@ -45,7 +45,9 @@ def fuzz(operation, mode, session, statuses):
     def attempt(case):
         if next(turns):
             case.path_parameters.update(real_names(operation))
-        response = case.call(base_url=URL.rpartition("/")[0], session=session, headers={"Authorization": f"Bearer {TOKEN}"})
+        response = case.call(
+            base_url=URL.rpartition("/")[0], session=session, headers={"Authorization": f"Bearer {TOKEN}"}
+        )
         statuses[response.status_code] += 1
         case.validate_response(response, checks=CHECKS)
 

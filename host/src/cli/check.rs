@@ -14,7 +14,7 @@ use stateward_rules::{Json, Limits};
 use super::{Exit, Failure, Page, Result, input, terminal};
 
 /// Used if it is in the current folder, and no other is named.
-const USUAL_SCENARIOS: &str = "scenarios.toml";
+pub const USUAL_SCENARIOS: &str = "scenarios.toml";
 /// How many compiled components the cache keeps. A large one takes 40 MiB.
 const MOST_CACHED: usize = 16;
 

@@ -118,7 +118,7 @@ impl Client {
                 list.items.extend(page.items);
                 list.next = page.next;
                 if list.next.is_none() || list.items.len() >= most {
-                    return Ok(());
+                    return Result::Ok(());
                 }
                 progress.relabel(&format!("Reading: {} so far", list.items.len()));
             }

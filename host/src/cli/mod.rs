@@ -1,16 +1,20 @@
-//! The command line. `serve` runs a host, `backup` and `copy` work on its files, `check` needs none, and the rest are
-//! clients of the API. A client command returns a report or a failure, and this module prints it.
+//! The command line. `new`, `build`, `check` and `dev` are for a workflow's author, `serve` runs a host, `backup` and
+//! `copy` work on its files, and the rest are clients of the API. A command returns a report or a failure, and this
+//! module prints it.
 
 mod apply;
 mod check;
 mod client;
 mod clock;
 mod deploy;
+mod dev;
 mod failure;
 mod graph;
 mod history;
 mod input;
+mod new;
 mod page;
+mod project;
 mod route;
 mod secret;
 mod send;
@@ -53,9 +57,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Serve(serve::Serve),
+    /// Make a project with a small workflow, its tests and its configuration
+    New(new::New),
+    /// Build the project in this folder into build/NAME.wasm
+    Build,
     /// Find what would go wrong with a workflow, and run its scenarios; needs no host
     Check(check::Check),
+    /// Build, check and run the project in this folder on a throw-away host, again on each save
+    Dev(dev::Dev),
+    Serve(serve::Serve),
     Backup(storage::Backup),
     Copy(storage::CopyToPostgres),
     #[command(flatten)]
@@ -110,6 +120,9 @@ pub async fn run() -> ExitCode {
     };
     let print = |report: Report| terminal::print(&if settings.json { Page::json(&report.json) } else { report.page });
     let outcome = match command {
+        Command::New(new) => new.run().and_then(print),
+        Command::Build => project::build().await.and_then(print),
+        Command::Dev(dev) => dev.run(&settings).await,
         Command::Serve(serve) => {
             serve::run(serve).await.map_err(|error| Failure::new(Exit::Refused, format!("{error:#}")))
         }

@@ -41,7 +41,7 @@ pub struct Serve {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Clock {
+pub enum Clock {
     Real,
     Manual,
 }
@@ -89,7 +89,7 @@ fn allow_many_files() {
 
 /// Listens from the moment it is called, so that a signal during start-up is not fatal.
 #[cfg(unix)]
-fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
@@ -102,6 +102,6 @@ fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(not(unix))]
-fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -9,7 +9,7 @@ use url::{Host, Url};
 
 use super::{Exit, Failure, Result};
 
-const ROOT_TOKEN_FILE: &str = "stateward-data/root-token";
+pub const ROOT_TOKEN_FILE: &str = "stateward-data/root-token";
 
 #[derive(Args)]
 #[command(next_help_heading = "Client settings")]
@@ -73,7 +73,7 @@ pub fn credential(url: &Url) -> Result<Credential> {
     variable("STATEWARD_ROOT_TOKEN").unwrap_or_else(|| match fs::read_to_string(ROOT_TOKEN_FILE) {
         Ok(token) => Credential::new(&token, ROOT_TOKEN_FILE),
         Err(error) if error.kind() == ErrorKind::NotFound => Err(missing().hint(format!(
-            "set STATEWARD_TOKEN, or work in the folder where `stateward serve` made {ROOT_TOKEN_FILE}"
+            "set STATEWARD_TOKEN, or work in the folder where `stateward serve` or `dev` made {ROOT_TOKEN_FILE}"
         ))),
         Err(error) => Err(missing().hint(format!("set STATEWARD_TOKEN; {ROOT_TOKEN_FILE} cannot be read: {error}"))),
     })

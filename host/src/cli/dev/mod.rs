@@ -1,0 +1,199 @@
+//! `stateward dev`: builds, checks and deploys on each save, to a host that lasts as long as the command.
+
+mod facts;
+mod narrator;
+mod stand_in;
+mod token;
+mod watch;
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use clap::Args;
+use stateward::{Host, Tenant, conformance};
+use stateward_rules::name::quote;
+use tokio::net::TcpListener;
+
+use self::{facts::Facts, narrator::Narrator, stand_in::StandIn, watch::Watch};
+use super::{
+    Exit, Failure, Page, Result, Settings,
+    check::{self, USUAL_SCENARIOS},
+    input,
+    project::Project,
+    serve::{self, Clock},
+    telemetry::setting,
+    terminal,
+};
+
+const USUAL_FACTS: &str = "facts.json";
+
+#[derive(Args)]
+pub struct Dev {
+    /// The loopback address to listen on; with port 0 one is chosen
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7070")]
+    listen: SocketAddr,
+    /// The records and answers that stand in for sources and providers [default: facts.json, if it is there]
+    #[arg(long, value_name = "FILE")]
+    facts: Option<PathBuf>,
+    /// With `manual`, workflow time moves only through `stateward clock`
+    #[arg(long, value_enum, default_value_t = Clock::Manual)]
+    clock: Clock,
+    /// How far each check explores; a fifth of what `stateward check` does
+    #[arg(long, default_value_t = 2_000, value_parser = clap::value_parser!(u64).range(100..))]
+    effort: u64,
+}
+
+/// What each save goes through.
+struct Pipeline {
+    tenant: Tenant,
+    stand_in: Arc<StandIn>,
+    effort: u64,
+    /// The last version that passed.
+    running: Option<u32>,
+}
+
+impl Dev {
+    pub async fn run(self, settings: &Settings) -> Result<()> {
+        self.check_usage(settings)?;
+        let facts = Facts::open(self.facts.clone().unwrap_or_else(|| USUAL_FACTS.into()), self.facts.is_some())?;
+        let watch = Watch::start(facts.path())?;
+        let stop = serve::stop_signal().map_err(failed)?;
+        let listener = TcpListener::bind(self.listen).await.map_err(|error| {
+            failed(format!("cannot listen on {}: {error}", self.listen))
+                .hint("stop the host that is there, or choose another address with --listen")
+        })?;
+        let data_dir = tempfile::Builder::new().prefix("stateward-dev-").tempdir().map_err(failed)?;
+        let host = self.start_host(data_dir.path()).await?;
+
+        let outcome = tokio::select! {
+            outcome = self.work(&host, settings, listener, Arc::new(facts), watch) => outcome,
+            () = stop => Ok(()),
+        };
+        host.shutdown().await;
+        outcome
+    }
+
+    /// What no later save could mend.
+    fn check_usage(&self, settings: &Settings) -> Result<()> {
+        if settings.json {
+            return Err(Failure::usage("`dev` has no JSON output").hint("a program can follow the host's /v1/feed"));
+        }
+        if !self.listen.ip().is_loopback() {
+            return Err(Failure::usage(format!("`dev` listens only on loopback, and {} is not", self.listen.ip()))
+                .hint("for other machines, use `stateward serve`"));
+        }
+        Project::here()?.language.require_toolchain()
+    }
+
+    async fn start_host(&self, data_dir: &Path) -> Result<Host> {
+        let builder = Host::builder(data_dir).root_token(token::root()?).manual_clock(self.clock == Clock::Manual);
+        let builder = builder.allow_egress("127.0.0.0/8").allow_egress("::1/128");
+        // With the check's cache, each version is compiled once.
+        Ok(check::cache().into_iter().fold(builder, |builder, cache| builder.artifact_dir(cache)).start().await?)
+    }
+
+    async fn work(
+        &self,
+        host: &Host,
+        settings: &Settings,
+        listener: TcpListener,
+        facts: Arc<Facts>,
+        mut watch: Watch,
+    ) -> Result<()> {
+        let tenant = host.tenant(&settings.tenant);
+        tenant.put(None).await?;
+        let narrator = Arc::new(Narrator::new(host.clone()));
+        let (stand_in, standing_in) = StandIn::start(tenant.clone(), facts.clone(), narrator.clone()).await?;
+        greet(listener.local_addr().map_err(failed)?, settings);
+
+        let mut pipeline = Pipeline { tenant, stand_in, effort: self.effort, running: None };
+        let saves = async {
+            let mut has_changed = true;
+            loop {
+                facts.store_notes(&pipeline.tenant).await;
+                if has_changed {
+                    pipeline.run().await;
+                }
+                has_changed = watch.next().await;
+            }
+        };
+        tokio::select! {
+            () = host.http().serve(listener, std::future::pending()) => Ok(()),
+            () = standing_in => Ok(()),
+            () = saves => Ok(()),
+            outcome = narrator.follow() => outcome,
+        }
+    }
+}
+
+impl Pipeline {
+    async fn run(&mut self) {
+        let Err(failure) = self.deploy().await else { return };
+        terminal::tell(&failure.page());
+        match self.running {
+            Some(version) => say(format!("Version {version} keeps running. Save to try again.")),
+            None => say("Nothing is deployed. Save to try again."),
+        }
+    }
+
+    async fn deploy(&mut self) -> Result<()> {
+        let project = Project::here()?;
+        say(format!("Building {}.", quote(&project.name)));
+        let component = project.build().await?;
+        self.check(&component).await?;
+
+        let workflow = self.tenant.workflow(&project.name);
+        let version = workflow.deploy(component).await.map_err(|error| match error.code() {
+            "would_strand" => Failure::from(error).hint("or start `stateward dev` again, which forgets every instance"),
+            _ => error.into(),
+        })?;
+        self.running = Some(version.version);
+        self.stand_in.cover(&workflow).await?;
+        terminal::warn(&workflow.get().await?.warnings);
+        say(format!("Version {} of {} passed its check and is active.", version.version, quote(&project.name)));
+        Ok(())
+    }
+
+    async fn check(&self, component: &[u8]) -> Result<()> {
+        let (mut suite, scenarios) =
+            (conformance::Check::new(component).effort(self.effort), Path::new(USUAL_SCENARIOS));
+        if scenarios.exists() {
+            suite = suite.scenarios(USUAL_SCENARIOS, input::text(scenarios)?);
+        }
+        let report = check::run(suite).await?;
+        // Notes would be the same on every save.
+        for finding in report.findings().iter().filter(|finding| finding.severity != conformance::Severity::Note) {
+            terminal::tell(Page::new().block(&finding.to_string()));
+        }
+        if report.passed() { Ok(()) } else { Err(failed("the check failed")) }
+    }
+}
+
+/// Says where the host is, and what keeps a command in another terminal from finding it.
+fn greet(address: SocketAddr, settings: &Settings) {
+    say(format!("listening on http://{address}"));
+    say("In another terminal in this folder, use `stateward send`, `show`, `tasks` and `clock`.");
+    if !settings.url().is_ok_and(|url| url.as_str() == format!("http://{address}/")) {
+        say(format!("There, first run: export STATEWARD_URL=http://{address}"));
+    }
+    if setting("STATEWARD_TOKEN").is_some() {
+        say("There, first run: unset STATEWARD_TOKEN");
+    }
+}
+
+fn say(line: impl AsRef<str>) {
+    terminal::print(&Page::of(line)).ok();
+}
+
+fn failed(error: impl ToString) -> Failure {
+    Failure::new(Exit::Refused, error.to_string())
+}
+
+impl From<stateward::Error> for Failure {
+    fn from(error: stateward::Error) -> Self {
+        failed(error.detail()).with_problems(error.problems().to_vec())
+    }
+}

@@ -1,0 +1,41 @@
+// Uses what the invoice and the template do not: data, refusals, handoffs, withdrawals and a cleared timer.
+
+import * as z from "zod";
+import { event, handoff, hours, Refusal, timer, Workflow } from "#stateward";
+
+type State = "idle" | "asked" | "taken";
+const Data = z.object({ topics: z.array(z.string()), owner: z.string().nullish() });
+
+const ask = event("ask", z.object({ topic: z.string().max(20), owner: z.string().optional() }));
+const nag = timer("nag");
+const help = handoff("help");
+
+export const workflow = new Workflow<State, z.infer<typeof Data>>("idle", { type: Data, initial: { topics: [] } })
+  .with({ revised_by: ["/topics"] })
+  .effect(help, "*")
+  .edge(["idle"], ask, ["asked"], {
+    effects: [help],
+    decide(step, { topic, owner }) {
+      if (topic === "nothing") throw new Refusal("ask about something");
+      if (topic === "bugs") throw new Error("a bug in the handler");
+      console.log("asked about", topic);
+      step.data.topics.push(topic);
+      step.declare(help, topic, { question: topic, owner });
+      step.setTimer(nag, step.now + hours(1));
+      return "asked";
+    },
+  })
+  .goto(["asked"], nag, "asked")
+  .edge(["asked"], event("drop", z.object({})), ["idle"], {
+    decide(step) {
+      for (const effect of step.openEffects) step.withdraw(effect);
+      step.clearTimer(nag);
+      return "idle";
+    },
+  })
+  .edge(["asked"], help.accepted, ["taken"], {
+    decide(step, { owner }) {
+      step.data.owner = owner;
+      return "taken";
+    },
+  });
