@@ -11,6 +11,7 @@ mod blocking;
 mod cli;
 mod cluster;
 mod conformance;
+mod console;
 mod deduplication;
 mod drafting;
 mod dry_runs;
