@@ -2,11 +2,13 @@
 
 import json
 import sys
+from collections.abc import Iterable
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
 
-def texts(attributes):
+def texts(attributes: Iterable[KeyValue]) -> dict[str, str]:
     return {attribute.key: attribute.value.string_value for attribute in attributes}
 
 

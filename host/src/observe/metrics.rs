@@ -57,6 +57,9 @@ impl Default for Metrics {
         for status in Status::ALL.iter().filter(|status| !status.is_open()) {
             drop(metrics.endings.get_or_create(&[("status", status.as_str())]));
         }
+        for status in [200, 500, 503] {
+            drop(metrics.responses.get_or_create(&[("status", status)]));
+        }
         metrics
     }
 }

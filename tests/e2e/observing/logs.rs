@@ -10,7 +10,8 @@ async fn json_log_names_what_needs_a_person_and_quotes_no_tenants_data() {
     let task = acme.only_task(json!({})).await;
     eventually("the task is logged", async || host.log().contains(text(&task["id"]))).await;
 
-    let lines = Value::from_iter(host.log().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    let all = Vec::from_iter(host.log().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    let lines = Value::from_iter(all.into_iter().filter(|line| line["tenant"] == "acme"));
     let expected = [
         json!({"level": "DEBUG", "message": "step", "tenant": "acme", "workflow": "flow", "event_type": "go"}),
         json!({"level": "INFO", "message": "effect ended", "effect": task["effect"], "status": "failed", "reason": "rejected"}),

@@ -27,7 +27,8 @@ async fn one_trace_runs_from_the_event_to_the_provider_across_a_restart() {
     .await
     .ok();
     host.stop().await;
-    host.restart_after("1h").await;
+    host.restart().await;
+    host.advance("1h").await;
     order.until_items("history", json!([{}, {}])).await;
     host.stop().await;
 
