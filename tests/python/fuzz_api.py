@@ -15,22 +15,31 @@ import hypothesis
 import requests
 import schemathesis
 from hypothesis.configuration import set_hypothesis_home_dir
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
 
 URL, TOKEN, IDS = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
 NAMES = {"tenant": "acme", "workflow": "flow", "key": "1", "name": "thing"}
-CHECKS = schemathesis.checks.CHECKS.get_by_names(
-    ["not_a_server_error", "status_code_conformance", "content_type_conformance", "response_schema_conformance"]
-)
+CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
 
-def real_names(operation):
+def real_names(operation: schemathesis.APIOperation) -> dict[str, str]:
     collection = operation.path.partition("/{id}")[0].rpartition("/")[2]
     names = NAMES | {"id": IDS.get(collection)}
     return {name: value for name, value in names.items() if f"{{{name}}}" in operation.path}
 
 
-def fuzz(operation, mode, session, statuses):
+def fuzz(
+    operation: schemathesis.APIOperation,
+    mode: schemathesis.GenerationMode,
+    session: requests.Session,
+    statuses: collections.Counter[int],
+) -> None:
     turns = itertools.cycle([True, True, False])
 
     @hypothesis.settings(
@@ -42,7 +51,7 @@ def fuzz(operation, mode, session, statuses):
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(operation.as_strategy(generation_mode=mode))
-    def attempt(case):
+    def attempt(case: schemathesis.Case) -> None:
         if next(turns):
             case.path_parameters.update(real_names(operation))
         response = case.call(
@@ -54,7 +63,7 @@ def fuzz(operation, mode, session, statuses):
     attempt()
 
 
-def main():
+def main() -> None:
     session, statuses = requests.Session(), collections.Counter()
     session.trust_env = False
     schema = schemathesis.openapi.from_dict(session.get(URL).json())

@@ -13,6 +13,9 @@ use crate::{
     store::{COMMON, Edit, encode},
 };
 
+/// A tenant with more steps or instances than this takes long to weigh.
+const LARGE: u64 = 100_000;
+
 /// A handle on one tenant. It checks no roles: whoever holds it may do everything.
 #[derive(Clone)]
 pub struct Tenant {
@@ -51,7 +54,8 @@ pub struct UsageView {
     pub output_tokens: u64,
     /// Instances stored.
     pub instances: u64,
-    /// The bytes of its records and components, without the database's own overhead.
+    /// The bytes of its records and components, without the database's own overhead. Past 100,000 steps, it may
+    /// be ten minutes old.
     pub storage_bytes: u64,
 }
 
@@ -99,10 +103,11 @@ impl Tenant {
         self.engine.tidy().await
     }
 
-    /// What the tenant has used. Measuring its storage reads all its records.
+    /// What the tenant has used.
     pub async fn usage(&self) -> Result<UsageView> {
         let (config, store) = (self.config().await?, &self.engine.store);
-        let (used, (instances, storage_bytes)) = (store.usage(&self.name).await?, store.footprint(&self.name).await?);
+        let (used, instances) = (store.usage(&self.name).await?, store.instance_count(&self.name).await?);
+        let storage_bytes = store.footprint(&self.name, used.steps.max(instances) > LARGE).await?;
         let fuel = used.fuel + config.quota.unbilled_fuel.load(Ordering::Relaxed);
         Ok(UsageView {
             steps: used.steps,

@@ -56,6 +56,7 @@ use crate::Result;
 pub struct Store {
     db: Db,
     writer: Writer,
+    footprints: usage::Footprints,
 }
 
 impl Store {
@@ -69,7 +70,7 @@ impl Store {
             }
         };
         migrate::migrate(&db).await?;
-        Ok(Self { writer: Writer::start(&db), db })
+        Ok(Self { writer: Writer::start(&db), db, footprints: Default::default() })
     }
 
     /// Whether other hosts may be writing too, so that nothing cached can be trusted unchecked.

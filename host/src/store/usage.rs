@@ -1,5 +1,7 @@
 //! Metering: what commits add to a tenant's totals, and what its records weigh.
 
+use std::time::Duration;
+
 use super::{
     Store,
     sql::{Value, row, sql},
@@ -34,6 +36,18 @@ impl Usage {
     }
 }
 
+pub(super) struct Footprints {
+    weighing: tokio::sync::Mutex<()>,
+    large: moka::sync::Cache<String, u64>,
+}
+
+impl Default for Footprints {
+    fn default() -> Self {
+        let large = moka::sync::Cache::builder().time_to_live(Duration::from_secs(600)).build();
+        Self { weighing: Default::default(), large }
+    }
+}
+
 impl Store {
     pub async fn usage(&self, tenant: &str) -> Result<Usage> {
         let select = "SELECT steps, fuel, effects, attempts, input_tokens, output_tokens FROM @usage WHERE tenant = ?";
@@ -51,8 +65,30 @@ impl Store {
         Ok(sum)
     }
 
-    /// A tenant's instances, and the bytes of its records and components, without indexes. It reads them all.
-    pub async fn footprint(&self, tenant: &str) -> Result<(u64, u64)> {
+    pub async fn instance_count(&self, tenant: &str) -> Result<u64> {
+        let select = sql!("SELECT CAST(coalesce(sum(instances), 0) AS BIGINT) FROM @shelves WHERE tenant = ?", tenant);
+        self.db.row(select).await?.map_or(Ok(0), |row| row.count(0))
+    }
+
+    /// The bytes of a tenant's records and components, without indexes. Weighing reads them all, so one tenant is
+    /// weighed at a time, which leaves steps their connections, and a large one only now and then.
+    pub async fn footprint(&self, tenant: &str, is_large: bool) -> Result<u64> {
+        let recent = || self.footprints.large.get(tenant).filter(|_| is_large);
+        if let Some(bytes) = recent() {
+            return Ok(bytes);
+        }
+        let _turn = self.footprints.weighing.lock().await;
+        if let Some(bytes) = recent() {
+            return Ok(bytes);
+        }
+        let bytes = self.weigh(tenant).await?;
+        if is_large {
+            self.footprints.large.insert(tenant.to_owned(), bytes);
+        }
+        Ok(bytes)
+    }
+
+    async fn weigh(&self, tenant: &str) -> Result<u64> {
         const SIZES: [(&str, &str); 10] = [
             ("instances", "octet_length(key) + octet_length(record)"),
             ("receipts", "48 + coalesce(octet_length(answer), 0)"),
@@ -65,16 +101,11 @@ impl Store {
             ("resources", "octet_length(record)"),
             ("versions", "(SELECT size FROM @components c WHERE c.digest = t.digest)"),
         ];
-        let (mut instances, mut bytes) = (0, 0);
+        let mut bytes = 0;
         for (table, size) in SIZES {
-            let select = sql!(
-                format!("SELECT count(*), CAST(coalesce(sum({size}), 0) AS BIGINT) FROM @{table} t WHERE tenant = ?"),
-                tenant
-            );
-            let Some(row) = self.db.row(select).await? else { continue };
-            instances += if table == "instances" { row.count(0)? } else { 0 };
-            bytes += row.count(1)?;
+            let select = format!("SELECT CAST(coalesce(sum({size}), 0) AS BIGINT) FROM @{table} t WHERE tenant = ?");
+            bytes += self.db.row(sql!(select, tenant)).await?.map_or(Ok(0), |row| row.count(0))?;
         }
-        Ok((instances, bytes))
+        Ok(bytes)
     }
 }

@@ -52,7 +52,11 @@ async fn schemathesis_finds_no_server_error_and_no_undocumented_answer() {
     let ids = json!({"effects": effects[0]["id"], "events": "first", "tokens": token["id"], "tasks": acme.only_task(json!({})).await["id"]});
 
     let mut fuzz = python.script("fuzz_api.py");
-    let fuzzed = fuzz.args([&format!("http://{}/openapi.json", host.address()), host.token(), &ids.to_string()]).output().await.unwrap();
+    let fuzzed = fuzz
+        .args([&format!("http://{}/openapi.json", host.address()), host.token(), &ids.to_string()])
+        .output()
+        .await
+        .unwrap();
     let said = String::from_utf8_lossy(&fuzzed.stdout) + String::from_utf8_lossy(&fuzzed.stderr);
     assert!(fuzzed.status.success(), "{said}");
     println!("{said}");
