@@ -24,6 +24,7 @@ use super::{
     input,
     project::Project,
     serve::{self, Clock},
+    settings::ROOT_TOKEN_FILE,
     telemetry::setting,
     terminal,
 };
@@ -175,6 +176,8 @@ impl Pipeline {
 /// Says where the host is, and what keeps a command in another terminal from finding it.
 fn greet(address: SocketAddr, settings: &Settings) {
     say(format!("listening on http://{address}"));
+    let token = if setting(token::VARIABLE).is_some() { token::VARIABLE } else { ROOT_TOKEN_FILE };
+    say(format!("The console is at http://{address}/console, and its token in {token}."));
     say("In another terminal in this folder, use `stateward send`, `show`, `tasks` and `clock`.");
     if !settings.url().is_ok_and(|url| url.as_str() == format!("http://{address}/")) {
         say(format!("There, first run: export STATEWARD_URL=http://{address}"));

@@ -5,9 +5,11 @@ use std::{fs, io, io::Write, path::Path};
 use super::failed;
 use crate::cli::{Result, input, settings::ROOT_TOKEN_FILE, telemetry::setting};
 
+pub const VARIABLE: &str = "STATEWARD_ROOT_TOKEN";
+
 /// A file that is already there is used and never replaced: it may be that of a host with data.
 pub fn root() -> Result<String> {
-    if let Some(token) = setting("STATEWARD_ROOT_TOKEN") {
+    if let Some(token) = setting(VARIABLE) {
         return Ok(token);
     }
     let file = Path::new(ROOT_TOKEN_FILE);
