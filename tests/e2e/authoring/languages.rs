@@ -62,9 +62,11 @@ async fn the_invoice_behaves_as_in_rust(toolchain: Toolchain) {
             invoice.until_items("effects", Value::Array(vec![json!({"status": "succeeded"}); endings])).await;
         }
     }
-    let (sent, asked) = (mail.payloads(), model.prompts());
+    let (sent, prompts) = (mail.payloads(), model.prompts());
+    // After the first line comes the answer's schema, which each language spells in its own way.
+    let asked = Vec::from_iter(prompts.iter().map(|(_, user)| user.lines().next().unwrap()));
     assert_eq!((&sent[0], &sent[2]), (&sent[1], &sent[3]));
-    assert_eq!((&asked[0].1, &asked[2].1), (&asked[1].1, &asked[3].1));
+    assert_eq!((asked[0], asked[2]), (asked[1], asked[3]));
     assert_eq!(sent[0]["text"], "Grüße 🧾\n\nInvoice größe: 129.05 is due.");
     assert_eq!(sent[2]["text"], "Your payment is still outstanding.\n\nInvoice größe: 129.05 is due.");
     assert_eq!(twins[0].view().await["timers"], twins[1].view().await["timers"]);
