@@ -32,6 +32,8 @@ pub struct Message {
     pub id: String,
     /// The sender's address in lower case, or nothing if it is not known. Mail can forge it.
     pub from: String,
+    /// Where the sender asks for replies to go, if that is elsewhere.
+    pub reply_to: Option<String>,
     /// When it was written, if that is known.
     pub at: Option<Timestamp>,
     /// What it says, without the history that it quoted.

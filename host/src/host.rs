@@ -118,6 +118,9 @@ impl HostBuilder {
         if root_token.expose_secret().trim().is_empty() {
             return Err(Error::invalid("the root token is empty; give a long random one, or none to have one made"));
         }
+        if self.vault_key.is_none() && self.old_vault_keys.is_empty() && !self.data_dir.join("vault-key").exists() {
+            Vault::allow_new_key(&store).await?;
+        }
         let vault_key = given_or_saved(self.vault_key, &self.data_dir, "vault-key", || {
             BASE64_STANDARD.encode(rand::random::<[u8; 32]>())
         })?;
@@ -213,12 +216,12 @@ impl Host {
         self.engine.clock.advance(&self.engine.store, |_| time).await
     }
 
-    /// Whether the database answers, and the host is not shutting down.
+    /// Whether the database answers, the vault key is still its key, and the host is not shutting down.
     pub async fn ready(&self) -> Result<()> {
         if self.engine.stopping.is_cancelled() {
             Err(Error::stopping())
         } else {
-            self.engine.store.setting("salt").await.map(drop)
+            self.engine.vault.check_current(&self.engine.store).await
         }
     }
 

@@ -7,12 +7,12 @@ use async_trait::async_trait;
 use serde_json::json;
 use stateward_rules::{
     CONTACTS, Cause, Effect, Fact, Finding, Json, Lookup, MOST_FACTS, NOTES, Outcome, Profile, Reason, Remembrance,
-    Span, json::Tree, name::quote,
+    json::Tree, name::quote,
 };
 
 use crate::{
     Error, Result,
-    connector::{Courier, Errand, Prepared},
+    connector::{Courier, Errand, Prepared, RECEIPTED},
     reach::Reach,
     source::{Inquiry, Reader},
     store::StoredFact,
@@ -62,13 +62,7 @@ impl Reader for Contacts {
 #[async_trait]
 impl Courier for Contacts {
     fn profile(&self) -> &Profile {
-        static PROFILE: LazyLock<Profile> = LazyLock::new(|| Profile {
-            timeout: Span::seconds(10),
-            honoured_for: Some(Span::MAX),
-            settle: Some(Span::seconds(1)),
-            ..Profile::default()
-        });
-        &PROFILE
+        &RECEIPTED
     }
 
     async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {

@@ -97,5 +97,6 @@ async fn upload_warns_of_each_source_and_connector_that_is_missing() {
     assert_mentions(warnings, &["`invoices`", "`mail`"]);
 
     let _configured = (acme.source("invoices", json!({})).await, acme.connector("mail", json!({})).await);
+    let _model = acme.model("model", "openai").await;
     assert_eq!(acme.workflow("flow").upload(guest("invoice")).await.ok()["warnings"], json!([]));
 }

@@ -7,7 +7,7 @@ use stateward_sdk::model::{Ask, Prompt};
 use stateward_sdk::prelude::*;
 
 use crate::State::{self, Archived, Archiving, Drafting, Replying};
-use crate::facts::{Order, POLICY, Policy, Position, Thread};
+use crate::facts::{Order, PEOPLE_ONLY, POLICY, Policy, Position, Thread};
 use crate::person::{self, People};
 use crate::{Step, arrival};
 
@@ -32,6 +32,7 @@ pub fn drafted(
     step: &mut Step,
     answer: Answered<Draft, Suggestion>,
     threads: MayRead<Thread>,
+    known: MayRead<Contact>,
     mail: Emit<Reply>,
     contacts: Emit<Remember>,
     people: People,
@@ -47,7 +48,8 @@ pub fn drafted(
         return person::hand_over(step, "There is no reply to send.", &threads, people);
     };
     mail.declare(label(step), Reply(Email::reply(thread.reply, &buyer, reply)));
-    if let Some(Learned { name, kind, value }) = remember.filter(Learned::is_fit_to_keep) {
+    let contact = known.get(&buyer)?;
+    if let Some(Learned { name, kind, value }) = remember.filter(|learned| learned.is_fit_to_keep(contact.as_ref())) {
         contacts.declare(label(step), Remember::new(buyer, name, kind, value)).after::<Reply>(label(step));
     }
     Ok(Replying)
@@ -57,7 +59,8 @@ pub fn draft_failed(step: &mut Step, failed: Failed<Draft>, threads: MayRead<Thr
     if !is_awaited(step, &failed.label) {
         return Ok(step.state());
     }
-    person::hand_over(step, "No draft could be had.", &threads, people)
+    let why = format!("No draft could be had: {:.300}.", failed.detail.unwrap_or_default().trim_end_matches('.'));
+    person::hand_over(step, &why, &threads, people)
 }
 
 pub fn draft_stale(step: &mut Step, stale: Stale<Draft>, threads: MayRead<Thread>, people: People) -> Result<State> {
@@ -98,7 +101,8 @@ pub fn archive(step: &Step, mailbox: Emit<Archive>) -> State {
 
 /// A thread that is gone has nothing left to answer.
 fn is_answered(step: &Step, threads: &MayRead<Thread>) -> Result<bool> {
-    Ok(threads.get(step.key())?.is_none_or(|thread| thread.position(&step.data.announced) == step.data.answered))
+    let is_done = |thread| arrival::is_up_to_date(step, &thread) && arrival::unanswered(step, &thread).is_none();
+    Ok(threads.get(step.key())?.is_none_or(is_done))
 }
 
 fn is_awaited(step: &Step, draft: &str) -> bool {
@@ -135,7 +139,12 @@ struct Learned {
 
 impl Learned {
     /// A poor fact is dropped here. The host would reject the whole step for it, reply and all.
-    fn is_fit_to_keep(&self) -> bool {
+    fn is_fit_to_keep(&self, contact: Option<&Contact>) -> bool {
+        let old = contact.and_then(|contact| contact.facts.get(&self.name));
+        // What a person has written, or alone may decide, is not the model's to change.
+        if self.name == PEOPLE_ONLY || old.is_some_and(|old| old.origin.get("by").is_some()) {
+            return false;
+        }
         let is_plain = self.name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
         is_plain && (1..=40).contains(&self.name.len()) && (1..=160).contains(&self.value.len())
     }

@@ -21,12 +21,21 @@ pub struct Position {
 }
 
 impl Thread {
-    /// The position of whoever wrote the message `id`, if the thread shows it.
-    pub fn position(&self, id: &str) -> Option<Position> {
-        let buyer = &self.messages.iter().find(|message| message.id == id)?.from;
-        let written = self.messages.iter().filter(|message| message.from == *buyer && !message.automatic);
-        let last = written.clone().next_back().map_or("", |message| &message.id);
-        Some(Position { buyer: buyer.clone(), last: last.to_owned(), count: written.count() })
+    pub fn shows(&self, id: &str) -> bool {
+        self.messages.iter().any(|message| message.id == id)
+    }
+
+    /// The position of the last person to have written one of the `announced` messages.
+    pub fn position(&self, announced: &[String]) -> Option<Position> {
+        let by_people = self.messages.iter().filter(|message| !message.automatic);
+        let buyer = &by_people.clone().rfind(|message| announced.contains(&message.id))?.from;
+        let written = by_people.filter(|message| message.from == *buyer);
+        Some(Position { buyer: buyer.clone(), last: written.clone().next_back()?.id.clone(), count: written.count() })
+    }
+
+    /// The last message that a person wrote.
+    pub fn last_word(&self) -> Option<&Message> {
+        self.messages.iter().rfind(|message| !message.automatic)
     }
 }
 
@@ -49,9 +58,13 @@ pub struct Policy {
     /// The statuses of an order that only a person may discuss.
     #[serde(default)]
     pub person_for: Vec<String>,
+    /// The shop's own address, in lower case.
+    pub address: Option<String>,
 }
 impl Record for Policy {
     const SOURCE: &str = "host:notes";
 }
 
 pub const POLICY: &str = "support";
+/// A contact with a fact of this name is never answered by a model.
+pub const PEOPLE_ONLY: &str = "people_only";

@@ -30,8 +30,8 @@ enum State {
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 struct Data {
-    /// The id of the last message that the mailbox announced.
-    announced: String,
+    /// The ids of the last few messages that the mailbox announced.
+    announced: Vec<String>,
     /// How far the buyer has been answered, and how far the draft or reply under way would take that.
     answered: Option<Position>,
     answering: Option<Position>,

@@ -27,7 +27,10 @@ pub fn undeliverable(step: &mut Step, _: Failed<Reply>, threads: Read<Thread>, p
 }
 
 pub fn done(step: &mut Step, _: Completed<Takeover>, threads: Read<Thread>, mailbox: Emit<Archive>) -> Result<State> {
-    step.data.answered = threads.get(step.key())?.and_then(|thread| thread.position(&step.data.announced));
+    if let Some(thread) = threads.get(step.key())? {
+        step.data.announced.retain(|id| thread.shows(id));
+        step.data.answered = thread.position(&step.data.announced).or(step.data.answered.take());
+    }
     (step.data.unattended_rounds, step.data.why) = Default::default();
     Ok(answer::archive(step, mailbox))
 }

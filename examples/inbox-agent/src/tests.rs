@@ -1,4 +1,5 @@
 use stateward_sdk::contact::Contact;
+use stateward_sdk::serde_json::Value;
 use stateward_sdk::testing::{Simulation, json};
 
 use super::*;
@@ -8,6 +9,7 @@ use crate::facts::{Order, Policy, Thread};
 type Sim = Simulation<State, Data>;
 
 const BUYER: &str = "kim@example.com";
+const SHOP: &str = "support@shop.example";
 
 fn mailbox() -> Sim {
     let mut sim = Simulation::new(workflow(), "t-1");
@@ -144,4 +146,68 @@ fn a_stranger_in_the_thread_is_not_answered() {
     sim.advance(minutes(1));
     assert_handed_over(&sim, "new to this thread");
     assert_eq!(sim.received::<Reply>().len(), 1);
+}
+
+/// The thread is these messages, each the buyer's but for what it says, and `announced` is announced.
+fn given(messages: &[Value], announced: &str) -> Sim {
+    let mut sim = mailbox();
+    let complete = |(message, number): (&Value, u32)| {
+        let mut whole = json!({"id": format!("m-{number}"), "from": BUYER, "text": "Where is my order?"});
+        whole.as_object_mut().unwrap().extend(message.as_object().unwrap().clone());
+        whole
+    };
+    sim.source::<Thread>().change("t-1", json!({"messages": Vec::from_iter(messages.iter().zip(1..).map(complete))}));
+    sim.source::<Policy>().change("support", json!({"address": SHOP}));
+    sim.send::<Announcement>(json!({"id": announced}));
+    sim.advance(minutes(1));
+    sim
+}
+
+#[test]
+fn what_is_not_plainly_the_buyers_last_word_goes_to_a_person() {
+    for (messages, why) in [
+        (&[json!({}), json!({"from": SHOP})][..], "Somebody else"),
+        (&[json!({"reply_to": "lee@example.com"})], "another address"),
+        (&[json!({"text": ""})], "no text"),
+        (&[json!({"from": SHOP})], "shop's own"),
+    ] {
+        let sim = given(messages, "m-1");
+        assert_handed_over(&sim, why);
+        assert_eq!(sim.effects::<Draft>(), []);
+    }
+}
+
+#[test]
+fn an_automatic_message_gets_no_answer() {
+    for sender in [BUYER, "mailer-daemon@example.com"] {
+        let sim = given(&[json!({}), json!({"from": SHOP}), json!({"from": sender, "automatic": true})], "m-3");
+        sim.assert_state(Archived);
+        assert_eq!(sim.effects::<Draft>(), []);
+    }
+}
+
+#[test]
+fn a_question_is_answered_although_a_bounce_follows_it() {
+    let mut sim = mailbox();
+    write(&mut sim, "m-1", BUYER);
+    let mut thread = sim.source::<Thread>().get("t-1").unwrap();
+    let bounce = json!({"id": "m-2", "from": "mailer-daemon@example.com", "text": "No.", "automatic": true});
+    thread["messages"].as_array_mut().unwrap().push(bounce);
+    sim.source::<Thread>().set("t-1", thread);
+    sim.send::<Announcement>(json!({"id": "m-2"}));
+    sim.advance(minutes(1));
+    assert_eq!(sim.received::<Reply>()[0]["to"], BUYER);
+}
+
+#[test]
+fn the_model_changes_nothing_that_is_a_persons_to_say() {
+    for name in ["language", "people_only"] {
+        let mut sim = mailbox();
+        let set = json!({"kind": "preference", "value": "de", "origin": {"by": "dana"}});
+        sim.source::<Contact>().set(BUYER, json!({"facts": {"language": set}}));
+        let fact = json!({"name": name, "kind": "preference", "value": "fr"});
+        sim.provider::<Draft>().respond(json!({"wants_person": false, "reply": "Noted.", "remember": fact}));
+        let sim = ask(sim);
+        assert_eq!((sim.received::<Reply>().len(), sim.effects::<Remember>().len()), (1, 0));
+    }
 }

@@ -36,8 +36,9 @@ pub struct SendEvent {
 struct Receipt {
     outcome: String,
     duplicate: bool,
-    state: String,
-    revision: u64,
+    /// Both are gone once the instance is.
+    state: Option<String>,
+    revision: Option<u64>,
     reason: Option<String>,
     detail: Option<String>,
     would: Option<String>,
@@ -86,7 +87,13 @@ impl SendEvent {
 
 impl Receipt {
     fn page(&self, id: &str) -> Page {
-        let (id, position) = (quote(id), format!("state {}, revision {}", quote(&self.state), self.revision));
+        let id = quote(id);
+        let Some((state, revision)) = self.state.as_ref().zip(self.revision) else {
+            return Page::of(format!(
+                "Duplicate: the event {id} was handled by an instance that has been removed since."
+            ));
+        };
+        let position = format!("state {}, revision {revision}", quote(state));
         let mut page = Page::of(match (&self.would, self.duplicate) {
             (Some(_), true) => format!("Dry run: the event {id} would be a duplicate; it led to {position}."),
             (Some(would), false) => format!("Dry run: the event would be {would}: {position}."),

@@ -30,6 +30,11 @@ pub struct CopyToPostgres {
 
 impl Backup {
     pub async fn run(self) -> Result<Report> {
+        if self.file.as_os_str() == "-" {
+            return Err(Failure::usage(
+                "a backup is checked once it is written, so it cannot go to standard output; name a file",
+            ));
+        }
         let tables = Progress::new("Backing up").during(stateward::backup(&self.data_dir, &self.file)).await;
         let mut report = report(&tables.map_err(failure)?, &format!("backed up to {}", self.file.display()));
         report.page.block(

@@ -10,6 +10,14 @@ use stateward_rules::{
 use super::{Courier, Errand, Prepared};
 use crate::{address::Address, memory, store::Handled};
 
+/// Of a write to the host's own database, which leaves a receipt under the effect's id.
+pub static RECEIPTED: LazyLock<Profile> = LazyLock::new(|| Profile {
+    timeout: Span::seconds(10),
+    honoured_for: Some(Span::MAX),
+    settle: Some(Span::seconds(1)),
+    ..Profile::default()
+});
+
 pub fn built_in(name: &str) -> Option<Arc<dyn Courier>> {
     match name {
         HUMAN => Some(Arc::new(Human)),
@@ -49,13 +57,7 @@ fn target(errand: Errand<'_>) -> Result<(Address, Message), String> {
 #[async_trait]
 impl Courier for Events {
     fn profile(&self) -> &Profile {
-        static PROFILE: LazyLock<Profile> = LazyLock::new(|| Profile {
-            timeout: Span::seconds(10),
-            honoured_for: Some(Span::MAX),
-            settle: Some(Span::seconds(1)),
-            ..Profile::default()
-        });
-        &PROFILE
+        &RECEIPTED
     }
 
     async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {

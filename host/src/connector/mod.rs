@@ -13,7 +13,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 pub use brief::{Brief, Tokens};
-pub use built_in::built_in;
+pub use built_in::{RECEIPTED, built_in};
 use futures_util::future::BoxFuture;
 use stateward_rules::{Cause, EffectId, Finding, Json, Lookup, Outcome, Profile};
 

@@ -30,6 +30,11 @@ pub struct StoredTable {
 /// The vault key is not in the backup, and no secret in it can be opened without that key.
 pub async fn backup(data_dir: impl AsRef<Path>, file: impl AsRef<Path>) -> Result<Vec<StoredTable>> {
     let (source, file) = (existing_database(data_dir.as_ref())?, file.as_ref());
+    if super::copy::was_copied(data_dir.as_ref()) {
+        return Err(Error::conflict(
+            "this database was copied to PostgreSQL, and no host writes to it; back that one up",
+        ));
+    }
     let taken = || Error::conflict(format!("{} exists, and is never overwritten; give a new name", file.display()));
     let failed =
         |why: &dyn Display| Error::invalid(format!("cannot back up {} to {}: {why}", source.display(), file.display()));

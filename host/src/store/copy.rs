@@ -34,13 +34,16 @@ pub async fn copy_to_postgres(data_dir: impl AsRef<Path>, database_url: &str) ->
     copied
 }
 
+pub(super) fn was_copied(data_dir: &Path) -> bool {
+    data_dir.join(MARKER).exists()
+}
+
 pub(super) fn refuse_if_copied(data_dir: &Path) -> Result<()> {
-    let marker = data_dir.join(MARKER);
-    if marker.exists() {
+    if was_copied(data_dir) {
         return Err(Error::conflict(format!(
             "this database was copied to PostgreSQL, and running both would send effects twice; give the \
              database URL or, if no host has run on the copy, delete {}",
-            marker.display()
+            data_dir.join(MARKER).display()
         )));
     }
     Ok(())

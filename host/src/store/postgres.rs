@@ -59,7 +59,9 @@ impl Postgres {
         };
         // A pool would only report a timeout; one connection tells the cause.
         let server = match timeout(WAIT_FOR_ANSWER, Server::ask(&options)).await {
-            Ok(server) => server.map_err(|error| error.to_string()),
+            Ok(server) => server.map_err(|error| {
+                error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
+            }),
             Err(_) => Err(format!("no answer in {WAIT_FOR_ANSWER:?}")),
         };
         let server =

@@ -56,9 +56,29 @@ impl Vault {
         match vault.open(HOST, CANARY, &store.setting_or(CANARY, &vault.seal(HOST, CANARY, CANARY)).await?) {
             Some(_) => Ok(vault),
             None => Err(Error::invalid(
-                "the vault key is not the one that this database's secrets are sealed with; give the right key, \
-                 or, to rotate, give that one as the old key",
+                "the vault key is not the one that this database's secrets are sealed with; give the right one as \
+                 STATEWARD_VAULT_KEY or in the data directory's file `vault-key`, or, to rotate, give that one as \
+                 the old key, STATEWARD_OLD_VAULT_KEY",
             )),
+        }
+    }
+
+    /// Refuses to go on if a new key could not open what `store` holds.
+    pub async fn allow_new_key(store: &Store) -> Result<()> {
+        match store.setting(CANARY).await? {
+            None => Ok(()),
+            Some(_) => Err(Error::invalid(
+                "this database's secrets are sealed, and there is no vault key; give the one that it was used with \
+                 as STATEWARD_VAULT_KEY or in the data directory's file `vault-key`",
+            )),
+        }
+    }
+
+    /// Fails on a host that was left running while another rotated the key. Nobody could open what it sealed.
+    pub async fn check_current(&self, store: &Store) -> Result<()> {
+        match self.open(HOST, CANARY, &store.setting(CANARY).await?.unwrap_or_default()) {
+            Some(_) => Ok(()),
+            None => Err(Error::unavailable("the vault key has been rotated; restart this host with the new one")),
         }
     }
 

@@ -36,6 +36,9 @@ async fn host_carries_on_after_a_copy_with_its_timers_secrets_tasks_and_effects(
     let (code, said) = copy(old.database(), &server).await;
     assert!(code == 0 && said.contains("verified"), "{said}");
     assert_mentions(old.setup.refusal().await, &["copied to PostgreSQL", "copied-to-postgres"]);
+    let (code, said) =
+        run_on(old.database(), &["backup", old.database().dir().join("late.db").to_str().unwrap()]).await;
+    assert!(code == 4 && said.contains("copied to PostgreSQL"), "{said}");
 
     let new = server.setup().env("STATEWARD_VAULT_KEY", &vault_key(old.database())).start().await;
     let acme = new.tenant("acme").await.with_token(dana.token());

@@ -58,10 +58,11 @@ async fn ids_of_an_erased_instance_are_repeats_for_45_days() {
     order.send_as("paid", "go", json!({"state": "b"})).await.ok();
     order.delete("").await.expect(204);
     host.set_clock(host.now().await + span("44d") + span("23h")).await;
-    // A host tidies up when it starts, and then once a minute.
     host.restart().await;
     let repeat = order.send_as("paid", "go", json!({"state": "b"})).await.ok();
     assert_has(&repeat, json!({"outcome": "erased", "duplicate": true}));
+    let resent = host.cli("acme").args(["send", "orders", "1", "go", "--id", "paid"]).output().await.unwrap();
+    assert!(resent.status.success() && resent.stdout.starts_with(b"Duplicate"), "{resent:?}");
     order.get("").await.problem(404, "not_found");
     assert_has(&order.apply("go", json!({})).await, json!({"state": "a"}));
     assert_has(&order.send_as("paid", "go", json!({"state": "b"})).await.ok(), json!({"outcome": "erased"}));

@@ -41,11 +41,13 @@ async fn wrong_key_is_refused_at_start_and_harms_nothing() {
     let mut host = Setup::fresh().await.env(KEY, &key(1)).start().await;
     host.stop().await;
     let wrong = || host.setup.clone().env(KEY, &key(2));
-    for setup in [wrong(), wrong().env(OLD_KEY, &key(3)), wrong().without(KEY)] {
+    for setup in [wrong(), wrong().env(OLD_KEY, &key(3))] {
         let said = setup.refusal().await;
         assert_mentions(&said, &["vault key is not the one", "old key"]);
         assert!(!said.contains(&key(2)));
     }
+    assert_mentions(wrong().without(KEY).refusal().await, &["there is no vault key", KEY]);
+    assert!(!host.database().dir().join("vault-key").exists());
     assert_mentions(wrong().env(KEY, "c2hvcnQ=").refusal().await, &["32 bytes in base64"]);
     host.restart().await;
 }
@@ -77,4 +79,18 @@ async fn sealed_value_does_not_open_for_another_tenant() {
     order.apply("go", sending()).await;
     assert_mentions(until_unconfigured(&order).await, &["cannot be opened"]);
     assert!(mail.requests().is_empty());
+}
+
+#[tokio::test]
+async fn host_that_missed_a_rotation_seals_nothing_and_is_not_ready() {
+    let Some(server) = Postgres::start().await else { return };
+    let setup = server.setup().env(KEY, &key(1));
+    let missed = setup.clone().start().await;
+    let acme = missed.tenant("acme").await;
+    let rotated = setup.env(KEY, &key(2)).env(OLD_KEY, &key(1)).start().await;
+
+    let refusal = acme.put("secrets/pay", json!({"value": SECRET})).await.problem(503, "unavailable");
+    assert_mentions(refusal, &["rotated", "restart"]);
+    missed.get("/readyz").await.problem(503, "unavailable");
+    rotated.get("/readyz").await.ok();
 }

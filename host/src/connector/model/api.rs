@@ -121,6 +121,9 @@ impl Api {
                 return Err("the answer was cut off; raise the connector's `max_tokens`, or ask for less".into());
             }
             (Some(_), _) => return Err("the model stopped before the end of its answer".into()),
+            (None, _) if answer.at("/error").is_some() => {
+                return Err("the provider sent an error in place of an answer".into());
+            }
             (None, _) => {
                 return Err(format!("the answer has nothing at `{ending}`; check the connector's `api` and `url`"));
             }

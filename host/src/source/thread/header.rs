@@ -85,6 +85,7 @@ impl<'a> Head<'a> {
         field("auto-submitted").is_some_and(|how| !how.starts_with("no"))
             || matches!(field("precedence").as_deref(), Some("bulk" | "junk" | "auto_reply"))
             || field("return-path").is_some_and(|path| path == "<>")
+            || field("content-type").is_some_and(|given| given.starts_with("multipart/report"))
     }
 }
 

@@ -5,6 +5,8 @@ use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 /// Deeper quotes get no more marks than this.
 const MOST_MARKS: usize = 3;
+/// Around text that is struck out, which would otherwise read as meant.
+const STRUCK: &str = "~~";
 
 #[derive(Default)]
 struct Writer {
@@ -41,6 +43,7 @@ impl Writer {
         match &tag.name[..] {
             b"style" | b"script" | b"title" => self.is_hidden = true,
             b"br" => self.end_line(),
+            b"s" | b"del" | b"strike" => self.write(STRUCK),
             b"a" => {
                 let target = attribute("href").filter(|target| target.starts_with("http"));
                 self.link = target.map(|target| (target.into_owned(), String::new()));
@@ -70,6 +73,7 @@ impl Writer {
         match name {
             b"style" | b"script" | b"title" => self.is_hidden = false,
             b"blockquote" => self.quotes = self.quotes.saturating_sub(1),
+            b"s" | b"del" | b"strike" => self.write(STRUCK),
             b"pre" => self.preformatted = self.preformatted.saturating_sub(1),
             b"p" if !self.is_tight => self.end_line(),
             b"a" => {

@@ -61,7 +61,7 @@ impl Message {
         Self {
             id: member("/id").map(str::to_owned).or_else(|| message_id.clone()).unwrap_or_else(digest),
             reply_to: person("/reply_to", "reply-to").map(|person| person.address).filter(|other| *other != from),
-            automatic: head.is_automatic(),
+            automatic: head.is_automatic() || from.starts_with("mailer-daemon@"),
             subject: member("/subject").and_then(header::tidy).or_else(|| head.text("subject")),
             references: head.ids("references"),
             text: plain(&text),

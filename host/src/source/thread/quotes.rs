@@ -99,7 +99,7 @@ impl Stripper<'_> {
         let older = self.older_history(start..end);
         let likeness = self.compare(start..older);
         let is_repetition = is_last && likeness == Likeness::Repeated;
-        if !is_history && !is_repetition {
+        if (!is_history && !is_repetition) || self.is_from_elsewhere(likeness) {
             return end;
         }
         // Between inline answers, a quote is the question that the next one answers.
@@ -113,11 +113,17 @@ impl Stripper<'_> {
     fn unmarked(&mut self, start: usize, body: usize, is_history: bool) {
         let older = self.older_history(body..self.lines.len());
         match self.compare(body..older) {
+            likeness if self.is_from_elsewhere(likeness) => {}
             Likeness::Edited if is_history => self.is_kept[older..].fill(false),
             Likeness::Unseen if is_history => self.is_kept[start..].fill(false),
             Likeness::Repeated => self.is_kept[start..].fill(false),
             Likeness::Edited | Likeness::Unseen => {}
         }
+    }
+
+    /// What repeats no earlier message was pasted in, such as a courier's note. With none to go by, form decides.
+    fn is_from_elsewhere(&self, likeness: Likeness) -> bool {
+        likeness == Likeness::Unseen && !self.earlier.is_empty()
     }
 
     fn compare(&mut self, range: Range<usize>) -> Likeness {

@@ -139,6 +139,23 @@ fn history_of_several_rounds_is_stripped_however_it_was_wrapped() {
 }
 
 #[test]
+fn what_looks_like_history_and_repeats_nothing_of_the_thread_is_kept() {
+    for pasted in [
+        "I got this:\n\nFrom: Courier <no@courier.example>\nSent: Monday\nSubject: Lost\n\nYour parcel is lost.\n\nSend another.",
+        "On 21 Dec 2026 the courier wrote:\n> Parcel 77 was destroyed.\n\nWhat now?",
+    ] {
+        assert_eq!(answer("text", pasted), pasted);
+    }
+    assert_eq!(answer("html", "I want <s>2</s> 3"), "I want ~~2~~ 3");
+}
+
+#[test]
+fn a_bounce_is_automatic_even_without_the_header_that_says_so() {
+    assert_eq!(only(json!({"from": "MAILER-DAEMON@mx.example", "text": "No such user."}))["automatic"], true);
+    assert_eq!(raw("From: mx@mx.example\nContent-Type: multipart/report; boundary=b\n\nNo.")["automatic"], true);
+}
+
+#[test]
 fn forwards_and_whatever_is_unsure_are_kept() {
     for text in [
         format!("FYI\n\n---------- Forwarded message ---------\n{BLOCK}\n\nIt broke.\n\n{WROTE}\n> Does it work?"),
