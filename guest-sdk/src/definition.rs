@@ -115,7 +115,12 @@ impl<S: State, D: Data> Workflow<S, D> {
                 return Err(fault(format_args!("the effect kind `{}` is added twice", kind.name)));
             }
         }
-        // The host reports a kind that an edge names but the workflow lacks.
+        let mut emitted = signatures.iter().flat_map(|signature| &signature.effects);
+        if let Some(kind) = emitted.find(|kind| !effects.contains_key(**kind)) {
+            return Err(fault(format_args!(
+                "a handler emits `{kind}`; say where that is valid, with `.effect::<…>(states)`"
+            )));
+        }
         for (kind, schema) in signatures.iter().filter_map(|signature| signature.output) {
             if effects.get_mut(kind).is_some_and(|effect| !agree(&mut effect["output"], schema())) {
                 return Err(fault(format_args!("handlers expect two different answers from `{kind}`; use one type")));

@@ -118,8 +118,8 @@ impl HostBuilder {
         if root_token.expose_secret().trim().is_empty() {
             return Err(Error::invalid("the root token is empty; give a long random one, or none to have one made"));
         }
-        if self.vault_key.is_none() && self.old_vault_keys.is_empty() && !self.data_dir.join("vault-key").exists() {
-            Vault::allow_new_key(&store).await?;
+        if self.vault_key.is_none() && self.old_vault_keys.is_empty() {
+            Vault::require_saved_key(&store, &self.data_dir.join("vault-key")).await?;
         }
         let vault_key = given_or_saved(self.vault_key, &self.data_dir, "vault-key", || {
             BASE64_STANDARD.encode(rand::random::<[u8; 32]>())

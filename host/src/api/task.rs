@@ -106,6 +106,9 @@ pub struct TaskView {
     /// The effect's payload while it is kept. Given by [`Tenant::task`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payload: Option<Json>,
+    /// The JSON Schema that a handoff's answer must meet, if there is one. Given by [`Tenant::task`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_schema: Option<Json>,
     /// Its evidence, read again just now. Given by [`Tenant::task`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<Vec<FactView>>,
@@ -163,12 +166,14 @@ impl Tenant {
     /// One task, with its effect's payload and the facts as they are now.
     pub async fn task(&self, id: &str) -> Result<TaskView> {
         let (config, (address, task)) = (self.config().await?, self.find_task(id).await?);
-        let payload = match &task.effect {
-            Some(effect) => self.engine.store.effect(&self.name, effect).await?.and_then(|(.., payload)| payload),
+        let effect = match &task.effect {
+            Some(effect) => self.engine.store.effect(&self.name, effect).await?,
             None => None,
         };
+        let (output, payload) = effect.map(|(_, effect, payload)| (effect.rules.output, payload)).unwrap_or_default();
+        let answer_schema = output.filter(|_| task.task_type == TaskType::Handoff);
         let facts = Some(self.facts(&config, &address, &task.evidence).await);
-        Ok(TaskView { payload, facts, ..view(&address, task, self.engine.clock.now()) })
+        Ok(TaskView { payload, answer_schema, facts, ..view(&address, task, self.engine.clock.now()) })
     }
 
     /// Acts on a task as this handle's caller, and returns the task as it then is.
@@ -269,6 +274,7 @@ fn view(address: &Address, task: Task, now: Time) -> TaskView {
         resolution: task.resolution,
         log: task.log,
         payload: None,
+        answer_schema: None,
         facts: None,
     }
 }

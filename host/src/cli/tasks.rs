@@ -161,6 +161,7 @@ struct Task {
     resolution: Option<String>,
     log: Option<String>,
     payload: Option<Json>,
+    answer_schema: Option<Json>,
     facts: Option<Vec<Fact>>,
 }
 
@@ -318,6 +319,7 @@ impl Task {
             ("accepted for", time(self.at)),
             ("payload", document(&self.payload)),
             ("intent", text(&self.intent)),
+            ("answer schema", document(&self.answer_schema)),
             ("answer", document(&self.answer)),
             ("resolution", text(&self.resolution)),
             ("actions", join(&self.actions)),

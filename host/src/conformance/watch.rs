@@ -1,7 +1,7 @@
 //! Looks at what the last move set off, for anything that an author would want to know.
 
 use stateward_rules::{
-    Cause, Effect, Evidence, Happening, Reason, Status, is_host_event,
+    Cause, Effect, Evidence, HUMAN, Happening, Reason, Status, is_host_event,
     name::{clip, quote},
     world::{Occurrence, Run},
 };
@@ -55,6 +55,7 @@ pub fn sightings(play: &Play) -> Vec<Sighting> {
         Sighting::new(Severity::Failure, Code::Nondeterministic, &wavering.event_type, detail)
     }));
     seen.extend(unhandled(play).chain(standstill(play)).chain(without_evidence(play)));
+    seen.extend(fragile_handoffs(play));
     seen.extend(hazard::sightings(play));
     seen
 }
@@ -139,6 +140,19 @@ fn unhandled(play: &Play) -> impl Iterator<Item = Sighting> {
         Some(warning(event, format!("the guest refuses {}, so it opens an exception task: {why}", quote(event))))
     });
     untaken.chain(refused)
+}
+
+/// A handoff passes the gate at once, so no hazard can change its evidence in time. On a host, a source can.
+fn fragile_handoffs(play: &Play) -> impl Iterator<Item = Sighting> {
+    let (definition, state) = (play.definition(), &play.world.instance().state);
+    let bound = play.new_effects().filter(|(effect, _)| effect.rules.connector == HUMAN && !effect.evidence.is_empty());
+    bound.filter_map(move |(effect, _)| {
+        let event = format!("effect:{}:stale", effect.identity.kind);
+        let detail =
+            format!("no edge takes {}, so if a record changes before the task opens, nobody is asked", quote(&event));
+        let is_unhandled = !definition.takes(&event) && !definition.is_final(state);
+        is_unhandled.then(|| Sighting::new(Severity::Warning, Code::UnhandledEnding, &event, detail).self_evident())
+    })
 }
 
 /// An instance that is not final, and that nothing can ever move again.

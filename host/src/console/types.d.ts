@@ -165,7 +165,22 @@ interface Task {
   resolution: string | null;
   log: string;
   payload?: unknown;
+  answer_schema?: Schema;
   facts?: Fact[];
+}
+
+/** As much of JSON Schema as a form is made from. */
+interface Schema {
+  type?: string | string[];
+  description?: string;
+  enum?: unknown[];
+  const?: unknown;
+  anyOf?: Schema[];
+  oneOf?: Schema[];
+  properties?: Record<string, Schema>;
+  required?: string[];
+  $ref?: string;
+  $defs?: Record<string, Schema>;
 }
 
 interface Note {

@@ -3,7 +3,7 @@
 mod keyring;
 mod scrub;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use chacha20poly1305::{
@@ -63,15 +63,17 @@ impl Vault {
         }
     }
 
-    /// Refuses to go on if a new key could not open what `store` holds.
-    pub async fn allow_new_key(store: &Store) -> Result<()> {
-        match store.setting(CANARY).await? {
-            None => Ok(()),
-            Some(_) => Err(Error::invalid(
+    /// Refuses to have a new key made in `file` if that could not open what `store` holds.
+    pub async fn require_saved_key(store: &Store, file: &Path) -> Result<()> {
+        // In this order, since a host that starts beside this one saves its key before it seals with it.
+        if store.setting(CANARY).await?.is_some() && !file.exists() {
+            return Err(Error::invalid(format!(
                 "this database's secrets are sealed, and there is no vault key; give the one that it was used with \
-                 as STATEWARD_VAULT_KEY or in the data directory's file `vault-key`",
-            )),
+                 as STATEWARD_VAULT_KEY or in {}",
+                file.display()
+            )));
         }
+        Ok(())
     }
 
     /// Fails on a host that was left running while another rotated the key. Nobody could open what it sealed.

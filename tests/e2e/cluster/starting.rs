@@ -37,8 +37,8 @@ async fn database_that_cannot_be_used_is_refused_with_the_cause() {
     let host = server.setup().start().await;
     host.database().execute("CREATE DATABASE latin TEMPLATE template0 ENCODING 'LATIN1'").await;
     assert_refused(&named("latin"), &["LATIN1", "UTF8"]).await;
-    // In a data directory of its own, it makes a key of its own.
-    assert_refused(&server.url(), &["the vault key is not the one"]).await;
+    // In a data directory of its own, it lacks the key.
+    assert_refused(&server.url(), &["there is no vault key"]).await;
     host.database().execute("INSERT INTO migrations VALUES (999, 'from the future')").await;
     assert_refused(&server.url(), &["999", "newer", "upgrade"]).await;
 }

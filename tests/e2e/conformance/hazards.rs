@@ -107,6 +107,8 @@ async fn confirming_before_the_owner_accepts_is_found() {
         .on("place", call(json!({"question": "Call them", "accept_within": "30m"})));
     let patient = on_task(handing_off.clone(), "accepted");
     is_clean(&patient).await;
+    let bound = patient.clone().with(json!({"effects": {"call": {"evidence": null}}}));
+    warns(&bound, "unhandled_ending:effect:call:stale").await;
 
     failure(&report(&on_task(patient.clone(), "assigned")).await, "absent_owner:send");
     assert_mentions(warns(&on_task(handing_off, "assigned"), "absent_owner:send").await.detail, &["no edge waits"]);

@@ -107,6 +107,43 @@ async fn an_overdue_handoff_comes_first_and_is_taken_accepted_and_completed() {
 }
 
 #[tokio::test]
+async fn a_typed_answer_is_a_form_and_its_confirmation_stays_off_the_next_task() {
+    let Some(mut browser) = Browser::start().await else { return };
+    let members = json!({
+        "paid": {"type": "boolean"}, "how": {"$ref": "#/$defs/How"}, "cents": {"type": "integer"},
+        "side_note": {"type": ["string", "null"]},
+    });
+    let answer = json!({"type": "object", "properties": members, "required": ["paid"]});
+    let output = json!({"anyOf": [answer, {"type": "null"}], "$defs": {"How": {"enum": ["card", "cash"]}}});
+    let asking = Puppet::standard()
+        .with(json!({"effects": {"ask": {"connector": "host:human", "valid_in": "*", "output": output}}}))
+        .edge(json!({"from": "*", "on": "go", "to": [], "effects": ["ask"]}));
+    let (_host, acme, flow) = deployed(&asking.wasm()).await;
+    for (key, question) in [("1", "Did she pay?"), ("2", "Did he?")] {
+        let ask = json!({"kind": "ask", "payload": {"question": question, "owner": "dana"}});
+        flow.instance(key).apply("go", json!({"effects": [ask]})).await;
+    }
+    let first = acme.until_items("tasks?key=1", json!([{}])).await[0].take();
+    let second = acme.until_items("tasks?key=2", json!([{}])).await[0].take();
+
+    let dana = acme.member("dana", &["operate"]).await;
+    browser.sign_in(&dana, &page_of(&first)).await;
+    browser.click("Accept").await;
+    browser.click("Complete…").await;
+    browser.choose("Paid", "No").await;
+    browser.choose("How", "cash").await;
+    browser.fill("Cents", "9007199254740993").await;
+    browser.click("Complete").await;
+    browser.sees(&["This task is done"]).await;
+    let given = json!({"paid": false, "how": "cash", "cents": 9007199254740993_u64});
+    assert_eq!(acme.items("tasks?status=completed").await[0]["answer"], given);
+
+    browser.evaluate(&format!("location.hash = '#/{}'", page_of(&second))).await;
+    browser.sees(&["Did he?"]).await;
+    assert_eq!(browser.texts(".toast").await, [""; 0]);
+}
+
+#[tokio::test]
 async fn a_handoff_whose_time_has_passed_is_accepted_for_a_local_time_that_has_not() {
     let Some(mut browser) = Browser::start().await else { return };
     let (host, acme, flow) = deployed(&puppet()).await;

@@ -97,6 +97,8 @@ function present(place, page) {
     replaceKeepingPlace(main, page);
   } else {
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    // "Approved" must not be taken to be about the next task.
+    if (place.path[0] === "tasks" && place.path[1]) clearToasts();
     clearFailure();
     fill(main, page);
     main.focus({ preventScroll: true });

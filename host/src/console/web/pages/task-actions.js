@@ -1,12 +1,12 @@
 // What the caller can do about a task.
 
 import { h } from "../dom.js";
-import { parseTyped } from "../json.js";
 import { caller, may, now } from "../session.js";
 import { actionButton, announce } from "../ui/feedback.js";
-import { ask, checkbox, field, input, textArea } from "../ui/forms.js";
+import { ask, field, input } from "../ui/forms.js";
 import { button } from "../ui/parts.js";
 import { localTime } from "../ui/text.js";
+import { answerForm } from "./answer.js";
 
 /**
  * @typedef {import("../api.js").Api} Api
@@ -33,7 +33,7 @@ export function decision(task, api) {
     fits("approve") && isApprover(task) && approvalButtons(task, act),
     fits("resolve") && resolveButtons(act),
     fits("retry") && retryButtons(api, fits("skip")),
-    fits("complete") && (isMine || !isHandoff) && button("Complete…", () => complete(act), "primary"),
+    fits("complete") && (isMine || !isHandoff) && button("Complete…", () => complete(task, act), "primary"),
     fits("accept") && isMine && acceptButtons(task, act),
   ];
   const ownership = [
@@ -171,18 +171,13 @@ function assign(act) {
   });
 }
 
-/** @param {Act} act */
-function complete(act) {
+/** @param {Task} task @param {Act} act */
+function complete(task, act) {
+  const { body, read } = answerForm(task.answer_schema);
   ask({
     title: "Complete this task",
-    body: [
-      field("Answer", textArea("answer", "", { required: false }), "Optional. What came of it."),
-      checkbox("json", "The answer is JSON"),
-    ],
+    body,
     confirm: "Complete",
-    run: async (entered) => {
-      const answer = entered.text("answer");
-      await act("complete", { answer: entered.has("json") ? parseTyped(answer) : answer || null }, "Completed");
-    },
+    run: async (entered) => act("complete", { answer: read(entered) ?? null }, "Completed"),
   });
 }
