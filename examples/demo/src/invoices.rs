@@ -38,6 +38,7 @@ pub async fn play(stage: &mut Stage) -> Result<()> {
 async fn first_week(stage: &Stage) -> Result<()> {
     heading("Chase three invoices");
     stage.install("invoice").await?;
+    narrate("A model could word the reminders. The tour has none, so they use the template.");
     stage.next_morning().await?;
     for invoice in ["inv-1", "inv-2", "inv-3"] {
         stage.run(&format!("send invoice {invoice} send")).await?;

@@ -29,6 +29,7 @@ fn a_handlers_parameters_become_its_edge() {
         flow()
             .timer::<Nudge>(Open, days(7))
             .edge([Open], [InReview], nudge)
+            .effect::<Mail>([InReview])
             .ignore::<effect::Stale<Mail>>([InReview])
             .goto::<task::Accepted<Call>>(Anywhere, Closed)
             .finals([Closed]),
@@ -48,6 +49,9 @@ fn a_handlers_parameters_become_its_edge() {
     );
     assert_eq!(definition["sources"], json!(["orders", "policies"]));
     assert_eq!(definition["events"], json!({}));
+
+    let forgetful = flow().edge([Open], [InReview], nudge).describe().unwrap_err().to_string();
+    assert!(forgetful.contains("emits `mail`") && forgetful.contains(".effect"), "{forgetful}");
 }
 
 #[test]
