@@ -13,6 +13,7 @@ use crate::{
     catalog::Config,
     connector::{Brief, Courier, Errand, Prepared},
     engine::Engine,
+    schedule::Seat,
     step::{Needs, Turn},
     store::{AuditEntry, Kind},
 };
@@ -20,23 +21,23 @@ use crate::{
 /// How often a proof may go out of date before the effect goes back to its lane.
 const MOST_PROOFS: u32 = 5;
 
-pub struct Dispatch {
-    pub engine: Arc<Engine>,
-    pub address: Address,
+pub struct Dispatch<'a> {
+    pub engine: &'a Arc<Engine>,
+    pub address: &'a Address,
     pub id: EffectId,
-    pub connector: Arc<str>,
+    pub connector: &'a Arc<str>,
     pub payload: Json,
+    pub seat: &'a Seat,
 }
 
 /// A proof, with what it was made under.
-#[derive(Clone)]
 struct Offer {
     proof: Proof,
     epoch: i64,
     secrets: Vec<String>,
 }
 
-impl Dispatch {
+impl Dispatch<'_> {
     pub async fn run(self) -> Result<()> {
         let quota = self.engine.catalog.recent(&self.engine.store, &self.address.tenant).await?.quota.clone();
         let _permit = tokio::select! {
@@ -48,7 +49,7 @@ impl Dispatch {
             return Ok(());
         }
         let span = self.engine.tracer.resume(brief.trace.as_deref(), "gate");
-        span.about(&self.address).note("stateward.effect", &self.id).note("stateward.connector", &self.connector);
+        span.about(self.address).note("stateward.effect", &self.id).note("stateward.connector", self.connector);
         self.pursue(verdict, brief).with_context(span.0.clone()).await
     }
 
@@ -60,12 +61,12 @@ impl Dispatch {
             }
             // The gate has just loaded the current configuration, and will refuse a proof made under any other.
             let config = self.engine.catalog.recent(&self.engine.store, &self.address.tenant).await?;
-            let courier = config.connector(&self.connector)?;
+            let courier = config.connector(self.connector)?;
             let errand = Errand {
-                engine: &self.engine,
+                engine: self.engine,
                 config: &config,
-                owner: config.owner(Kind::Connector, &self.connector),
-                address: &self.address,
+                owner: config.owner(Kind::Connector, self.connector),
+                address: self.address,
                 id: &self.id,
                 payload: &self.payload,
                 brief: &brief,
@@ -103,11 +104,11 @@ impl Dispatch {
                     detail: detail(),
                 };
                 extras.audit.extend(offer.secrets.iter().map(used));
-                extras.attempts += 1;
+                extras.usage.attempts += 1;
             }
             (verdict, machine.open_effect(&id).map(Brief::from).unwrap_or_default())
         };
-        self.engine.transition(&self.address, Needs::Nothing, pass).await
+        self.engine.transition(self.address, Needs::Nothing, pass).await
     }
 
     /// Proves the effect and, if the gate passes, sends it.
@@ -132,10 +133,11 @@ impl Dispatch {
         };
         let (id, profile) = (self.id.clone(), courier.profile().clone());
         let outcome = self.send(prepared, deadline, profile.timeout.into()).await;
+        self.seat.leave();
         let tokens = errand.brief.tokens.get().copied().unwrap_or_default();
         self.record(move |mut turn| {
-            turn.extras.input_tokens += tokens.input;
-            turn.extras.output_tokens += tokens.output;
+            turn.extras.usage.input_tokens += tokens.input;
+            turn.extras.usage.output_tokens += tokens.output;
             turn.machine.answered(&id, attempt, &profile, outcome.clone(), turn.ended)
         })
         .await
@@ -148,7 +150,7 @@ impl Dispatch {
         Err(Finding::Unsendable(format!(
             "it has `attach`, which only a `model` connector can use, and {} is not one; read the facts in the step, \
              and put what is to be sent in the payload",
-            quote(&self.connector)
+            quote(self.connector)
         )))
     }
 
@@ -201,7 +203,7 @@ impl Dispatch {
     async fn record(&self, change: impl FnMut(Turn<'_>) + Clone + Send + Sync + 'static) -> Result<Verdict> {
         let mut pause = Duration::from_millis(50);
         loop {
-            match self.engine.transition(&self.address, Needs::Effect(self.id.clone()), change.clone()).await {
+            match self.engine.transition(self.address, Needs::Effect(self.id.clone()), change.clone()).await {
                 Err(error) if error.is_retryable() && !self.engine.stopping.is_cancelled() => {
                     tokio::time::sleep(pause).await
                 }

@@ -1,14 +1,18 @@
 //! One lane's task: it takes due items from the agenda as it has room for them, and runs each.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
-
-use parking_lot::Mutex;
-use stateward_rules::{Due, Json, Span, Time};
-use tokio::{
-    sync::Notify,
-    task::{self, JoinError, JoinSet},
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    sync::Arc,
+    time::Duration,
 };
 
+use stateward_rules::{Due, Json, Span, Time};
+use tokio::task::{self, JoinError, JoinSet};
+
+use super::{
+    alarm::Alarm,
+    seats::{Seat, Seats},
+};
 use crate::{
     Result,
     connector::DEFAULT_CONCURRENCY,
@@ -20,57 +24,19 @@ use crate::{
 
 /// Instances of one tenant that are woken at once.
 const WAKINGS: usize = 64;
+/// How many more items than are running one look at the agenda finds.
+const READ_AHEAD: usize = 32;
 /// How long other hosts leave an item alone. Its first commit ends the lease.
 const LEASE: Span = Span::seconds(8);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
-/// Sleeping is measured on a clock that stops when the machine does, so a long sleep is cut into parts.
-const LONGEST_SLEEP: Duration = Duration::from_secs(30);
-
-/// When a lane should next look at the agenda: by workflow time, and by real time.
-#[derive(Default)]
-pub struct Alarm {
-    times: Mutex<[Option<Time>; 2]>,
-    moved: Notify,
-}
-
-impl Alarm {
-    pub fn set(&self, due: Due) {
-        let (clock, at) = match due {
-            Due::At(at) => (0, at),
-            Due::Real(at) => (1, at),
-        };
-        let time = &mut self.times.lock()[clock];
-        if time.is_none_or(|time| at < time) {
-            *time = Some(at);
-            self.moved.notify_one();
-        }
-    }
-
-    fn ring(&self) {
-        self.set(Due::At(Time::default()));
-    }
-
-    pub fn is_clear(&self) -> bool {
-        *self.times.lock() == [None, None]
-    }
-
-    /// How long until it rings, as far as that depends on real time passing.
-    fn remaining(&self, engine: &Engine) -> Duration {
-        let ([workflow, real], clock) = (*self.times.lock(), &engine.clock);
-        let workflow =
-            workflow.map(|at| at.since(clock.now())).filter(|left| *left == Span::ZERO || !clock.is_manual());
-        workflow
-            .into_iter()
-            .chain(real.map(|at| at.since(clock.real_now())))
-            .map(Duration::from)
-            .fold(LONGEST_SLEEP, Duration::min)
-    }
-}
 
 pub struct Lane {
     engine: Arc<Engine>,
     key: LaneKey,
     alarm: Arc<Alarm>,
+    /// What was due at the last look, with each effect's payload. The rules pass over what no longer is.
+    ahead: VecDeque<(Item, Option<Json>)>,
+    seats: Arc<Seats>,
     jobs: JoinSet<()>,
     running: HashMap<task::Id, Item>,
     /// A due item was passed over because it was running. It may be due again when it ends.
@@ -79,7 +45,8 @@ pub struct Lane {
 
 impl Lane {
     pub fn new(engine: Arc<Engine>, key: LaneKey, alarm: Arc<Alarm>) -> Self {
-        Self { engine, key, alarm, jobs: JoinSet::new(), running: HashMap::new(), passed_over: false }
+        let (ahead, seats, jobs, running) = Default::default();
+        Self { engine, key, alarm, ahead, seats, jobs, running, passed_over: false }
     }
 
     pub async fn run(mut self) {
@@ -88,21 +55,22 @@ impl Lane {
             while let Some(ended) = self.jobs.try_join_next_with_id() {
                 self.ended(ended);
             }
-            let (room, remaining) =
-                (self.capacity().await.saturating_sub(self.running.len()), self.alarm.remaining(&self.engine));
-            if room > 0 && remaining.is_zero() {
+            let room = self.capacity().await.saturating_sub(self.seats.taken());
+            let remaining = self.alarm.remaining(&self.engine.clock);
+            if room > 0 && (remaining.is_zero() || !self.ahead.is_empty()) {
                 if self.start_due(room).await.is_err() {
                     tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
                     self.alarm.ring();
                 }
                 continue;
             }
-            if self.jobs.is_empty() && self.engine.lanes.retire(&self.key, &self.alarm) {
+            if room > 0 && self.jobs.is_empty() && self.engine.lanes.retire(&self.key, &self.alarm) {
                 return;
             }
             tokio::select! {
                 Some(ended) = self.jobs.join_next_with_id() => self.ended(ended),
-                () = self.alarm.moved.notified(), if room > 0 => {}
+                () = self.seats.vacated(), if room == 0 => {}
+                () = self.alarm.brought_forward(), if room > 0 => {}
                 () = tokio::time::sleep(remaining), if room > 0 => {}
                 _ = clock_moves.changed() => {}
                 () = self.engine.stopping.cancelled() => {}
@@ -123,22 +91,29 @@ impl Lane {
     }
 
     async fn start_due(&mut self, room: usize) -> Result<()> {
-        let (store, clock) = (&self.engine.store, &self.engine.clock);
-        // Cleared before the read, so that whatever commits after it sets the alarm again.
-        *self.alarm.times.lock() = [None, None];
-        let (limit, now, real_now) = (room + self.running.len(), clock.now(), clock.real_now());
-        let mut front = store.front(&self.key, now, real_now, limit as u64).await?;
-        front.upcoming.into_iter().for_each(|due| self.alarm.set(due));
-        let found = front.due.len();
-        front.due.retain(|(item, _)| !self.running.values().any(|running| running == item));
-        self.passed_over = front.due.len() < found;
-        if found >= limit || front.due.len() > room {
-            self.alarm.ring();
+        if self.ahead.is_empty() {
+            self.look().await?;
         }
-        front.due.truncate(room);
-        for (item, payload) in store.lease(front.due, now, real_now, real_now + LEASE).await? {
-            let job = self.jobs.spawn(work(self.engine.clone(), self.key.clone(), item.clone(), payload));
-            self.running.insert(job.id(), item);
+        let (due, clock) = (self.ahead.drain(..room.min(self.ahead.len())).collect(), &self.engine.clock);
+        let (now, real_now) = (clock.now(), clock.real_now());
+        for (item, payload) in self.engine.store.lease(due, now, real_now, real_now + LEASE).await? {
+            let job = work(self.engine.clone(), self.key.clone(), item.clone(), payload, self.seats.take());
+            self.running.insert(self.jobs.spawn(job).id(), item);
+        }
+        Ok(())
+    }
+
+    async fn look(&mut self) -> Result<()> {
+        let (store, clock, limit) = (&self.engine.store, &self.engine.clock, self.running.len() + READ_AHEAD);
+        // Cleared before the read, so that whatever commits after it sets the alarm again.
+        self.alarm.clear();
+        let front = store.front(&self.key, clock.now(), clock.real_now(), limit as u64).await?;
+        front.upcoming.into_iter().for_each(|due| self.alarm.set(due));
+        let (found, running) = (front.due.len(), HashSet::<&Item>::from_iter(self.running.values()));
+        self.ahead.extend(front.due.into_iter().filter(|(item, _)| !running.contains(item)));
+        self.passed_over = self.ahead.len() < found;
+        if found >= limit {
+            self.alarm.ring();
         }
         Ok(())
     }
@@ -151,19 +126,12 @@ impl Lane {
     }
 }
 
-async fn work(engine: Arc<Engine>, key: LaneKey, Item { address, effect }: Item, payload: Option<Json>) {
+async fn work(engine: Arc<Engine>, key: LaneKey, Item { address, effect }: Item, payload: Option<Json>, seat: Seat) {
     let worked = match effect {
         None => engine.transition(&address, Needs::Waking, |_| ()).await,
         Some(id) => {
-            Dispatch {
-                engine: engine.clone(),
-                address: address.clone(),
-                id,
-                connector: key.lane.clone(),
-                payload: payload.unwrap_or_default(),
-            }
-            .run()
-            .await
+            let payload = payload.unwrap_or_default();
+            Dispatch { engine: &engine, address: &address, id, connector: &key.lane, payload, seat: &seat }.run().await
         }
     };
     if let Err(error) = worked {
@@ -174,7 +142,7 @@ async fn work(engine: Arc<Engine>, key: LaneKey, Item { address, effect }: Item,
                 "due work failed, and will be tried again: {error}"
             );
         }
-        // It keeps its place while it pauses, so that a failing database is not hammered.
+        // It keeps its seat while it pauses, so that a failing database is not hammered.
         engine.stopping.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_FAILURE)).await;
         engine.lanes.expect(key, Due::At(Time::default()));
     }

@@ -3,8 +3,10 @@
 //! Commits tell lanes what they scheduled, so nothing on the hot path polls. A sweep finds what was
 //! scheduled before a restart or by another host.
 
+mod alarm;
 mod lane;
 mod retention;
+mod seats;
 
 use std::{
     collections::HashMap,
@@ -13,9 +15,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
+pub use seats::Seat;
 use stateward_rules::Due;
 
-use self::lane::{Alarm, Lane};
+use self::{alarm::Alarm, lane::Lane};
 use crate::{Result, engine::Engine, store::LaneKey};
 
 /// Only a shared database can change without this host's knowing. On its own, a sweep is a safety net.

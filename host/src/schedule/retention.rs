@@ -49,7 +49,7 @@ impl Engine {
     }
 }
 
-/// Rests for as long as `work` took, which leaves live traffic the writer at least half of the time.
+/// Rests for as long as `work` took, which leaves live traffic its turns at the writer.
 async fn gently<T>(work: impl Future<Output = T>) -> T {
     let started = Instant::now();
     let done = work.await;

@@ -5,7 +5,11 @@ use std::collections::VecDeque;
 use stateward_rules::{Effect, EffectId, Event, Machine, Task, TaskId};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use crate::{Error, Result, Sent, catalog::Config, store::AuditEntry};
+use crate::{
+    Error, Result, Sent,
+    catalog::Config,
+    store::{AuditEntry, Usage},
+};
 
 #[derive(Default)]
 pub(super) struct Mail {
@@ -50,9 +54,7 @@ pub struct Turn<'a> {
 #[derive(Default)]
 pub struct Extras {
     pub audit: Vec<AuditEntry>,
-    pub attempts: u64,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
+    pub usage: Usage,
 }
 
 pub(super) trait Transition: Send + Sync {

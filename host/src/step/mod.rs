@@ -3,6 +3,8 @@
 
 mod command;
 mod decide;
+mod round;
+mod snapshots;
 mod worker;
 
 use std::{collections::HashMap, sync::Arc};
@@ -15,48 +17,17 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use self::{
     command::{Closure, Delivery, Mail},
+    snapshots::Snapshots,
     worker::Worker,
 };
-use crate::{
-    Error, Result, Sent,
-    address::Address,
-    engine::Engine,
-    observe::trace::traceparent,
-    store::{Handled, Loaded},
-};
-
-/// Open effects and waiting events that are kept in memory, over all instances.
-const CACHED_ITEMS: u64 = 50_000;
-
-/// A snapshot's weight, and the snapshot until a worker takes it.
-type Kept = (u32, Arc<Mutex<Option<Loaded>>>);
+use crate::{Error, Result, Sent, address::Address, engine::Engine, observe::trace::traceparent, store::Handled};
 
 /// Mailboxes are bounded by their senders: events by the tenant's quota, the rest by their lanes.
+#[derive(Default)]
 pub struct Mailboxes {
     /// An instance is here for as long as it has a worker.
     open: Mutex<HashMap<Address, Mail>>,
-    /// Snapshots that cost more than one row to load. The compare-and-set guards against a stale one.
-    snapshots: moka::sync::Cache<Address, Kept>,
-}
-
-impl Default for Mailboxes {
-    fn default() -> Self {
-        let cache = moka::sync::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
-        Self {
-            open: Mutex::default(),
-            snapshots: cache.max_capacity(CACHED_ITEMS).weigher(|_, (items, _): &Kept| *items).build(),
-        }
-    }
-}
-
-impl Mailboxes {
-    /// Drops what is remembered of an instance, or of all.
-    pub fn forget(&self, address: Option<&Address>) {
-        match address {
-            Some(address) => self.snapshots.invalidate(address),
-            None => self.snapshots.invalidate_all(),
-        }
-    }
+    pub snapshots: Snapshots,
 }
 
 impl Engine {

@@ -58,7 +58,7 @@ impl Store {
                 .then(sql!("AND due_at > ? ORDER BY due_at LIMIT 1) upcoming", now))
         };
         let mut front = Front::default();
-        for row in self.db.rows(on_clock(true, real_now).then(sql!("UNION ALL")).then(on_clock(false, now))).await? {
+        for row in self.db.find(on_clock(true, real_now).then(sql!("UNION ALL")).then(on_clock(false, now))).await? {
             let Some(workflow) = row.get::<Option<&str>>(2)? else {
                 front.upcoming.push(due(&row, 0)?);
                 continue;

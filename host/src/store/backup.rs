@@ -6,10 +6,9 @@ use std::{
 };
 
 use serde::Serialize;
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqliteConnection, sqlite::SqliteConnectOptions};
 
-use super::db::SQLITE_FILE;
-use crate::{Error, Result};
+use super::sqlite::{SQLITE_FILE, read_only};
+use crate::{Error, Result, error::joined};
 
 /// The tables that hold a host's state, each after those that it refers to.
 pub(super) const SELECT_TABLES: &str = "SELECT name FROM sqlite_schema
@@ -46,7 +45,9 @@ pub async fn backup(data_dir: impl AsRef<Path>, file: impl AsRef<Path>) -> Resul
     // It has mode 0600, and is removed if anything fails.
     let draft =
         tempfile::NamedTempFile::with_prefix_in(".stateward-backup-", folder).map_err(|error| failed(&error))?;
-    let tables = write_checked(&source, draft.path()).await.map_err(|error| failed(&error))?;
+    let (from, to) = (source.clone(), draft.path().to_owned());
+    let written = joined(tokio::task::spawn_blocking(move || write_checked(&from, &to))).await?;
+    let tables = written.map_err(|error| failed(&error))?;
     draft.as_file().sync_all().map_err(|error| failed(&error))?;
     draft.persist_noclobber(file).map_err(|refused| match refused.error.kind() {
         std::io::ErrorKind::AlreadyExists => taken(),
@@ -69,27 +70,21 @@ pub(super) fn existing_database(data_dir: &Path) -> Result<PathBuf> {
     }
 }
 
-async fn write_checked(source: &Path, draft: &Path) -> anyhow::Result<Vec<StoredTable>> {
+fn write_checked(source: &Path, draft: &Path) -> anyhow::Result<Vec<StoredTable>> {
     let name = draft.to_str().ok_or_else(|| anyhow::anyhow!("the folder's name is not UTF-8"))?;
-    let mut live = read_only(source).await?;
-    sqlx::query("SELECT version, checksum FROM migrations").fetch_one(&mut live).await?;
-    sqlx::query("VACUUM INTO ?").bind(name).execute(&mut live).await?;
-    live.close().await?;
+    let live = read_only(source)?;
+    live.query_row("SELECT version, checksum FROM migrations", [], |_| Ok(()))?;
+    live.execute("VACUUM INTO ?", [name])?;
 
-    let mut written = read_only(draft).await?;
-    let verdict: String = sqlx::query_scalar("PRAGMA integrity_check(1)").fetch_one(&mut written).await?;
+    let written = read_only(draft)?;
+    let verdict: String = written.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
     anyhow::ensure!(verdict == "ok", "what was written is damaged: {verdict}");
-    let mut tables = Vec::new();
-    for name in sqlx::query_scalar::<_, String>(SELECT_TABLES).fetch_all(&mut written).await? {
-        let count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM {}", quoted(&name))));
-        tables.push(StoredTable { rows: count.fetch_one(&mut written).await?, name });
-    }
-    written.close().await?;
-    Ok(tables)
-}
-
-async fn read_only(path: &Path) -> sqlx::Result<SqliteConnection> {
-    SqliteConnectOptions::new().filename(path).read_only(true).disable_statement_logging().connect().await
+    let count = |name: rusqlite::Result<String>| {
+        let name = name?;
+        let rows: i64 = written.query_row(&format!("SELECT count(*) FROM {}", quoted(&name)), [], |row| row.get(0))?;
+        Ok(StoredTable { name, rows: rows as u64 })
+    };
+    written.prepare(SELECT_TABLES)?.query_map([], |row| row.get(0))?.map(count).collect()
 }
 
 pub(super) fn quoted(name: &str) -> String {

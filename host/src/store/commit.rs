@@ -6,6 +6,7 @@ use super::{
     AuditEntry, LaneKey, Usage,
     shelves::Shelf,
     sql::{Value, encode, row},
+    writes::Write,
 };
 use crate::address::{Address, short_hash};
 
@@ -33,85 +34,6 @@ impl Filed {
     fn state_under<'a>(&'a self, active: &'a Active) -> &'a str {
         let renames = active.renames.range(self.generation + 1..);
         renames.fold(&self.shelf.0, |state, (_, renamed)| renamed.get(state).map_or(state, String::as_str))
-    }
-}
-
-/// A statement that takes any number of rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Write {
-    Shelve,
-    Receipt,
-    Journal,
-    Wait,
-    Depart,
-    OpenEffect,
-    EndEffect,
-    Precedent,
-    Task,
-    Schedule,
-    Unschedule,
-    Audit,
-    Count,
-    Usage,
-}
-
-impl Write {
-    /// The text before the rows, and after them.
-    pub fn statement(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Shelve => (
-                "UPDATE @instances SET state = v.column3, status = v.column4, data_version = v.column5,
-                 remove_at = v.column6 FROM (VALUES",
-                ") AS v WHERE tenant = v.column1 AND instance = v.column2",
-            ),
-            Self::Receipt => (
-                "INSERT INTO @receipts (tenant, instance, event, at, content, answer) VALUES",
-                "ON CONFLICT (tenant, instance, event)
-                 DO UPDATE SET at = excluded.at, content = excluded.content, answer = excluded.answer, expires_at = NULL",
-            ),
-            Self::Journal => ("INSERT INTO @journal (tenant, instance, number, at, is_step, record) VALUES", ""),
-            Self::Wait => ("INSERT INTO @waiting VALUES", "ON CONFLICT (tenant, instance, number) DO UPDATE SET record = excluded.record"),
-            Self::Depart => ("DELETE FROM @waiting WHERE (tenant, instance, number) IN (SELECT * FROM (VALUES", ") AS v)"),
-            Self::OpenEffect => (
-                "INSERT INTO @effects VALUES",
-                "ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, record = excluded.record",
-            ),
-            // An empty payload stands for "keep the stored one".
-            Self::EndEffect => (
-                "INSERT INTO @effects AS old VALUES",
-                "ON CONFLICT (tenant, id) DO UPDATE SET doubt = 0, is_open = 0, record = excluded.record,
-                 payload = CASE WHEN excluded.payload = '' THEN old.payload END",
-            ),
-            Self::Precedent => (
-                "INSERT INTO @precedents AS old VALUES",
-                "ON CONFLICT (tenant, instance, identity) DO UPDATE SET last_succeeded = excluded.last_succeeded,
-                 succeeded_in = CASE WHEN excluded.succeeded_in > old.succeeded_in THEN excluded.succeeded_in ELSE old.succeeded_in END",
-            ),
-            Self::Task => (
-                "INSERT INTO @tasks VALUES",
-                "ON CONFLICT (tenant, id) DO UPDATE SET status = excluded.status, is_open = excluded.is_open,
-                 owner = excluded.owner, overdue_at = excluded.overdue_at, record = excluded.record",
-            ),
-            Self::Schedule => (
-                "INSERT INTO @agenda (tenant, instance, effect, lane, is_real, due_at, awaits_config) VALUES",
-                "ON CONFLICT (tenant, effect, instance) DO UPDATE SET is_real = excluded.is_real, due_at = excluded.due_at,
-                 awaits_config = excluded.awaits_config, leased_until = 0",
-            ),
-            Self::Unschedule => ("DELETE FROM @agenda WHERE (tenant, effect, instance) IN (SELECT * FROM (VALUES", ") AS v)"),
-            Self::Audit => ("INSERT INTO @audit (tenant, resource, record) VALUES", ""),
-            Self::Count => (
-                "INSERT INTO @shelves AS old VALUES",
-                "ON CONFLICT (tenant, workflow, status, state, shard)
-                 DO UPDATE SET instances = old.instances + excluded.instances",
-            ),
-            Self::Usage => (
-                "INSERT INTO @usage AS old VALUES",
-                "ON CONFLICT (tenant, shard) DO UPDATE SET steps = old.steps + excluded.steps, fuel = old.fuel + excluded.fuel,
-                 effects = old.effects + excluded.effects, attempts = old.attempts + excluded.attempts,
-                 input_tokens = old.input_tokens + excluded.input_tokens,
-                 output_tokens = old.output_tokens + excluded.output_tokens",
-            ),
-        }
     }
 }
 
@@ -148,7 +70,7 @@ impl Commit {
         let ((state, status, data_version), record) = (&filed.shelf, encode(&snapshot.instance));
         let remove_at = snapshot.instance.finished_at.map(|at| at + active.definition.keep_for);
         let instance = match before {
-            Some(before) => row![tenant, *hash, before.stamp, filed.stamp, record],
+            Some(before) => row![tenant, *hash, filed.stamp, before.stamp, record],
             None => row![
                 tenant,
                 *hash,

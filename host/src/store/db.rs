@@ -1,30 +1,17 @@
-//! Connections and transactions: the layer that knows which database this is.
+//! Reads and transactions, on whichever database this is.
 
-use std::{
-    fmt::Display,
-    fs::{File, TryLockError},
-    path::Path,
-    sync::Arc,
-    time::Duration,
-};
-
-use sqlx::{
-    AssertSqlSafe, ConnectOptions, Sqlite, SqlitePool, Transaction,
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
-};
+use std::{fmt::Display, path::Path};
 
 use super::{
     postgres::{Postgres, Session},
-    sql::{Row, Sql},
+    sql::{PerRow, Row, Sql, Value},
+    sqlite::{Sqlite, Writing},
 };
-use crate::{Error, Result, error::joined};
-
-pub const SQLITE_FILE: &str = "stateward.db";
-const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+use crate::{Error, Result};
 
 #[derive(Clone)]
 pub enum Db {
-    Sqlite { writer: SqlitePool, readers: SqlitePool, lock: Arc<File> },
+    Sqlite(Sqlite),
     Postgres(Postgres),
 }
 
@@ -41,55 +28,13 @@ pub enum Fence<'a> {
 }
 
 pub enum Tx {
-    Sqlite(Transaction<'static, Sqlite>),
+    Sqlite(Writing),
     Postgres(Box<Session>),
 }
 
-/// The driver's query for this text and these values.
-macro_rules! bind {
-    ($database:ty, $text:expr, $values:expr) => {
-        $values.into_iter().fold(sqlx::query::<$database>(sqlx::AssertSqlSafe($text)), |query, value| match value {
-            $crate::store::sql::Value::Integer(value) => query.bind(value),
-            $crate::store::sql::Value::Text(value) => query.bind(value),
-            $crate::store::sql::Value::Bytes(value) => query.bind(value),
-        })
-    };
-}
-pub(super) use bind;
-
 impl Db {
     pub async fn sqlite(data_dir: &Path) -> Result<Self> {
-        let lock = Arc::new(lock(data_dir)?);
-        crate::data_dir::create_file(&data_dir.join(SQLITE_FILE))?;
-        let options = SqliteConnectOptions::new()
-            .filename(data_dir.join(SQLITE_FILE))
-            .busy_timeout(BUSY_TIMEOUT)
-            .statement_cache_capacity(400)
-            .disable_statement_logging();
-        let writing = options
-            .clone()
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            // On macOS a plain fsync stops at the drive's cache.
-            .pragma("fullfsync", "ON")
-            // What was erased or dropped must not linger in free pages.
-            .pragma("secure_delete", "ON")
-            .pragma("cache_size", "-24000")
-            .pragma("temp_store", "MEMORY")
-            .pragma("wal_autocheckpoint", "10000")
-            .pragma("journal_size_limit", "67108864");
-        let pool = |size| {
-            SqlitePoolOptions::new()
-                .max_connections(size)
-                .test_before_acquire(false)
-                .idle_timeout(None)
-                .max_lifetime(None)
-        };
-        let cannot_open =
-            |error| Error::unavailable(format!("cannot open {}: {error}", data_dir.join(SQLITE_FILE).display()));
-        let writer = pool(1).connect_with(writing).await.map_err(cannot_open)?;
-        Ok(Self::Sqlite { writer, readers: pool(4).connect_lazy_with(options.read_only(true)), lock })
+        Sqlite::open(data_dir).await.map(Self::Sqlite)
     }
 
     pub async fn postgres(url: &str) -> Result<Self> {
@@ -102,44 +47,33 @@ impl Db {
 
     pub async fn close(&self) {
         match self {
-            // The writer goes last, so that it can fold the log into the file.
-            Self::Sqlite { writer, readers, lock } => {
-                readers.close().await;
-                writer.close().await;
-                lock.unlock().ok();
-            }
+            Self::Sqlite(sqlite) => sqlite.close().await,
             Self::Postgres(postgres) => postgres.close().await,
         }
-    }
-
-    /// Folds SQLite's log into the file and cuts it off. False if a reader was in the way.
-    pub async fn empty_log(&self) -> Result<bool> {
-        let Self::Sqlite { writer, .. } = self else { return Ok(true) };
-        let mut writer = writer.acquire().await.map_err(failed)?;
-        let wait = |millis: u128| sqlx::query(AssertSqlSafe(format!("PRAGMA busy_timeout = {millis}")));
-        // Every tenant's commits wait while this does. On a task of its own, the usual timeout is always put back.
-        let checkpoint = tokio::spawn(async move {
-            wait(50).execute(&mut *writer).await?;
-            let busy = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *writer).await;
-            wait(BUSY_TIMEOUT.as_millis()).execute(&mut *writer).await?;
-            busy.map(|busy: i64| busy == 0)
-        });
-        joined(checkpoint).await?.map_err(failed)
     }
 
     /// Runs a statement that only reads.
     pub async fn rows(&self, sql: Sql) -> Result<Vec<Row>> {
         match self {
-            Self::Sqlite { readers, .. } => {
-                let rows = bind!(Sqlite, for_sqlite(&sql.text), sql.values).fetch_all(readers).await;
-                Ok(rows.map_err(failed)?.into_iter().map(Row::Sqlite).collect())
-            }
+            Self::Sqlite(sqlite) => sqlite.search(sql).await,
             Self::Postgres(postgres) => postgres.rows(sql).await,
         }
     }
 
     pub async fn row(&self, sql: Sql) -> Result<Option<Row>> {
         Ok(self.rows(sql).await?.pop())
+    }
+
+    /// Like [`Self::rows`], and quicker, for a statement that finds a bounded number of rows by their keys.
+    pub async fn find(&self, sql: Sql) -> Result<Vec<Row>> {
+        match self {
+            Self::Sqlite(sqlite) => {
+                // A caller that loops over such reads must still let other tasks run.
+                tokio::task::coop::consume_budget().await;
+                sqlite.find(sql)
+            }
+            Self::Postgres(postgres) => postgres.rows(sql).await,
+        }
     }
 
     /// Runs one statement as a transaction, and returns how many rows it changed.
@@ -151,7 +85,7 @@ impl Db {
 
     pub async fn begin(&self, fence: Fence<'_>) -> Result<Tx> {
         match self {
-            Self::Sqlite { writer, .. } => writer.begin_with("BEGIN IMMEDIATE").await.map(Tx::Sqlite).map_err(failed),
+            Self::Sqlite(sqlite) => sqlite.begin().await.map(Tx::Sqlite),
             Self::Postgres(postgres) => postgres.begin(fence).await.map(|session| Tx::Postgres(session.into())),
         }
     }
@@ -160,10 +94,7 @@ impl Db {
 impl Tx {
     pub async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
         match self {
-            Self::Sqlite(tx) => {
-                let rows = bind!(Sqlite, for_sqlite(&sql.text), sql.values).fetch_all(&mut **tx).await;
-                Ok(rows.map_err(failed)?.into_iter().map(Row::Sqlite).collect())
-            }
+            Self::Sqlite(writing) => writing.rows(sql).await,
             Self::Postgres(session) => session.rows(sql).await,
         }
     }
@@ -175,25 +106,43 @@ impl Tx {
     /// Returns how many rows it changed.
     pub async fn run(&mut self, sql: Sql) -> Result<u64> {
         match self {
-            Self::Sqlite(tx) => {
-                let done = bind!(Sqlite, for_sqlite(&sql.text), sql.values).execute(&mut **tx).await;
-                Ok(done.map_err(failed)?.rows_affected())
-            }
+            Self::Sqlite(writing) => writing.run(sql).await,
             Self::Postgres(session) => session.run(sql).await,
+        }
+    }
+
+    pub async fn run_for(&mut self, statement: PerRow, rows: Vec<Vec<Value>>) -> Result<()> {
+        match self {
+            _ if rows.is_empty() => Ok(()),
+            Self::Sqlite(writing) => writing.run_for(statement, rows).await.map(drop),
+            Self::Postgres(session) => session.run_for(statement, rows, "").await.map(drop),
+        }
+    }
+
+    /// Runs a statement that sets `stamp` to the third value of each row, and returns the stamps that it set.
+    pub async fn stamp(&mut self, statement: PerRow, rows: Vec<Vec<Value>>) -> Result<Vec<i64>> {
+        match self {
+            _ if rows.is_empty() => Ok(Vec::new()),
+            Self::Sqlite(writing) => {
+                Ok(writing.run_for(statement, rows).await?.iter().filter_map(|row| row[2].integer()).collect())
+            }
+            Self::Postgres(session) => {
+                session.run_for(statement, rows, "RETURNING stamp").await?.iter().map(|row| row.get(0)).collect()
+            }
         }
     }
 
     /// Runs statements that are written for this database, as they are.
     pub async fn script(&mut self, script: &'static str) -> Result<()> {
         match self {
-            Self::Sqlite(tx) => sqlx::raw_sql(script).execute(&mut **tx).await.map(drop).map_err(failed),
+            Self::Sqlite(writing) => writing.script(script).await,
             Self::Postgres(session) => session.script(script).await,
         }
     }
 
     pub async fn commit(self) -> Result<()> {
         match self {
-            Self::Sqlite(tx) => tx.commit().await.map_err(failed),
+            Self::Sqlite(writing) => writing.commit().await,
             Self::Postgres(session) => session.commit().await,
         }
     }
@@ -201,25 +150,6 @@ impl Tx {
     /// Whether the database gave it up to let another through. It stored nothing, and may be run again.
     pub fn is_deadlocked(&self) -> bool {
         matches!(self, Self::Postgres(session) if session.is_deadlocked())
-    }
-}
-
-fn for_sqlite(text: &str) -> String {
-    text.replace('@', "")
-}
-
-/// Caches and the scheduler count on being SQLite's only writer.
-fn lock(data_dir: &Path) -> Result<File> {
-    let path = data_dir.join("stateward.lock");
-    let cannot_lock = |error| Error::unavailable(format!("cannot lock {}: {error}", path.display()));
-    let file = File::create(&path).map_err(cannot_lock)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
-        Err(TryLockError::WouldBlock) => Err(Error::conflict(format!(
-            "another Stateward process is using {}; stop it, or give this one another data directory",
-            data_dir.display()
-        ))),
     }
 }
 

@@ -4,7 +4,7 @@ use stateward_rules::{Span, Time};
 
 use super::{
     AuditEntry, Store,
-    db::{Fence, Tx},
+    db::{Db, Fence, Tx},
     instances::of,
     shelves,
     sql::{Sql, sql},
@@ -91,7 +91,9 @@ impl Store {
 
     /// Takes what was erased or dropped out of the write-ahead log too. What cannot be done now is left to the next call.
     pub async fn purge_log(&self) {
-        self.db.empty_log().await.ok();
+        if let Db::Sqlite(sqlite) = &self.db {
+            sqlite.empty_log().await.ok();
+        }
     }
 }
 

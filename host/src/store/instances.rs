@@ -52,7 +52,7 @@ impl Store {
         let mut loaded = Loaded::default();
         let (mut instance, mut waiting, mut effects) = (None, Vec::new(), Vec::new());
         for row in
-            self.db.rows(load_statement(address, event_ids, known.as_ref().map(|(filed, _)| filed.stamp))).await?
+            self.db.find(load_statement(address, event_ids, known.as_ref().map(|(filed, _)| filed.stamp))).await?
         {
             match row.get(0)? {
                 "tenant" => loaded.epoch = Some(row.get(1)?),
@@ -82,7 +82,7 @@ impl Store {
     /// The data of a waiting event; `None` if another host has decided it meanwhile.
     pub async fn event_data(&self, address: &Address, number: u64) -> Result<Option<Json>> {
         let select = sql!("SELECT data FROM @waiting").then(of(address)).then(sql!("AND number = ?", number));
-        self.db.row(select).await?.map(|row| row.record(0)).transpose()
+        self.db.find(select).await?.pop().map(|row| row.record(0)).transpose()
     }
 
     pub async fn precedents(
@@ -96,7 +96,7 @@ impl Store {
             return Ok(Precedents::new());
         }
         let select = sql!("SELECT identity, succeeded_in, last_succeeded FROM @precedents").then(of(address));
-        let rows = self.db.rows(select.then(sql!("AND identity IN")).list(wanted.keys().copied())).await?;
+        let rows = self.db.find(select.then(sql!("AND identity IN")).list(wanted.keys().copied())).await?;
         let read = |row: &super::sql::Row| {
             let identity = wanted
                 .get(&row.hash(0)?)

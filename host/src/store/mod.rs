@@ -1,6 +1,6 @@
 //! Storage: named operations on SQLite or PostgreSQL. It holds no workflow logic.
 //!
-//! There is one store. What differs between the databases is in `db`, and wherever `is_shared` is asked.
+//! There is one store. What differs between the databases is behind `db`, and wherever `is_shared` is asked.
 
 mod access_tokens;
 mod agenda;
@@ -23,9 +23,11 @@ mod pruning;
 mod removal;
 mod shelves;
 mod sql;
+mod sqlite;
 mod usage;
 mod versions;
 mod writer;
+mod writes;
 
 use std::path::Path;
 
@@ -70,7 +72,7 @@ impl Store {
             }
         };
         migrate::migrate(&db).await?;
-        Ok(Self { writer: Writer::start(&db), db, footprints: Default::default() })
+        Ok(Self { writer: Writer::start(&db)?, db, footprints: Default::default() })
     }
 
     /// Whether other hosts may be writing too, so that nothing cached can be trusted unchecked.

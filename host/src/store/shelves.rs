@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{
     Store,
-    commit::Write,
     db::Tx,
     sql::{Row, Value, row, sql},
-    writer::in_chunks,
+    writes::Write,
 };
 use crate::Result;
 
@@ -34,7 +33,7 @@ impl Moves {
     }
 
     async fn store(self, tx: &mut Tx) -> Result<()> {
-        in_chunks(tx, Write::Count.statement(), self.rows(ASIDE)).await.map(drop)
+        tx.run_for(Write::Count.statement(), self.rows(ASIDE)).await
     }
 }
 

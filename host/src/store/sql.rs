@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
+use rusqlite::types::Value as Stored;
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{Decode, Postgres, Row as _, Sqlite, Type, postgres::PgRow, sqlite::SqliteRow};
+use sqlx::{Decode, Postgres, Row as _, Type, postgres::PgRow};
 use stateward_rules::Time;
 
 use crate::{Error, Result, address::Hash};
@@ -16,6 +17,12 @@ pub enum Value {
     Integer(Option<i64>),
     Text(Option<String>),
     Bytes(Option<Vec<u8>>),
+}
+
+impl Value {
+    pub fn integer(&self) -> Option<i64> {
+        if let Self::Integer(number) = self { *number } else { None }
+    }
 }
 
 macro_rules! values {
@@ -62,6 +69,13 @@ macro_rules! sql {
 }
 pub(super) use sql;
 
+/// A statement that is run for each of many rows: one by one on SQLite, and all at once on PostgreSQL.
+///
+/// `{values}` stands for the row. Or `$1`, `$2` and so on stand for its values, with `{from}` or `{using}` where an
+/// update or a deletion would name a second table.
+#[derive(Clone, Copy)]
+pub struct PerRow(pub &'static str);
+
 /// The values of one row.
 macro_rules! row {
     ($($value:expr),+ $(,)?) => {
@@ -104,20 +118,47 @@ impl Sql {
 }
 
 pub enum Row {
-    Sqlite(SqliteRow),
+    Sqlite(Vec<Stored>),
     Postgres(PgRow),
 }
 
-impl Row {
-    pub fn get<'a, T>(&'a self, column: usize) -> Result<T>
-    where
-        T: Decode<'a, Sqlite> + Type<Sqlite> + Decode<'a, Postgres> + Type<Postgres>,
-    {
-        match self {
-            Self::Sqlite(row) => row.try_get(column),
-            Self::Postgres(row) => row.try_get(column),
+/// What a column can be read as.
+pub trait Column<'a>: Decode<'a, Postgres> + Type<Postgres> {
+    fn of(stored: &'a Stored) -> Option<Self>;
+}
+
+macro_rules! columns {
+    ($($type:ty: $variant:ident => $convert:expr;)+) => {$(
+        impl<'a> Column<'a> for $type {
+            fn of(stored: &'a Stored) -> Option<Self> {
+                if let Stored::$variant(value) = stored { Some($convert(value)) } else { None }
+            }
         }
-        .map_err(damaged)
+    )+};
+}
+
+columns! {
+    i64: Integer => i64::clone;
+    &'a str: Text => String::as_str;
+    String: Text => String::clone;
+    &'a [u8]: Blob => Vec::as_slice;
+    Vec<u8>: Blob => Vec::clone;
+}
+
+impl<'a, T: Column<'a>> Column<'a> for Option<T> {
+    fn of(stored: &'a Stored) -> Option<Self> {
+        if matches!(stored, Stored::Null) { Some(None) } else { T::of(stored).map(Some) }
+    }
+}
+
+impl Row {
+    pub fn get<'a, T: Column<'a>>(&'a self, column: usize) -> Result<T> {
+        match self {
+            Self::Sqlite(row) => {
+                row.get(column).and_then(T::of).ok_or_else(|| damaged(format!("column {column} has another type")))
+            }
+            Self::Postgres(row) => row.try_get(column).map_err(damaged),
+        }
     }
 
     pub fn count(&self, column: usize) -> Result<u64> {

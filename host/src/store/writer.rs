@@ -9,16 +9,14 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::{
     Commit, Usage,
-    commit::Write,
     db::{Db, Fence, Tx},
     shelves::Moves,
-    sql::{Row, Value, sql},
+    sql::{Value, sql},
+    writes::{COMPARE_AND_SET, CREATE, Write},
 };
-use crate::{Error, Result, address::Hash};
+use crate::{Error, Result};
 
 const LARGEST_GROUP: usize = 256;
-/// Each count of rows is its own prepared statement, so there must not be too many.
-const ROWS_PER_STATEMENT: usize = 32;
 /// PostgreSQL can sync several transactions at once.
 const SHARED_WRITERS: usize = 2;
 
@@ -35,13 +33,21 @@ type Request = (Commit, oneshot::Sender<Result<Committed>>);
 pub struct Writer(mpsc::Sender<Request>);
 
 impl Writer {
-    pub fn start(db: &Db) -> Self {
+    pub fn start(db: &Db) -> Result<Self> {
         let (sender, receiver) = mpsc::channel(4 * LARGEST_GROUP);
         let receiver = Arc::new(Mutex::new(receiver));
-        for _ in 0..if db.is_shared() { SHARED_WRITERS } else { 1 } {
-            tokio::spawn(write_groups(db.clone(), receiver.clone()));
+        match db {
+            Db::Sqlite(sqlite) => {
+                let write = write_groups(Db::Sqlite(sqlite.for_own_thread()), receiver);
+                let runtime = tokio::runtime::Handle::current();
+                let thread = std::thread::Builder::new().name("stateward-writer".into());
+                thread.spawn(move || runtime.block_on(write)).map_err(Error::internal)?;
+            }
+            Db::Postgres(_) => {
+                (0..SHARED_WRITERS).for_each(|_| drop(tokio::spawn(write_groups(db.clone(), receiver.clone()))))
+            }
         }
-        Self(sender)
+        Ok(Self(sender))
     }
 
     pub async fn commit(&self, commit: Commit) -> Result<Committed> {
@@ -85,7 +91,7 @@ async fn store(tx: &mut Tx, tenants: &[&str], shard: i64, mut commits: Vec<Commi
     let mut usage: BTreeMap<Arc<str>, Usage> = BTreeMap::new();
     let (mut results, mut moves) = (Vec::new(), Moves::default());
     for commit in commits {
-        if !stored.contains(&(commit.address.hash, commit.filed.stamp)) {
+        if !stored.contains(&commit.filed.stamp) {
             results.push(Committed::Conflict);
             continue;
         }
@@ -98,18 +104,13 @@ async fn store(tx: &mut Tx, tenants: &[&str], shard: i64, mut commits: Vec<Commi
     writes.insert(Write::Usage, used.map(|(tenant, used)| used.row(tenant, shard)).collect());
     writes.insert(Write::Count, moves.rows(shard));
     for (write, rows) in writes {
-        in_chunks(tx, write.statement(), rows).await?;
+        tx.run_for(write.statement(), rows).await?;
     }
     Ok(results)
 }
 
-/// Creates, or compares and sets, each instance whose configuration is current. Returns those that took.
-async fn store_instances(tx: &mut Tx, tenants: &[&str], commits: &mut [Commit]) -> Result<HashSet<(Hash, i64)>> {
-    const CREATE: (&str, &str) = ("INSERT INTO @instances VALUES", "ON CONFLICT DO NOTHING RETURNING instance, stamp");
-    const COMPARE_AND_SET: (&str, &str) = (
-        "UPDATE @instances SET stamp = v.column4, record = v.column5 FROM (VALUES",
-        ") AS v WHERE tenant = v.column1 AND instance = v.column2 AND stamp = v.column3 RETURNING instance, stamp",
-    );
+/// Creates, or compares and sets, each instance whose configuration is current. Returns the stamps that took.
+async fn store_instances(tx: &mut Tx, tenants: &[&str], commits: &mut [Commit]) -> Result<HashSet<i64>> {
     let epochs =
         tx.rows(sql!("SELECT tenant, epoch FROM @tenants WHERE tenant IN").list(tenants.iter().copied())).await?;
     let epochs = epochs.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect::<Result<BTreeMap<&str, i64>>>()?;
@@ -117,15 +118,6 @@ async fn store_instances(tx: &mut Tx, tenants: &[&str], commits: &mut [Commit]) 
     for commit in commits.iter_mut().filter(|commit| epochs.get(&*commit.address.tenant) == Some(&commit.epoch)) {
         if commit.is_new { &mut created } else { &mut changed }.push(std::mem::take(&mut commit.instance));
     }
-    let mut stored = in_chunks(tx, CREATE, created).await?;
-    stored.extend(in_chunks(tx, COMPARE_AND_SET, changed).await?);
-    stored.iter().map(|row| Ok((row.hash(0)?, row.get(1)?))).collect()
-}
-
-pub(super) async fn in_chunks(tx: &mut Tx, (before, after): (&str, &str), rows: Vec<Vec<Value>>) -> Result<Vec<Row>> {
-    let (mut rows, mut returned) = (rows.into_iter(), Vec::new());
-    while rows.len() > 0 {
-        returned.extend(tx.rows(sql!(before).rows(rows.by_ref().take(ROWS_PER_STATEMENT)).then(sql!(after))).await?);
-    }
-    Ok(returned)
+    let created = tx.stamp(CREATE, created).await?;
+    Ok(created.into_iter().chain(tx.stamp(COMPARE_AND_SET, changed).await?).collect())
 }

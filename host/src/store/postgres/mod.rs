@@ -1,22 +1,25 @@
 //! Connections to PostgreSQL, which may restart, hang or stand behind a pooler. Every wait has an end.
 
+mod query;
+mod server;
+mod session;
+
 use std::{
-    fmt::Write as _,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, Executor, PgPool, Row as _,
-    pool::PoolConnection,
-    postgres::{PgArguments, PgConnectOptions, PgPoolOptions},
-    query::Query,
-};
-use tokio::time::{error::Elapsed, timeout};
+pub use session::Session;
+use sqlx::{PgPool, postgres::PgPoolOptions};
+use tokio::time::timeout;
 
+use self::{
+    server::{Server, parse},
+    session::Trouble,
+};
 use super::{
-    db::{Fence, bind, failed},
+    db::{Fence, failed},
     sql::{Row, Sql},
 };
 use crate::{Error, Result, address::short_hash};
@@ -197,153 +200,4 @@ fn patience(fence: Fence<'_>) -> Duration {
         Fence::Exclusive(_) => WAIT_FOR_CONFIGURING,
         Fence::Schema => WAIT_FOR_SCHEMA,
     }
-}
-
-/// No error quotes the URL, or a part of it that may be a misplaced password.
-fn parse(url: &str) -> Result<PgConnectOptions> {
-    let malformed = || {
-        Error::invalid(
-            "the database URL must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE, \
-             with any of @ / ? # in the password percent-encoded",
-        )
-    };
-    let url = url::Url::parse(url.trim()).map_err(|_| malformed())?;
-    if !matches!(url.scheme(), "postgres" | "postgresql") || url[url::Position::BeforePath..].contains('@') {
-        return Err(malformed());
-    }
-    // The driver would log it, with its value, as one that it does not know.
-    if url.query_pairs().any(|(name, _)| name == "sslpassword") {
-        return Err(Error::invalid("the database URL cannot have `sslpassword`; give a key that is not encrypted"));
-    }
-    let options = PgConnectOptions::from_url(&url).map_err(|_| malformed())?;
-    // Poolers refuse `extra_float_digits` as a start-up parameter.
-    Ok(options.extra_float_digits(None).disable_statement_logging())
-}
-
-/// What the first connection finds out.
-struct Server {
-    is_pooled: bool,
-    commits_lazily: bool,
-    encoding: String,
-}
-
-impl Server {
-    /// A backend resets a setting to what it was started with, so only one that was started for this very
-    /// connection resets to our random name. A pooler's backends were started by the pooler.
-    async fn ask(options: &PgConnectOptions) -> sqlx::Result<Self> {
-        let name = format!("stateward-{:016x}", rand::random::<u64>());
-        let mut connection = options.clone().application_name(&name).connect().await?;
-        let question = "SELECT reset_val, current_setting('synchronous_commit'), current_setting('server_encoding')
-                        FROM pg_settings WHERE name = 'application_name'";
-        let row = connection.fetch_one(sqlx::raw_sql(question)).await?;
-        connection.close().await?;
-        Ok(Self {
-            is_pooled: row.try_get::<&str, _>(0)? != name,
-            commits_lazily: row.try_get::<&str, _>(1)? == "off",
-            encoding: row.try_get(2)?,
-        })
-    }
-}
-
-/// A connection in use, and its transaction if it has begun one.
-pub struct Session {
-    connection: PoolConnection<sqlx::Postgres>,
-    named: bool,
-    health: Arc<Mutex<Health>>,
-    patience: Duration,
-    in_transaction: bool,
-    trouble: Option<Trouble>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Trouble {
-    Disconnected,
-    Silent,
-    Deadlocked,
-    Refused,
-}
-
-impl Session {
-    pub async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
-        let query = self.query(sql);
-        let answer = timeout(self.patience, self.connection.fetch_all(query)).await;
-        Ok(self.heard(answer)?.into_iter().map(Row::Postgres).collect())
-    }
-
-    pub async fn run(&mut self, sql: Sql) -> Result<u64> {
-        let query = self.query(sql);
-        let answer = timeout(self.patience, self.connection.execute(query)).await;
-        self.heard(answer).map(|done| done.rows_affected())
-    }
-
-    pub async fn script(&mut self, script: &str) -> Result<()> {
-        let answer = timeout(self.patience, self.connection.execute(sqlx::raw_sql(AssertSqlSafe(script)))).await;
-        self.heard(answer).map(drop)
-    }
-
-    pub async fn commit(mut self) -> Result<()> {
-        // The server would roll back, and call that a success.
-        if self.trouble.is_some() {
-            return Err(failed("an earlier statement of the transaction failed"));
-        }
-        self.script("COMMIT").await?;
-        self.in_transaction = false;
-        Ok(())
-    }
-
-    pub fn is_deadlocked(&self) -> bool {
-        self.trouble == Some(Trouble::Deadlocked)
-    }
-
-    /// Tables are named with their schema, since a pooler does not carry `search_path`.
-    fn query(&self, sql: Sql) -> Query<'static, sqlx::Postgres, PgArguments> {
-        let text = sql.text.replace('@', "stateward.");
-        let mut parts = text.split('?');
-        let mut numbered = parts.next().unwrap_or_default().to_owned();
-        for (position, part) in parts.enumerate() {
-            write!(numbered, "${}{part}", position + 1).expect("writing to a string cannot fail");
-        }
-        bind!(sqlx::Postgres, numbered, sql.values).persistent(self.named)
-    }
-
-    fn heard<T>(&mut self, answer: Result<sqlx::Result<T>, Elapsed>) -> Result<T> {
-        let (trouble, why) = match answer {
-            Ok(Ok(answer)) => {
-                self.health.lock().last_answer = Some(Instant::now());
-                return Ok(answer);
-            }
-            Ok(Err(error)) => diagnose(&error),
-            Err(_) => (Trouble::Silent, format!("no answer in {:?}", self.patience)),
-        };
-        if matches!(trouble, Trouble::Disconnected | Trouble::Silent) {
-            self.health.lock().last_loss = Some(Instant::now());
-        }
-        self.trouble = Some(trouble);
-        Err(failed(why))
-    }
-}
-
-/// Closing rolls back, and needs no answer from a server that may never give one.
-impl Drop for Session {
-    fn drop(&mut self) {
-        if self.in_transaction || self.trouble.is_some() {
-            self.connection.close_on_drop();
-        }
-    }
-}
-
-fn diagnose(error: &sqlx::Error) -> (Trouble, String) {
-    let code = error.as_database_error().and_then(|error| error.code());
-    let trouble = match code.as_deref() {
-        Some("40P01") => Trouble::Deadlocked,
-        // A prepared statement is missing, or is there already.
-        Some("26000" | "42P05") => {
-            return (Trouble::Refused, format!("{error}; behind a pooler, add ?{UNNAMED_STATEMENTS} to the URL"));
-        }
-        // A broken connection, or a server that is going down.
-        Some(code) if code.starts_with("08") || code.starts_with("57P") => Trouble::Disconnected,
-        None if matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_)) => Trouble::Disconnected,
-        _ => Trouble::Refused,
-    };
-    (trouble, error.to_string())
 }

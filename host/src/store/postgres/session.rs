@@ -1,0 +1,121 @@
+//! One connection in use: its statements, how long each may take, and what a failure says of the server.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use sqlx::{AssertSqlSafe, Executor, pool::PoolConnection};
+use tokio::time::{error::Elapsed, timeout};
+
+use super::{
+    Health, UNNAMED_STATEMENTS,
+    query::{self, Query},
+};
+use crate::{
+    Result,
+    store::{
+        db::failed,
+        sql::{PerRow, Row, Sql, Value},
+    },
+};
+
+/// A connection in use, and its transaction if it has begun one.
+pub struct Session {
+    pub(super) connection: PoolConnection<sqlx::Postgres>,
+    pub(super) named: bool,
+    pub(super) health: Arc<Mutex<Health>>,
+    pub(super) patience: Duration,
+    pub(super) in_transaction: bool,
+    pub(super) trouble: Option<Trouble>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Trouble {
+    Disconnected,
+    Silent,
+    Deadlocked,
+    Refused,
+}
+
+impl Session {
+    pub async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
+        self.fetch(query::of(sql)).await
+    }
+
+    pub async fn run_for(&mut self, statement: PerRow, rows: Vec<Vec<Value>>, returning: &str) -> Result<Vec<Row>> {
+        self.fetch(query::for_rows(statement, rows, returning)).await
+    }
+
+    async fn fetch(&mut self, query: Query) -> Result<Vec<Row>> {
+        let answer = timeout(self.patience, self.connection.fetch_all(query.persistent(self.named))).await;
+        Ok(self.heard(answer)?.into_iter().map(Row::Postgres).collect())
+    }
+
+    pub async fn run(&mut self, sql: Sql) -> Result<u64> {
+        let query = query::of(sql).persistent(self.named);
+        let answer = timeout(self.patience, self.connection.execute(query)).await;
+        self.heard(answer).map(|done| done.rows_affected())
+    }
+
+    pub async fn script(&mut self, script: &str) -> Result<()> {
+        let answer = timeout(self.patience, self.connection.execute(sqlx::raw_sql(AssertSqlSafe(script)))).await;
+        self.heard(answer).map(drop)
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        // The server would roll back, and call that a success.
+        if self.trouble.is_some() {
+            return Err(failed("an earlier statement of the transaction failed"));
+        }
+        self.script("COMMIT").await?;
+        self.in_transaction = false;
+        Ok(())
+    }
+
+    pub fn is_deadlocked(&self) -> bool {
+        self.trouble == Some(Trouble::Deadlocked)
+    }
+
+    fn heard<T>(&mut self, answer: Result<sqlx::Result<T>, Elapsed>) -> Result<T> {
+        let (trouble, why) = match answer {
+            Ok(Ok(answer)) => {
+                self.health.lock().last_answer = Some(Instant::now());
+                return Ok(answer);
+            }
+            Ok(Err(error)) => diagnose(&error),
+            Err(_) => (Trouble::Silent, format!("no answer in {:?}", self.patience)),
+        };
+        if matches!(trouble, Trouble::Disconnected | Trouble::Silent) {
+            self.health.lock().last_loss = Some(Instant::now());
+        }
+        self.trouble = Some(trouble);
+        Err(failed(why))
+    }
+}
+
+/// Closing rolls back, and needs no answer from a server that may never give one.
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.in_transaction || self.trouble.is_some() {
+            self.connection.close_on_drop();
+        }
+    }
+}
+
+fn diagnose(error: &sqlx::Error) -> (Trouble, String) {
+    let code = error.as_database_error().and_then(|error| error.code());
+    let trouble = match code.as_deref() {
+        Some("40P01") => Trouble::Deadlocked,
+        // A prepared statement is missing, or is there already.
+        Some("26000" | "42P05") => {
+            return (Trouble::Refused, format!("{error}; behind a pooler, add ?{UNNAMED_STATEMENTS} to the URL"));
+        }
+        // A broken connection, or a server that is going down.
+        Some(code) if code.starts_with("08") || code.starts_with("57P") => Trouble::Disconnected,
+        None if matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_)) => Trouble::Disconnected,
+        _ => Trouble::Refused,
+    };
+    (trouble, error.to_string())
+}
