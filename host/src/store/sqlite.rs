@@ -76,7 +76,8 @@ impl Sqlite {
     /// The writer goes last, so that it can fold the log into the file.
     pub async fn close(&self) {
         let _searches = self.shared.searches.acquire_many(SEARCHES).await;
-        let connections = (self.shared.idle_readers.lock().take(), self.shared.writer.lock().await.take());
+        let writer = self.shared.writer.lock().await.take();
+        let connections = (self.shared.idle_readers.lock().take(), writer);
         aside(|| drop(connections)).await.ok();
         self.shared.lock.unlock().ok();
     }
