@@ -100,13 +100,13 @@ pub fn hash_token(text: &str) -> String {
 }
 
 /// Compares in constant time.
-pub fn token_matches(text: &str, hash: &str) -> bool {
-    hash_token(text).as_bytes().ct_eq(hash.as_bytes()).into()
+pub fn same_hash(one: &str, other: &str) -> bool {
+    one.as_bytes().ct_eq(other.as_bytes()).into()
 }
 
 impl Engine {
-    /// Who holds this tenant's token.
-    pub async fn authenticate(&self, text: &str) -> Result<Caller> {
+    /// Who holds this tenant's token, which has this hash.
+    pub async fn authenticate(&self, text: &str, hash: &str) -> Result<Caller> {
         let refused = || Error::new(401, "unauthenticated", "the token is unknown, revoked or expired");
         let ["sw", tenant, id, _] = text.split('.').collect::<Vec<_>>()[..] else { return Err(refused()) };
         let tenant = BASE64_URL_SAFE_NO_PAD
@@ -117,12 +117,8 @@ impl Engine {
         let config =
             self.config(&tenant).await.map_err(|error| if error.code() == "not_found" { refused() } else { error })?;
         let is_live = |token: &&TokenRecord| token.expires_at.is_none_or(|at| self.clock.now() < at);
-        let token = config
-            .tokens
-            .get(id)
-            .filter(|token| token_matches(text, &token.hash))
-            .filter(is_live)
-            .ok_or_else(refused)?;
+        let token =
+            config.tokens.get(id).filter(|token| same_hash(hash, &token.hash)).filter(is_live).ok_or_else(refused)?;
         Ok(Caller {
             subject: token.subject.clone(),
             tenant: Some(tenant),

@@ -12,7 +12,7 @@ use stateward_rules::{Span, Time};
 
 use crate::{
     Caller, Connector, Error, Page, PageRequest, Result, Source, Tenant, TenantView,
-    access::{hash_token, token_matches},
+    access::{hash_token, same_hash},
     catalog::Catalog,
     clock::Clock,
     data_dir,
@@ -194,10 +194,11 @@ impl Host {
 
     /// Who holds this token.
     pub async fn authenticate(&self, token: &str) -> Result<Caller> {
-        if token_matches(token, &self.root_token_hash) {
+        let hash = hash_token(token);
+        if same_hash(&hash, &self.root_token_hash) {
             Ok(Caller::operator("root"))
         } else {
-            self.engine.authenticate(token).await
+            self.engine.authenticate(token, &hash).await
         }
     }
 

@@ -1,5 +1,8 @@
 -- The tables of ../sqlite, which says what each is for. Names and keys sort by their bytes, as they do there.
 -- Records are text: JSONB refuses NUL and rewrites numbers.
+--
+-- A condition that always holds, such as `WHERE lane IS NOT NULL`, keeps the planner from searching that index by
+-- tenant alone for a row whose key it has. It would, while it has no statistics, and keep that plan.
 
 CREATE TABLE stateward.settings (
     name  TEXT COLLATE "C" NOT NULL PRIMARY KEY,
@@ -51,7 +54,7 @@ CREATE TABLE stateward.instances (
     record       TEXT NOT NULL,
     PRIMARY KEY (tenant, instance)
 ) WITH (fillfactor = 70);
-CREATE INDEX instances_by_state ON stateward.instances (tenant, workflow, status, state, key);
+CREATE INDEX instances_by_state ON stateward.instances (tenant, workflow, status, state, key) WHERE workflow IS NOT NULL;
 CREATE INDEX instances_to_remove ON stateward.instances (remove_at, tenant, instance) WHERE remove_at IS NOT NULL;
 
 CREATE TABLE stateward.shelves (
@@ -110,7 +113,7 @@ CREATE TABLE stateward.effects (
     payload  TEXT,
     PRIMARY KEY (tenant, id)
 );
-CREATE INDEX effects_by_instance ON stateward.effects (tenant, instance, number);
+CREATE INDEX effects_by_instance ON stateward.effects (tenant, instance, number) WHERE instance IS NOT NULL;
 CREATE INDEX effects_in_doubt ON stateward.effects (doubt) WHERE doubt > 1;
 CREATE INDEX effects_open ON stateward.effects (tenant, instance) WHERE is_open = 1;
 
@@ -135,7 +138,7 @@ CREATE TABLE stateward.tasks (
     record     TEXT NOT NULL,
     PRIMARY KEY (tenant, id)
 );
-CREATE INDEX tasks_by_instance ON stateward.tasks (tenant, instance);
+CREATE INDEX tasks_by_instance ON stateward.tasks (tenant, instance) WHERE instance IS NOT NULL;
 CREATE INDEX tasks_to_accept ON stateward.tasks (overdue_at) WHERE overdue_at IS NOT NULL;
 CREATE INDEX tasks_open ON stateward.tasks (tenant, id) WHERE is_open = 1;
 
@@ -150,7 +153,7 @@ CREATE TABLE stateward.agenda (
     leased_until  BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (tenant, effect, instance)
 );
-CREATE INDEX agenda_by_lane ON stateward.agenda (tenant, lane, is_real, due_at);
+CREATE INDEX agenda_by_lane ON stateward.agenda (tenant, lane, is_real, due_at) WHERE lane IS NOT NULL;
 CREATE INDEX agenda_awaiting_config ON stateward.agenda (tenant) WHERE awaits_config = 1;
 
 CREATE TABLE stateward.usage (

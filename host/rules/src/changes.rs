@@ -1,6 +1,6 @@
 //! What the rules hand to the store. All of it commits together with the instance, or none.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,7 @@ pub struct Changes {
     pub event_data: BTreeMap<u64, Json>,
     /// Stored events that wait no more.
     pub departed: Vec<u64>,
-    pub effects: BTreeMap<EffectId, Effect>,
+    pub effects: BTreeMap<EffectId, Arc<Effect>>,
     /// The payloads of the effects that were declared.
     pub payloads: BTreeMap<EffectId, Json>,
     /// Each follows the stored one; see [`Precedent::followed_by`].

@@ -1,6 +1,9 @@
 //! An instance, and everything about it that is still open.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +31,7 @@ pub struct Instance {
     pub spent_timers: BTreeSet<String>,
     /// Why the first event of the inbox is not being decided.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub stall: Option<Stall>,
+    pub stall: Option<Box<Stall>>,
     pub counts: Counts,
 }
 
@@ -102,7 +105,7 @@ pub struct Snapshot {
     pub inbox: VecDeque<Waiting>,
     pub held: Vec<Waiting>,
     /// The effects that have not ended.
-    pub effects: BTreeMap<EffectId, Effect>,
+    pub effects: BTreeMap<EffectId, Arc<Effect>>,
 }
 
 impl Snapshot {
@@ -110,7 +113,7 @@ impl Snapshot {
     pub fn stored(instance: Instance, mut waiting: Vec<Waiting>, effects: Vec<Effect>) -> Self {
         waiting.sort_by_key(|event| (event.place, event.number));
         let inbox = waiting.split_off(waiting.partition_point(|event| event.place.is_none())).into();
-        let effects = effects.into_iter().map(|effect| (effect.id.clone(), effect)).collect();
+        let effects = effects.into_iter().map(|effect| (effect.id.clone(), effect.into())).collect();
         Self { exists: true, instance, inbox, held: waiting, effects }
     }
 

@@ -77,7 +77,7 @@ limits! {
     /// Source reads in flight.
     concurrent_reads = 64, at most 10_000;
     /// Attempts in flight, over all connectors.
-    concurrent_effects = 256, at most 10_000;
+    concurrent_effects = 512, at most 10_000;
     /// Workflows, and likewise each of sources, connectors, secrets, hooks, tokens and notes.
     resources = 1_000, at most 100_000;
 }

@@ -155,7 +155,7 @@ impl Instance {
         let audit =
             self.tenant.audit_entry("erase", resource, format!("the one whose hash is {}", hex::encode(address.hash)));
         engine.store.erase_instance(address, force, engine.clock.now(), audit).await?;
-        engine.mailboxes.snapshots.forget(address);
+        engine.mailboxes.snapshots.take(address);
         engine.store.purge_log().await;
         Ok(())
     }

@@ -99,7 +99,7 @@ impl Tenant {
         self.config().await?;
         let (engine, name) = (self.engine.clone(), self.name.clone());
         self.engine.changing(&self.name, async move { engine.store.begin_erasing_tenant(&name, force).await }).await?;
-        self.engine.mailboxes.snapshots.forget_all();
+        self.engine.mailboxes.snapshots.clear();
         self.engine.tidy().await
     }
 

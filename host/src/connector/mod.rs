@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Attempts in flight through one connector, unless it says otherwise.
-pub const DEFAULT_CONCURRENCY: usize = 32;
+pub const DEFAULT_CONCURRENCY: usize = 64;
 
 /// One effect, as its connector sees it.
 #[derive(Clone, Copy)]

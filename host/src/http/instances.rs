@@ -35,7 +35,8 @@ pub async fn send(mut call: Call<Event>) -> Result<Taken> {
     let event: Event = quick.map_or_else(|| body::parse(&bytes), Ok)?;
     if dry_run {
         drop(permit);
-        return instance.dry_run(&event.id, &event.event_type, event.data).await.map(Taken::Rehearsed);
+        // Boxed, or every request would carry room for it.
+        return Box::pin(instance.dry_run(&event.id, &event.event_type, event.data)).await.map(Taken::Rehearsed);
     }
     instance.send_admitted(event, permit).await.map(Taken::Sent)
 }

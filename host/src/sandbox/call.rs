@@ -91,7 +91,7 @@ pub struct State {
     log: Log,
     table: ResourceTable,
     /// Most steps never call WASI, so it is made when first needed.
-    wasi: Option<WasiCtx>,
+    wasi: Option<Box<WasiCtx>>,
 }
 
 impl Sandbox {
@@ -326,7 +326,7 @@ impl facts::Host for State {
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView {
-            ctx: self.wasi.get_or_insert_with(|| wasi::context(self.now, self.seed, &self.log)),
+            ctx: self.wasi.get_or_insert_with(|| wasi::context(self.now, self.seed, &self.log).into()),
             table: &mut self.table,
         }
     }

@@ -44,7 +44,7 @@ impl Sandbox {
                 None => self.compile(share, digest, wasm).await,
             }
         };
-        self.guests.try_get_with_by_ref(digest, Box::pin(load)).await.map_err(Arc::unwrap_or_clone)
+        Box::pin(self.guests.try_get_with_by_ref(digest, Box::pin(load))).await.map_err(Arc::unwrap_or_clone)
     }
 
     /// Drops what is kept of a component that nobody uses.

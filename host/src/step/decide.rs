@@ -17,7 +17,7 @@ use crate::{
     engine::Engine,
     observe::trace::Span,
     sandbox::{Ending, Facts, Input, Run},
-    store::Handled,
+    store::{Handled, Loaded},
 };
 
 pub struct Deliberation<'a> {
@@ -65,14 +65,10 @@ impl<'a> Deliberation<'a> {
     }
 
     /// An error is the host's failure, not the guest's: the event is neither decided nor blamed.
-    pub async fn advance(&mut self, snapshot: &mut Snapshot, changes: &mut Changes, span: &Span) -> Result<Progress> {
+    pub async fn advance(&mut self, loaded: &mut Loaded, changes: &mut Changes, span: &Span) -> Result<Progress> {
         if let Some((source, key)) = self.wanted.take() {
-            match self
-                .engine
-                .fetch(self.config, &self.address.workflow, &source, &key)
-                .with_context(span.0.clone())
-                .await
-            {
+            let fetch = Box::pin(self.engine.fetch(self.config, &self.address.workflow, &source, &key));
+            match fetch.with_context(span.0.clone()).await {
                 Ok(fact) => self.facts.insert((source, key), Arc::new(fact)),
                 Err(reason) => {
                     return Ok(Progress::Decided(Decision {
@@ -83,7 +79,7 @@ impl<'a> Deliberation<'a> {
                 }
             };
         }
-        let Run { ending, evidence, log, .. } = self.run(snapshot).await?;
+        let Run { ending, evidence, log, .. } = self.run(&loaded.snapshot).await?;
         let conclusion = match ending {
             Ending::Needs { source, key } => {
                 self.wanted = Some((source, key));
@@ -91,7 +87,7 @@ impl<'a> Deliberation<'a> {
             }
             Ending::Refused(reason) => Conclusion::Refuse(reason),
             Ending::Fault(reason) => Conclusion::Fault(reason),
-            Ending::Proposed(proposal) => self.check(proposal, &evidence, snapshot, changes).await?,
+            Ending::Proposed(proposal) => self.check(proposal, &evidence, loaded, changes).await?,
         };
         Ok(Progress::Decided(Decision { conclusion, evidence, log }))
     }
@@ -99,7 +95,8 @@ impl<'a> Deliberation<'a> {
     async fn run(&mut self, snapshot: &Snapshot) -> Result<Run> {
         let (engine, quota, address, digest) =
             (self.engine, &self.config.quota, self.address, &self.workflow.record.digest);
-        let guest = engine.sandbox.guest(&quota.sandbox, digest, engine.store.wasm(digest)).await;
+        let guest =
+            engine.sandbox.guest(&quota.sandbox, digest, async { Box::pin(engine.store.wasm(digest)).await }).await;
         let guest =
             guest.map_err(|error| Error::unavailable(format!("the workflow's component cannot be loaded: {error}")))?;
         let input = Input {
@@ -125,7 +122,7 @@ impl<'a> Deliberation<'a> {
         &self,
         proposal: Proposal,
         read: &[stateward_rules::Evidence],
-        snapshot: &mut Snapshot,
+        Loaded { snapshot, seen, .. }: &mut Loaded,
         changes: &mut Changes,
     ) -> Result<Conclusion> {
         let checked = Machine::new(snapshot, changes, self.engine.context(self.config, self.workflow))
@@ -134,7 +131,7 @@ impl<'a> Deliberation<'a> {
             Err(reason) => Conclusion::Fault(reason),
             Ok(plan) if snapshot.instance.counts.endings == 0 => Conclusion::Apply(plan, Precedents::new()),
             Ok(plan) => {
-                let precedents = self.engine.store.precedents(self.address, plan.identities()).await?;
+                let precedents = self.engine.store.precedents(self.address, *seen, plan.identities()).await?;
                 Conclusion::Apply(plan, precedents)
             }
         })
@@ -145,14 +142,14 @@ impl Engine {
     /// Takes an event as far as the commit, on a copy of the instance.
     pub async fn rehearse(&self, config: &Config, address: &Address, event: stateward_rules::Event) -> Result<DryRun> {
         let workflow = config.workflow(&address.workflow)?;
-        let loaded = self.store.load(address, &[&event.id], None).await?;
+        let mut loaded = self.store.load(address, &[&event.id], None).await?;
         let receipt = match loaded.handled(&event.id).cloned() {
             Some(Handled::Erased) => return Ok(DryRun::new(Sent::erased(true), None)),
             Some(Handled::Receipt(receipt)) => Some(receipt),
             None => None,
         };
-        let (mut snapshot, mut changes) = (loaded.snapshot, Changes::default());
-        let undecided = match Machine::new(&mut snapshot, &mut changes, self.context(config, workflow))
+        let mut changes = Changes::default();
+        let undecided = match Machine::new(&mut loaded.snapshot, &mut changes, self.context(config, workflow))
             .receive(event, receipt.as_ref())?
         {
             Reception::Answered(answer) => return Ok(DryRun::new(answer.into(), None)),
@@ -162,11 +159,11 @@ impl Engine {
         let mut deliberation = Deliberation::new(self, config, workflow, address, &undecided.event, &data);
         let span = self.tracer.span("dry run", SpanKind::Server);
         let decision = loop {
-            if let Progress::Decided(decision) = deliberation.advance(&mut snapshot, &mut changes, &span).await? {
+            if let Progress::Decided(decision) = deliberation.advance(&mut loaded, &mut changes, &span).await? {
                 break decision;
             }
         };
-        let answer = Machine::new(&mut snapshot, &mut changes, self.context(config, workflow)).decide(
+        let answer = Machine::new(&mut loaded.snapshot, &mut changes, self.context(config, workflow)).decide(
             undecided,
             data,
             decision.clone(),

@@ -7,7 +7,11 @@ mod round;
 mod snapshots;
 mod worker;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 pub use command::{Needs, Turn};
 use opentelemetry::trace::SpanKind;
@@ -78,10 +82,24 @@ impl Engine {
         }
         add(open.entry(address.clone()).or_default());
         drop(open);
-        self.tasks.spawn(Worker::new(self.clone(), address.clone()).run());
+        self.tasks.spawn(Box::pin(Worker::new(self.clone(), address.clone()).run()));
     }
 }
 
 fn lost(_: oneshot::error::RecvError) -> Error {
     Error::unavailable("the instance's worker stopped before it answered; send the request again")
+}
+
+/// Goes to the back of this thread's queue. Under load, instances then pass each stage one after the other, while
+/// its code is in the processor's caches. Tokio's `yield_now` would also wait for a poll of the sockets.
+async fn next_stage() {
+    let mut has_waited = false;
+    let wait = |task: &mut Context<'_>| {
+        if std::mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        task.waker().wake_by_ref();
+        Poll::Pending
+    };
+    std::future::poll_fn(wait).await;
 }

@@ -164,12 +164,13 @@ impl<'a> Round<'a> {
                 self.engine.store.event_data(self.address, undecided.event.number).await?.ok_or(Setback::Conflict)?
             }
         };
+        self.next_stage().await;
         let span = self.engine.tracer.resume(undecided.event.trace.as_deref(), "step");
         span.about(self.address).note("stateward.event_type", &undecided.event.event_type);
         let mut deliberation =
             Deliberation::new(self.engine, self.config, self.workflow, self.address, &undecided.event, &data);
         let decision = loop {
-            match deliberation.advance(&mut self.loaded.snapshot, &mut self.work.changes, &span).await? {
+            match deliberation.advance(&mut self.loaded, &mut self.work.changes, &span).await? {
                 Progress::Decided(decision) => break decision,
                 // Nobody who could be answered now should wait on a source.
                 Progress::MustFetch
@@ -181,6 +182,7 @@ impl<'a> Round<'a> {
                 Progress::MustFetch => {}
             }
         };
+        self.next_stage().await;
         match &decision.conclusion {
             Conclusion::Apply(..) => span.outcome("applied", false),
             Conclusion::Refuse(reason) => span.outcome(reason.code.as_str(), false),
@@ -194,12 +196,21 @@ impl<'a> Round<'a> {
             .map_err(Error::from))
     }
 
+    /// A round of many events keeps the caches warm by itself.
+    async fn next_stage(&self) {
+        if self.mail.deliveries.len() == 1 {
+            super::next_stage().await;
+        }
+    }
+
     /// Makes the work so far durable, and only then answers for it.
     async fn commit(&mut self) -> Result<(), Setback> {
         self.machine().finish();
         let work = std::mem::take(&mut self.work);
         if work.changes.any || work.woken {
             self.store(&work).await?;
+        } else if !work.answers.is_empty() && !self.engine.store.confirm(self.address, &self.loaded).await? {
+            return Err(Setback::Conflict);
         }
         self.mail.transitions.drain(..work.transitions).for_each(|transition| transition.finish(Ok(())));
         self.mail
@@ -211,13 +222,11 @@ impl<'a> Round<'a> {
     }
 
     async fn store(&mut self, work: &Work) -> Result<(), Setback> {
-        let Loaded { filed, snapshot, .. } = &self.loaded;
         let mut commit = Commit::new(
             self.address,
             self.config.epoch,
             &self.workflow.active,
-            filed.as_ref(),
-            snapshot,
+            &self.loaded,
             &work.changes,
             work.woken,
         );
@@ -225,7 +234,7 @@ impl<'a> Round<'a> {
         let unbilled = &self.config.quota.unbilled_fuel;
         let fuel = unbilled.swap(0, Ordering::Relaxed);
         commit.usage += Usage { fuel, ..work.extras.usage };
-        let (filed, scheduled) = (commit.filed.clone(), std::mem::take(&mut commit.scheduled));
+        let (filed, seen, scheduled) = (commit.filed.clone(), commit.seen, std::mem::take(&mut commit.scheduled));
         let started = Instant::now();
         let committed = self.engine.store.commit(commit).await;
         if !matches!(committed, Ok(Committed::Durably)) {
@@ -233,7 +242,7 @@ impl<'a> Round<'a> {
             return Err(committed.err().map_or(Setback::Conflict, Setback::Failed));
         }
         self.engine.committed(self.address, &work.changes, work.extras.usage.attempts, started.elapsed());
-        self.loaded.filed = Some(filed);
+        (self.loaded.filed, self.loaded.seen) = (Some(filed), seen);
         scheduled.into_iter().for_each(|(lane, due)| self.engine.lanes.expect(lane, due));
         Ok(())
     }

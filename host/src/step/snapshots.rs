@@ -1,53 +1,50 @@
-//! Keeps the snapshots that cost more than one row to load. The compare-and-set guards against a stale one.
+//! Keeps the snapshots of the instances that were last at work. A stale one is found out by its stamp.
 
-use std::sync::Arc;
-
-use moka::{policy::EvictionPolicy, sync::Cache};
+use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
-use stateward_rules::{Effect, Snapshot};
+use stateward_rules::Snapshot;
 
 use crate::{address::Address, store::Loaded};
 
+const MOST_INSTANCES: usize = 16_384;
 /// Enough for an instance at the default limits of open effects and queued events.
-const ROOM_IN_BYTES: u64 = 48 << 20;
-const BYTES_PER_EFFECT: usize = 3000;
+const MOST_BYTES: usize = 48 << 20;
+const BYTES_PER_EFFECT: usize = 2500;
 const BYTES_PER_EVENT: usize = 400;
-/// A B-tree's first node has room for this many.
-const EFFECTS_PER_NODE: usize = 11;
 
-/// A snapshot's weight, and the snapshot until a worker takes it.
-type Kept = (u32, Arc<Mutex<Option<Loaded>>>);
+#[derive(Default)]
+pub struct Snapshots(Mutex<Kept>);
 
-pub struct Snapshots(Cache<Address, Kept>);
-
-impl Default for Snapshots {
-    fn default() -> Self {
-        let cache = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(ROOM_IN_BYTES);
-        Self(cache.weigher(|_, (bytes, _): &Kept| *bytes).build())
-    }
+#[derive(Default)]
+struct Kept {
+    /// The longest unused first.
+    instances: LinkedHashMap<Address, Loaded>,
+    bytes: usize,
 }
 
 impl Snapshots {
-    pub(super) fn take(&self, address: &Address) -> Option<Loaded> {
-        self.0.get(address)?.1.lock().take()
+    pub fn take(&self, address: &Address) -> Option<Loaded> {
+        let kept = &mut *self.0.lock();
+        kept.instances.remove(address).inspect(|taken| kept.bytes -= weigh(&taken.snapshot))
     }
 
+    /// The newest stays whatever it weighs, since the heaviest are the dearest to load.
     pub(super) fn keep(&self, address: &Address, known: Loaded) {
-        let Snapshot { instance, inbox, held, effects, .. } = &known.snapshot;
-        let parts = effects.len() * BYTES_PER_EFFECT + (inbox.len() + held.len()) * BYTES_PER_EVENT;
-        if parts > 0 {
-            let bytes = parts + EFFECTS_PER_NODE * size_of::<Effect>() + instance.data.as_str().len();
-            // One that is heavier still would never be kept, and is the dearest of all to load.
-            let weight = (bytes as u64).min(ROOM_IN_BYTES * 3 / 4) as u32;
-            self.0.insert(address.clone(), (weight, Arc::new(Some(known.without_receipts()).into())));
+        let (kept, known) = (&mut *self.0.lock(), known.without_receipts());
+        kept.bytes += weigh(&known.snapshot);
+        kept.bytes -= kept.instances.insert(address.clone(), known).map_or(0, |older| weigh(&older.snapshot));
+        while kept.instances.len() > MOST_INSTANCES || (kept.bytes > MOST_BYTES && kept.instances.len() > 1) {
+            kept.bytes -= kept.instances.pop_front().map_or(0, |(_, oldest)| weigh(&oldest.snapshot));
         }
     }
 
-    pub fn forget(&self, address: &Address) {
-        self.0.invalidate(address);
+    pub fn clear(&self) {
+        *self.0.lock() = Kept::default();
     }
+}
 
-    pub fn forget_all(&self) {
-        self.0.invalidate_all();
-    }
+/// Roughly what it holds besides its own size.
+fn weigh(Snapshot { instance, inbox, held, effects, .. }: &Snapshot) -> usize {
+    let events = inbox.capacity() + held.capacity() + instance.timers.len();
+    effects.len() * BYTES_PER_EFFECT + events * BYTES_PER_EVENT + instance.data.as_str().len()
 }

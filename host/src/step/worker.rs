@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     command::{Delivery, Mail},
+    next_stage,
     round::{Round, Setback},
 };
 use crate::{Error, address::Address, engine::Engine, store::Loaded};
@@ -28,6 +29,7 @@ impl Worker {
 
     pub async fn run(mut self) {
         let mut conflicts = 0;
+        next_stage().await;
         while self.collect_mail() {
             match self.round().await {
                 Ok(()) => conflicts = 0,
@@ -76,9 +78,9 @@ impl Worker {
             .map(|event| event.id.as_str())
             .collect();
         let (config, loaded) = match self.known.take() {
-            // With no other writer and no id to look up, there is nothing that the store could add.
-            Some(known) if ids.is_empty() && !engine.store.is_shared() => {
-                (engine.config(&address.tenant).await?, known)
+            // With no other host, only a removal can have outdated it, and the round's end finds that out.
+            Some(known) if !engine.store.is_shared() => {
+                (engine.config(&address.tenant).await?, engine.store.assume(address, &ids, known).await?)
             }
             known => {
                 let loaded = engine.store.load(address, &ids, known).await?;

@@ -107,7 +107,7 @@ impl Store {
     pub async fn lanes(&self, tenant: Option<&str>) -> Result<Vec<(LaneKey, Due)>> {
         let walk = sql!(
             "WITH RECURSIVE lanes (tenant, lane) AS (
-             SELECT t.tenant, (SELECT min(lane) FROM @agenda WHERE tenant = t.tenant) FROM @tenants t"
+             SELECT t.tenant, (SELECT min(lane) FROM @agenda WHERE tenant = t.tenant AND lane >= '') FROM @tenants t"
         );
         let select = walk.when("WHERE t.tenant = ?", tenant).then(sql!(
             "UNION ALL SELECT l.tenant, (SELECT min(lane) FROM @agenda WHERE tenant = l.tenant AND lane > l.lane)

@@ -3,7 +3,7 @@
 use stateward_rules::{Active, Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Status, Time};
 
 use super::{
-    AuditEntry, LaneKey, Usage,
+    AuditEntry, LaneKey, Loaded, Seen, Usage,
     shelves::Shelf,
     sql::{Value, encode, row},
     writes::Write,
@@ -49,22 +49,23 @@ pub struct Commit {
     pub usage: Usage,
     /// How the instance is filed once this has committed.
     pub filed: Filed,
+    pub seen: Seen,
     /// What becomes due, for the scheduler.
     pub scheduled: Vec<(LaneKey, Due)>,
 }
 
 impl Commit {
-    /// `epoch` is that of the configuration that the changes were made under, and `before` how the
-    /// instance was filed then. With `woken`, its place on the agenda is written even if it seems unchanged.
+    /// `epoch` is that of the configuration that the changes were made under, and they have been applied to
+    /// `loaded`. With `woken`, its place on the agenda is written even if it seems unchanged.
     pub fn new(
         address: &Address,
         epoch: i64,
         active: &Active,
-        before: Option<&Filed>,
-        snapshot: &Snapshot,
+        loaded: &Loaded,
         changes: &Changes,
         woken: bool,
     ) -> Self {
+        let (before, snapshot) = (loaded.filed.as_ref(), &loaded.snapshot);
         let filed = Filed::of(snapshot, rand::random());
         let Address { tenant, workflow, key, hash } = address;
         let ((state, status, data_version), record) = (&filed.shelf, encode(&snapshot.instance));
@@ -94,6 +95,7 @@ impl Commit {
             moves: Vec::new(),
             usage: Usage::default(),
             filed: filed.clone(),
+            seen: loaded.seen,
             scheduled: Vec::new(),
         };
 
@@ -125,9 +127,9 @@ impl Commit {
     fn add_events(&mut self, changes: &Changes, now: Time) {
         let (tenant, hash) = (&self.address.tenant, self.address.hash);
         for (id, receipt) in &changes.receipts {
-            let content = hex::decode(&receipt.content).ok();
-            self.rows
-                .push((Write::Receipt, row![tenant, hash, short_hash(&[id]), now, content, encode(&receipt.answer)]));
+            let (event, content) = (short_hash(&[id]), hex::decode(&receipt.content).ok());
+            self.seen.add(event);
+            self.rows.push((Write::Receipt, row![tenant, hash, event, now, content, encode(&receipt.answer)]));
         }
         for (number, event) in &changes.waiting {
             self.rows.push((
@@ -170,6 +172,7 @@ impl Commit {
         for (identity, precedent) in &changes.precedents {
             let (identity, succeeded_in) =
                 (short_hash(&[&identity.kind, &identity.label]), precedent.succeeded_in.map_or(-1, |r| r as i64));
+            self.seen.add(identity);
             self.rows.push((Write::Precedent, row![tenant, hash, identity, succeeded_in, precedent.last_succeeded]));
         }
         for task in changes.tasks.values() {

@@ -56,7 +56,8 @@ impl Db {
     pub async fn rows(&self, sql: Sql) -> Result<Vec<Row>> {
         match self {
             Self::Sqlite(sqlite) => sqlite.search(sql).await,
-            Self::Postgres(postgres) => postgres.rows(sql).await,
+            // Its future is kilobytes long, which every caller's would be too.
+            Self::Postgres(postgres) => Box::pin(postgres.rows(sql)).await,
         }
     }
 
@@ -72,7 +73,7 @@ impl Db {
                 tokio::task::coop::consume_budget().await;
                 sqlite.find(sql)
             }
-            Self::Postgres(postgres) => postgres.rows(sql).await,
+            Self::Postgres(_) => self.rows(sql).await,
         }
     }
 

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use stateward_rules::{Effect, EffectId, Identity, Json, Precedent, Precedents, Receipt, Snapshot, Task, TaskId};
 
 use super::{
-    Filed, Store,
-    sql::{Sql, sql},
+    Filed, Seen, Store,
+    sql::{Row, Sql, sql},
 };
 use crate::{
     Error, Result,
@@ -29,12 +29,15 @@ pub struct Loaded {
     /// `None` if the instance does not exist.
     pub filed: Option<Filed>,
     pub snapshot: Snapshot,
+    pub seen: Seen,
     handled: HashMap<Hash, Handled>,
+    /// The snapshot was remembered, and has not been compared with what is stored.
+    is_assumed: bool,
 }
 
 impl Loaded {
     pub fn handled(&self, event_id: &str) -> Option<&Handled> {
-        self.handled.get(&short_hash(&[event_id]))
+        if self.handled.is_empty() { None } else { self.handled.get(&short_hash(&[event_id])) }
     }
 
     /// The same instance, with nothing known of any event id.
@@ -51,21 +54,18 @@ impl Store {
         let known = known.and_then(|known| Some((known.filed?, known.snapshot)));
         let mut loaded = Loaded::default();
         let (mut instance, mut waiting, mut effects) = (None, Vec::new(), Vec::new());
-        for row in
-            self.db.find(load_statement(address, event_ids, known.as_ref().map(|(filed, _)| filed.stamp))).await?
-        {
+        let mut select = load_statement(address, event_ids, known.as_ref().map(|(filed, _)| filed.stamp));
+        if !self.is_shared() {
+            select = select.then(unless_it_has_lived(address));
+        }
+        for row in self.db.find(select).await? {
             match row.get(0)? {
                 "tenant" => loaded.epoch = Some(row.get(1)?),
                 "instance" => instance = Some((row.get(1)?, row.optional_record(2)?)),
+                "unborn" => loaded.seen = Seen::NONE,
                 "waiting" => waiting.push(row.record(2)?),
                 "effect" => effects.push(row.record(2)?),
-                _ => {
-                    let content = row.get::<Option<&[u8]>>(4)?.map(hex::encode).unwrap_or_default();
-                    let handled = row
-                        .optional_record(2)?
-                        .map_or(Handled::Erased, |answer| Handled::Receipt(Receipt { content, answer }));
-                    loaded.handled.insert(row.hash(3)?, handled);
-                }
+                _ => loaded.handled.extend([read_receipt(&row)?]),
             }
         }
         match (instance, known) {
@@ -79,6 +79,20 @@ impl Store {
         Ok(loaded)
     }
 
+    /// Takes `known` to be current, and reads only what is known of `event_ids`.
+    pub async fn assume(&self, address: &Address, event_ids: &[&str], known: Loaded) -> Result<Loaded> {
+        let events = Vec::from_iter(hashes(event_ids).filter(|event| known.seen.may_have(event)));
+        let rows = if events.is_empty() { Vec::new() } else { self.db.find(receipts(address, events)).await? };
+        Ok(Loaded { handled: rows.iter().map(read_receipt).collect::<Result<_>>()?, is_assumed: true, ..known })
+    }
+
+    /// Whether an answer that needs no commit may rest on `loaded`.
+    pub async fn confirm(&self, address: &Address, loaded: &Loaded) -> Result<bool> {
+        let Some(filed) = loaded.filed.as_ref().filter(|_| loaded.is_assumed) else { return Ok(true) };
+        let select = sql!("SELECT 1 FROM @instances").then(of(address)).then(sql!("AND stamp = ?", filed.stamp));
+        Ok(!self.db.find(select).await?.is_empty())
+    }
+
     /// The data of a waiting event; `None` if another host has decided it meanwhile.
     pub async fn event_data(&self, address: &Address, number: u64) -> Result<Option<Json>> {
         let select = sql!("SELECT data FROM @waiting").then(of(address)).then(sql!("AND number = ?", number));
@@ -88,16 +102,17 @@ impl Store {
     pub async fn precedents(
         &self,
         address: &Address,
+        seen: Seen,
         identities: impl IntoIterator<Item = &Identity>,
     ) -> Result<Precedents> {
-        let wanted: HashMap<Hash, &Identity> =
-            identities.into_iter().map(|identity| (short_hash(&[&identity.kind, &identity.label]), identity)).collect();
+        let hashed = identities.into_iter().map(|identity| (short_hash(&[&identity.kind, &identity.label]), identity));
+        let wanted: HashMap<Hash, &Identity> = hashed.filter(|(hash, _)| seen.may_have(hash)).collect();
         if wanted.is_empty() {
             return Ok(Precedents::new());
         }
         let select = sql!("SELECT identity, succeeded_in, last_succeeded FROM @precedents").then(of(address));
         let rows = self.db.find(select.then(sql!("AND identity IN")).list(wanted.keys().copied())).await?;
-        let read = |row: &super::sql::Row| {
+        let read = |row: &Row| {
             let identity = wanted
                 .get(&row.hash(0)?)
                 .ok_or_else(|| Error::internal("the store returned a precedent that was not asked for"))?;
@@ -133,13 +148,38 @@ impl Store {
 
 pub(super) const SELECT_TASKS: &str = "SELECT i.workflow, i.key, t.record FROM @tasks t JOIN @instances i ON i.tenant = t.tenant AND i.instance = t.instance WHERE t.tenant = ?";
 
-pub(super) fn read_task(tenant: &str, row: &super::sql::Row) -> Result<(Address, Task)> {
+pub(super) fn read_task(tenant: &str, row: &Row) -> Result<(Address, Task)> {
     Ok((Address::new(tenant, row.get::<&str>(0)?, row.get::<&str>(1)?), row.record(2)?))
 }
 
 /// The clause that picks an instance's rows from any table.
 pub(super) fn of(address: &Address) -> Sql {
     sql!("WHERE tenant = ? AND instance = ?", &address.tenant, address.hash)
+}
+
+fn hashes(event_ids: &[&str]) -> impl Iterator<Item = Hash> {
+    event_ids.iter().map(|id| short_hash(&[id]))
+}
+
+fn receipts(address: &Address, events: Vec<Hash>) -> Sql {
+    let select = sql!("SELECT 'receipt', at, answer, event, content FROM @receipts").then(of(address));
+    if events.is_empty() { select.then(sql!("AND 0 = 1")) } else { select.then(sql!("AND event IN")).list(events) }
+}
+
+/// One more row for an instance that does not exist, and has no ids left from an earlier life.
+fn unless_it_has_lived(address: &Address) -> Sql {
+    sql!("UNION ALL SELECT 'unborn', NULL, NULL, NULL, NULL WHERE NOT EXISTS (SELECT 1 FROM @instances")
+        .then(of(address))
+        .then(sql!("UNION ALL SELECT 1 FROM @receipts"))
+        .then(of(address))
+        .then(sql!(")"))
+}
+
+fn read_receipt(row: &Row) -> Result<(Hash, Handled)> {
+    let content = row.get::<Option<&[u8]>>(4)?.map(hex::encode).unwrap_or_default();
+    let handled =
+        row.optional_record(2)?.map_or(Handled::Erased, |answer| Handled::Receipt(Receipt { content, answer }));
+    Ok((row.hash(3)?, handled))
 }
 
 /// Rows of (what, number, record, event, content). What `known` makes unnecessary is left out.
@@ -151,11 +191,7 @@ fn load_statement(address: &Address, event_ids: &[&str], known: Option<i64>) -> 
         None => Sql::default(),
     };
     // PostgreSQL takes the columns' types from the first two parts, so the first reads a table that has them.
-    let receipts = sql!("SELECT 'receipt', at, answer, event, content FROM @receipts").then(of(address));
-    match event_ids {
-        [] => receipts.then(sql!("AND 0 = 1")),
-        ids => receipts.then(sql!("AND event IN")).list(ids.iter().map(|id| short_hash(&[id]))),
-    }
+    receipts(address, hashes(event_ids).collect())
     .then(sql!("UNION ALL SELECT 'tenant', epoch, NULL, NULL, NULL FROM @tenants WHERE tenant = ?", &address.tenant))
     .then(sql!(
         "UNION ALL SELECT 'instance', stamp, CASE WHEN stamp = ? THEN NULL ELSE record END, NULL, NULL FROM @instances",

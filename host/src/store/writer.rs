@@ -1,4 +1,4 @@
-//! Group commit: whatever has queued up while the last transaction was syncing goes into the next.
+//! Group commit: what has queued up while the last transaction was syncing goes into the next.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{Error, Result};
 
+const UNDIVIDED_GROUP: usize = 32;
 const LARGEST_GROUP: usize = 256;
 /// PostgreSQL can sync several transactions at once.
 const SHARED_WRITERS: usize = 2;
@@ -60,7 +61,7 @@ impl Writer {
 async fn write_groups(db: Db, requests: Arc<Mutex<mpsc::Receiver<Request>>>) {
     let shard = if db.is_shared() { rand::random_range(0..256) } else { 0 };
     let mut group = Vec::new();
-    while requests.lock().await.recv_many(&mut group, LARGEST_GROUP).await > 0 {
+    while next_group(&mut *requests.lock().await, &mut group).await > 0 {
         // Hosts that lock instances in the same order seldom deadlock.
         group.sort_by(|(a, _), (b, _)| (&a.address.tenant, a.address.hash).cmp(&(&b.address.tenant, b.address.hash)));
         let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
@@ -69,6 +70,11 @@ async fn write_groups(db: Db, requests: Arc<Mutex<mpsc::Receiver<Request>>>) {
             reply.send(written.as_ref().map(|results| results[position]).map_err(Error::clone)).ok();
         }
     }
+}
+
+/// Of a long queue it takes half, so that the senders of one half are at work while the other half is written.
+async fn next_group(requests: &mut mpsc::Receiver<Request>, group: &mut Vec<Request>) -> usize {
+    requests.recv_many(group, (requests.len() / 2).clamp(UNDIVIDED_GROUP, LARGEST_GROUP)).await
 }
 
 async fn write(db: &Db, shard: i64, commits: Vec<Commit>) -> Result<Vec<Committed>> {

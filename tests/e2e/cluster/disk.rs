@@ -63,14 +63,23 @@ async fn full_disk_acknowledges_nothing() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let mut busy = Busy::start().await;
     let pid = busy.host.pid() as i32;
-    let limit_files_to = |bytes| {
-        let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
+    let swap_limit = |new: Option<&libc::rlimit>| {
+        let (new, mut old) = (new.map_or(std::ptr::null(), |new| new), libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         // SAFETY: the process is our own child, and the pointers are valid or null.
-        assert_eq!(unsafe { libc::prlimit(pid, libc::RLIMIT_FSIZE, &limit, std::ptr::null_mut()) }, 0);
+        let failed = unsafe { libc::prlimit(pid, libc::RLIMIT_FSIZE, new, &mut old) } != 0;
+        assert!(!failed, "cannot limit the host's files: {}", std::io::Error::last_os_error());
+        old
     };
-    // Room for a page and a part of the next, so that each commit is torn.
-    limit_files_to(busy.host.database().dir().join("stateward.db-wal").metadata().unwrap().len() + 6000);
+    // With the log empty, the host's own tidying cannot make room in it.
+    let (database, usual) = (busy.host.database(), swap_limit(None));
+    eventually("the log is empty", async || {
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)").await;
+        database.dir().join("stateward.db-wal").metadata().unwrap().len() == 0
+    })
+    .await;
+    // Room for less than two pages, so that each commit is torn. Raising the hard limit would take privileges.
+    swap_limit(Some(&libc::rlimit { rlim_cur: 6000, ..usual }));
     busy.assert_nothing_is_stored().await;
-    limit_files_to(libc::RLIM_INFINITY);
+    swap_limit(Some(&usual));
     busy.assert_it_carries_on().await;
 }

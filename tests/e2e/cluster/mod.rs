@@ -3,6 +3,7 @@
 
 mod backup;
 mod copy;
+mod costs;
 mod crash;
 mod disk;
 mod hosts;

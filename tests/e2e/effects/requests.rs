@@ -47,12 +47,30 @@ async fn max_concurrent_bounds_the_attempts_in_flight() {
     rig.go(json!({"effects": effects})).await;
     for (answered, pair) in gates.windows(2).enumerate() {
         pair[1].reached().await;
-        let statuses = column(&rig.instance.effects().await, "/status");
-        let count = |wanted| statuses.iter().filter(|status| *status == wanted).count();
-        assert_eq!((count("succeeded"), count("attempting")), (answered, 2));
+        let count =
+            async |status| column(&rig.instance.effects().await, "/status").iter().filter(|s| *s == status).count();
+        eventually("the last answer is stored", async || count("succeeded").await == answered).await;
+        assert_eq!((count("attempting").await, rig.provider.requests().len()), (2, answered + 2));
         pair[0].open();
     }
     gates[5].open();
     rig.effects(json!(vec![json!({"status": "succeeded"}); 6])).await;
     rig.assert_ledger(6, 6);
+}
+
+#[tokio::test]
+async fn effects_cancelled_while_they_wait_for_room_are_never_sent() {
+    let rig = Rig::start(json!({"max_concurrent": 1})).await;
+    let first = rig.provider.hold_next_answer();
+    let waiting = (0..80).map(|label| json!({"kind": "in_a", "label": label.to_string()}));
+    let effects: Vec<_> = [json!({"kind": "send"})].into_iter().chain(waiting).collect();
+    for effects in effects.chunks(50) {
+        rig.go(json!({"effects": effects})).await;
+    }
+    first.reached().await;
+    rig.go(json!({"state": "b", "effects": [{"kind": "send", "label": "last"}]})).await;
+    first.open();
+    let (sent, cancelled) = (vec![json!({"status": "succeeded"})], vec![json!({"status": "cancelled"}); 80]);
+    rig.effects([&sent[..], &cancelled, &sent].concat().into()).await;
+    rig.assert_ledger(2, 2);
 }

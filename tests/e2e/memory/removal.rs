@@ -24,6 +24,17 @@ async fn final_instance_goes_after_keep_for_and_its_ids_forty_five_days_later() 
 }
 
 #[tokio::test]
+async fn key_of_a_removed_instance_starts_a_new_one_although_the_host_remembers_the_old() {
+    let (host, _acme, flow) = deployed(&mindful().wasm()).await;
+    let order = flow.instance("1");
+    order.apply("go", json!({"state": "done", "data": "old"})).await;
+    order.send("go", json!({})).await.problem(409, "no_edge");
+    age(&host, "30d").await;
+    order.apply("go", json!({})).await;
+    assert_has(&order.view().await, json!({"state": "a", "data": null}));
+}
+
+#[tokio::test]
 async fn effect_in_doubt_or_an_open_task_keeps_it_and_holds_up_no_other() {
     let (host, acme, flow) = deployed(&mindful().wasm()).await;
     let mail = acme.connector("mail", json!({})).await;

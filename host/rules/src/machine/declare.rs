@@ -109,7 +109,7 @@ impl Machine<'_> {
                 .snapshot
                 .effects
                 .values()
-                .any(is_twin)
+                .any(|open| is_twin(open))
                 .then(|| Cause::Duplicate.because(format!("{} is already open", effect.identity))),
         }
     }

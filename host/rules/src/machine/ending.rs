@@ -1,5 +1,7 @@
 //! The ways an effect ends. Every ending passes through here, so that none is silent and none is a guess.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::{
@@ -147,7 +149,7 @@ impl Machine<'_> {
     }
 
     /// Judges the effects that waited for `first`, and then those that waited for them.
-    pub(super) fn release_dependants(&mut self, first: Effect) {
+    pub(super) fn release_dependants(&mut self, first: Arc<Effect>) {
         // A list rather than recursion: a chain of `after` can be thousands long.
         let mut endings = vec![first];
         while let Some(ended) = endings.pop() {
@@ -155,7 +157,7 @@ impl Machine<'_> {
                 self.effects_where(|open| open.follows.as_ref() == Some(&ended.id) || open.identity == ended.identity)
             {
                 let Some(mut dependant) = self.snapshot.effects.remove(&id) else { continue };
-                self.judge(&mut dependant, &ended);
+                self.judge(Arc::make_mut(&mut dependant), &ended);
                 self.changes.effects.insert(id.clone(), dependant.clone());
                 if dependant.status.is_open() {
                     self.snapshot.effects.insert(id, dependant);

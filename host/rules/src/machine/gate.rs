@@ -1,5 +1,7 @@
 //! The checks before every attempt. An attempt is recorded here and nowhere else.
 
+use std::sync::Arc;
+
 use super::{Machine, Outcome, timers::REAL_WAIT};
 use crate::{
     ApprovalRule, Cause, Doubt, Due, Effect, EffectId, Evidence, Moment, Reason, Span, Status, TaskStatus, TaskType,
@@ -75,7 +77,7 @@ impl Machine<'_> {
         let Some(mut effect) = self.snapshot.effects.remove(id) else { return Verdict::Rest };
         let unchanged = |effect: &Effect| (effect.status, effect.approval.as_ref().map(|approval| approval.expires_at));
         let before = unchanged(&effect);
-        let verdict = self.advance(&mut effect, connector, proof).unwrap_or(Verdict::Rest);
+        let verdict = self.advance(Arc::make_mut(&mut effect), connector, proof).unwrap_or(Verdict::Rest);
         // Asking for a read changes nothing that has to be durable, so it costs no commit.
         if matches!(verdict, Verdict::Prove(_) | Verdict::LookUp { .. }) && before == unchanged(&effect) {
             self.snapshot.effects.insert(id.clone(), effect);
@@ -86,7 +88,7 @@ impl Machine<'_> {
     }
 
     pub fn open_effect(&self, id: &EffectId) -> Option<&Effect> {
-        self.snapshot.effects.get(id)
+        self.snapshot.effects.get(id).map(Arc::as_ref)
     }
 
     fn is_due(&self, effect: &Effect) -> bool {

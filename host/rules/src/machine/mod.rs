@@ -11,6 +11,8 @@ mod tasks;
 mod timers;
 mod upgrade;
 
+use std::sync::Arc;
+
 pub use gate::{Finding, Profile, Proof, Verdict};
 pub use inbox::{Reception, Undecided};
 pub use outcome::{Lookup, Outcome};
@@ -117,12 +119,13 @@ impl<'a> Machine<'a> {
     /// Changes an open effect. While `change` runs, the effect is not in the snapshot.
     fn update<T>(&mut self, id: &EffectId, change: impl FnOnce(&mut Self, &mut Effect) -> T) -> Option<T> {
         let mut effect = self.snapshot.effects.remove(id)?;
-        let result = change(self, &mut effect);
+        let result = change(self, Arc::make_mut(&mut effect));
         self.save(effect);
         Some(result)
     }
 
-    fn save(&mut self, effect: Effect) {
+    fn save(&mut self, effect: impl Into<Arc<Effect>>) {
+        let effect = effect.into();
         self.touch();
         self.changes.effects.insert(effect.id.clone(), effect.clone());
         if effect.status.is_open() {

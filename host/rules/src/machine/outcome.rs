@@ -1,5 +1,7 @@
 //! What a provider's answer, a lookup or a receipt does to an effect. Doubt ends only on proof.
 
+use std::sync::Arc;
+
 use super::{Machine, Profile};
 use crate::{Cause, Due, Effect, EffectId, Evidence, Json, Moment, Reason, Schema, Span, Status, TaskStatus, Time};
 
@@ -116,6 +118,7 @@ impl Machine<'_> {
             .effects
             .remove(id)
             .or_else(|| self.changes.effects.get(id).cloned())
+            .map(Arc::unwrap_or_clone)
             .or(ended.filter(|effect| !effect.status.is_open()))
     }
 

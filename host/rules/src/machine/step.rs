@@ -181,7 +181,7 @@ impl Machine<'_> {
         self.save_task(&task);
         let told = Cause::Blocked.because(&reason.detail);
         self.snapshot.instance.stall =
-            Some(Stall { reason, since: self.context.now, failures: 0, retry_at: None, task: Some(task) });
+            Some(Stall { reason, since: self.context.now, failures: 0, retry_at: None, task: Some(task) }.into());
         self.answer(event, Fate::Queued, Some(told))
     }
 
@@ -197,8 +197,8 @@ impl Machine<'_> {
             opened.event = Some(event.id.clone());
             self.save_task(opened);
         }
-        self.snapshot.instance.stall =
-            Some(Stall { reason: reason.clone(), since, failures: failures + 1, retry_at: Some(now + wait), task });
+        let stall = Stall { reason: reason.clone(), since, failures: failures + 1, retry_at: Some(now + wait), task };
+        self.snapshot.instance.stall = Some(stall.into());
         self.answer(event, Fate::Queued, Some(reason))
     }
 

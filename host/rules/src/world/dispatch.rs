@@ -33,7 +33,7 @@ impl<G: Guest> World<G> {
             }
             Verdict::LookUp { attempt } => {
                 let lookup = self.provider_mut(&effect.rules.connector).look_up(id);
-                self.note(Occurrence::LookedUp { identity: effect.identity, lookup: lookup.clone() });
+                self.note(Occurrence::LookedUp { identity: effect.identity.clone(), lookup: lookup.clone() });
                 self.commit(|machine| machine.looked_up(id, attempt, lookup, None));
             }
             Verdict::Rest | Verdict::Send { .. } => {}

@@ -19,7 +19,7 @@ impl Store {
         self.receipts.extend(changes.receipts.into_iter().map(shared));
         self.event_data.retain(|number, _| !changes.departed.contains(number));
         self.event_data.extend(changes.event_data);
-        self.effects.extend(changes.effects.into_iter().map(shared));
+        self.effects.extend(changes.effects);
         self.payloads.extend(changes.payloads);
         self.tasks.extend(changes.tasks.into_iter().map(shared));
         for (identity, later) in changes.precedents {

@@ -184,7 +184,7 @@ impl Postgres {
         // last looked, and so locks rows in another order than the one that keeps hosts from deadlocking.
         if matches!(fence, Fence::Shared(_)) {
             script += "; SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; \
-                       SET LOCAL enable_mergejoin = off";
+                       SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_generic_plan";
         }
         // The operator's configuration is part of every tenant's. Its lock comes first, so that none waits in a circle.
         if !matches!(fence, Fence::None | Fence::Schema | Fence::Exclusive(super::COMMON)) {

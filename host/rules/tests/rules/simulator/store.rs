@@ -78,7 +78,10 @@ impl Store {
         let Snapshot { inbox, held, .. } = Snapshot::stored(Instance::default(), waiting, Vec::new());
         let stored = (self.instance.as_ref(), &inbox, &held);
         assert_eq!(stored, (Some(&snapshot.instance), &snapshot.inbox, &snapshot.held), "store: memory differs");
-        assert!(self.open_effects().eq(snapshot.effects.values()), "store: the effects in memory differ");
+        assert!(
+            self.open_effects().eq(snapshot.effects.values().map(AsRef::as_ref)),
+            "store: the effects in memory differ"
+        );
         assert!(self.waiting.keys().eq(self.event_data.keys()), "store: waiting events and their data differ");
         assert!(self.payloads.keys().eq(snapshot.effects.keys()), "store: open effects and their payloads differ");
 

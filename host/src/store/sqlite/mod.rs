@@ -1,0 +1,145 @@
+//! Connections to SQLite: one that writes, and as many as are reading.
+
+mod log;
+mod statement;
+mod writing;
+
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, OpenFlags, config::DbConfig};
+use tokio::sync::Semaphore;
+pub use writing::Writing;
+
+use super::{
+    db::failed,
+    sql::{Row, Sql},
+};
+use crate::{Error, Result, error::joined};
+
+pub const SQLITE_FILE: &str = "stateward.db";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+/// Reads that may take long, at once.
+const SEARCHES: u32 = 4;
+const WRITER_SETTINGS: &str = "
+    -- A commit writes each page that it changes whole. With smaller ones, the trees grow deep and effects overflow.
+    PRAGMA page_size = 2048;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    -- On macOS a plain sync stops at the drive's cache.
+    PRAGMA fullfsync = ON;
+    -- What was erased or dropped must not linger in free pages.
+    PRAGMA secure_delete = ON;
+    PRAGMA cache_size = -10000;
+    PRAGMA temp_store = MEMORY;";
+
+#[derive(Clone)]
+pub struct Sqlite {
+    shared: Arc<Shared>,
+    /// This handle is used on a thread of its own, so its statements need no other.
+    may_block: bool,
+}
+
+/// The connections are `None` once the database is closed.
+struct Shared {
+    path: PathBuf,
+    idle_readers: Mutex<Option<Vec<Connection>>>,
+    writer: Exclusive,
+    /// Folds the log into the file while the writer goes on.
+    folder: Exclusive,
+    searches: Arc<Semaphore>,
+    lock: File,
+}
+
+type Exclusive = Arc<tokio::sync::Mutex<Option<Connection>>>;
+
+impl Sqlite {
+    pub async fn open(data_dir: &Path) -> Result<Self> {
+        let (lock, path) = (lock(data_dir)?, data_dir.join(SQLITE_FILE));
+        crate::data_dir::create_file(&path)?;
+        let open = move || {
+            let exclusive = || match read_write(&path) {
+                Ok(connection) => Ok(Arc::new(Some(connection).into())),
+                Err(error) => Err(Error::unavailable(format!("cannot open {}: {error}", path.display()))),
+            };
+            let (writer, folder, searches) = (exclusive()?, exclusive()?, Semaphore::new(SEARCHES as usize).into());
+            let shared = Shared { path, idle_readers: Some(Vec::new()).into(), writer, folder, searches, lock };
+            Ok(Self { shared: shared.into(), may_block: false })
+        };
+        aside(open).await?
+    }
+
+    pub fn for_own_thread(&self) -> Self {
+        Self { may_block: true, ..self.clone() }
+    }
+
+    /// The writer goes last, so that it can fold the log into the file.
+    pub async fn close(&self) {
+        let _searches = self.shared.searches.acquire_many(SEARCHES).await;
+        let folder = self.shared.folder.lock().await.take();
+        let writer = self.shared.writer.lock().await.take();
+        let connections = (self.shared.idle_readers.lock().take(), folder, writer);
+        aside(|| drop(connections)).await.ok();
+        self.shared.lock.unlock().ok();
+    }
+
+    /// Reads on the caller's thread. Finding a few rows by their keys takes less than waking another would.
+    pub fn find(&self, sql: Sql) -> Result<Vec<Row>> {
+        let idle = self.shared.idle_readers.lock().as_mut().ok_or_else(Error::stopping)?.pop();
+        let reader = idle.map_or_else(|| read_only(&self.shared.path), Ok).map_err(failed)?;
+        let found = statement::rows(&reader, &sql).map_err(failed)?;
+        if let Some(idle) = &mut *self.shared.idle_readers.lock() {
+            idle.push(reader);
+        }
+        Ok(found)
+    }
+
+    pub async fn search(&self, sql: Sql) -> Result<Vec<Row>> {
+        let (turn, this) = (self.shared.searches.clone().acquire_owned().await, self.clone());
+        aside(move || (this.find(sql), turn).0).await?
+    }
+}
+
+pub fn read_only(path: &Path) -> rusqlite::Result<Connection> {
+    connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+}
+
+fn read_write(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    connection.execute_batch(WRITER_SETTINGS)?;
+    log::bound(&connection).map(|()| connection)
+}
+
+fn connect(path: &Path, access: OpenFlags) -> rusqlite::Result<Connection> {
+    // A relative path that began with `file:` would be taken for a URI.
+    let connection = Connection::open_with_flags(Path::new(".").join(path), access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(200);
+    // Otherwise a statement with `LIMIT ?` is planned again for each value.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    Ok(connection)
+}
+
+async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    joined(tokio::task::spawn_blocking(work)).await
+}
+
+/// Caches and the scheduler count on being SQLite's only writer.
+fn lock(data_dir: &Path) -> Result<File> {
+    let path = data_dir.join("stateward.lock");
+    let cannot_lock = |error| Error::unavailable(format!("cannot lock {}: {error}", path.display()));
+    let file = File::create(&path).map_err(cannot_lock)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
+        Err(TryLockError::WouldBlock) => Err(Error::conflict(format!(
+            "another Stateward process is using {}; stop it, or give this one another data directory",
+            data_dir.display()
+        ))),
+    }
+}

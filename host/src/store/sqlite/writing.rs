@@ -1,0 +1,77 @@
+//! A turn at the one connection that writes. What it leaves uncommitted is rolled back.
+
+use rusqlite::Connection;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Sqlite, aside, log, statement};
+use crate::{
+    Error, Result,
+    store::{
+        db::failed,
+        sql::{PerRow, Row, Sql, Value},
+    },
+};
+
+pub struct Writing {
+    /// Away while a statement runs on another thread.
+    held: Option<Held>,
+    sqlite: Sqlite,
+}
+
+struct Held(OwnedMutexGuard<Option<Connection>>);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if let Some(writer) = self.0.as_ref().filter(|writer| !writer.is_autocommit()) {
+            writer.execute_batch("ROLLBACK").ok();
+        }
+    }
+}
+
+impl Sqlite {
+    pub async fn begin(&self) -> Result<Writing> {
+        let mut writing = self.writing().await;
+        writing.with(|writer| writer.prepare_cached("BEGIN IMMEDIATE")?.execute([])).await.map(|_| writing)
+    }
+
+    pub(super) async fn writing(&self) -> Writing {
+        Writing { held: Some(Held(self.shared.writer.clone().lock_owned().await)), sqlite: self.clone() }
+    }
+}
+
+impl Writing {
+    pub async fn rows(&mut self, sql: Sql) -> Result<Vec<Row>> {
+        self.with(move |writer| statement::rows(writer, &sql)).await
+    }
+
+    pub async fn run(&mut self, sql: Sql) -> Result<u64> {
+        self.with(move |writer| statement::rows(writer, &sql).map(|_| writer.changes())).await
+    }
+
+    /// Returns the rows for which the statement changed something.
+    pub async fn run_for(&mut self, each: PerRow, rows: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>> {
+        self.with(move |writer| statement::for_rows(writer, each, rows)).await
+    }
+
+    pub async fn script(&mut self, script: &'static str) -> Result<()> {
+        self.with(|writer| writer.execute_batch(script)).await
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        if self.with(|writer| writer.prepare_cached("COMMIT")?.execute([]).map(|_| log::is_long(writer))).await? {
+            self.sqlite.fold_log();
+        }
+        Ok(())
+    }
+
+    pub(super) async fn with<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let held = self.held.take().ok_or_else(|| Error::internal("a transaction was used after it was given up"))?;
+        let work = || (held.0.as_ref().ok_or_else(Error::stopping).and_then(|at| work(at).map_err(failed)), held);
+        let (done, held) = if self.sqlite.may_block { work() } else { aside(work).await? };
+        self.held = Some(held);
+        done
+    }
+}
