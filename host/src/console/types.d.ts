@@ -3,6 +3,8 @@
 type Child = Node | string | number | false | null | undefined | Child[];
 type Attributes = Record<string, string | number | boolean | null | undefined | ((event: Event) => unknown)>;
 type Query = Record<string, string | number | boolean | null | undefined>;
+/** Of a table. `false` is one that is left out. */
+type Column<T> = [title: string, cell: (item: T) => Child] | false;
 type Tone = "plain" | "accent" | "good" | "warn" | "bad";
 type Role = "admin" | "deploy" | "send" | "operate" | "read";
 

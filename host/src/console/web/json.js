@@ -5,7 +5,7 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const MARK = `${crypto.getRandomValues(new Uint32Array(4)).join("")}:`;
 
 /** A number that JavaScript would not write back as it was read. */
-export class Exact {
+class Exact {
   /** @param {string} digits */
   constructor(digits) {
     this.digits = digits;

@@ -7,7 +7,8 @@ import { go, to, toInstance } from "../place.js";
 import { may } from "../session.js";
 import { announce } from "../ui/feedback.js";
 import { ask, checkbox, field, filters, input, searchFilter, select, textArea } from "../ui/forms.js";
-import { growing, live } from "../ui/live.js";
+import { listing } from "../ui/listing.js";
+import { live } from "../ui/live.js";
 import { badge, button, card, chips, empty, heading, rowLink, table } from "../ui/parts.js";
 import { capital, relative } from "../ui/text.js";
 import { fields } from "../ui/values.js";
@@ -20,18 +21,10 @@ const KINDS = ["preference", "role", "constraint", "commitment"];
 export async function contactsPage({ tenant, query: { prefix } }) {
   /** @type {(most: number) => Promise<List<Contact>>} */
   const load = (most) => tenantApi(tenant).at("contacts").list({ prefix }, most);
-  const list = await growing(
-    load,
-    ({ items, next }, more) => {
-      if (!items.length) return card(null, nothing(prefix));
-      const rows = table(items, [
-        ["Contact", ({ key }) => rowLink(to(["contacts", key]), key)],
-        ["Facts", ({ facts }) => chips(Object.keys(facts))],
-      ]);
-      return card(null, [rows, next && more()]);
-    },
-    30,
-  );
+  const list = await listing(load, nothing(prefix), [
+    ["Contact", ({ key }) => rowLink(to(["contacts", key]), key)],
+    ["Facts", ({ facts }) => chips(Object.keys(facts))],
+  ]);
   return [
     heading({ title: "Contacts", lead: "What workflows remember about a person, and where each fact came from." }),
     h("div.toolbar", filters([searchFilter("prefix", "Key starts with", prefix)])),

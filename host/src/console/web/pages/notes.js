@@ -7,8 +7,9 @@ import { go, to } from "../place.js";
 import { may } from "../session.js";
 import { announce } from "../ui/feedback.js";
 import { ask, field, input, textArea } from "../ui/forms.js";
+import { listing } from "../ui/listing.js";
 import { growing } from "../ui/live.js";
-import { badge, button, card, empty, heading, padded, rowLink, table } from "../ui/parts.js";
+import { badge, button, card, empty, heading, padded, rowLink } from "../ui/parts.js";
 import { moment, relative } from "../ui/text.js";
 import { code, fields, gist } from "../ui/values.js";
 
@@ -21,30 +22,19 @@ export async function notesPage({ tenant }) {
   const api = tenantApi(tenant).at("notes");
   /** @type {(most: number) => Promise<List<Note>>} */
   const load = (most) => api.list({}, most);
-  const list = await growing(
-    load,
-    ({ items, next }, more) => {
-      if (!items.length)
-        return card(
-          null,
-          empty(
-            "notes",
-            "No notes yet",
-            "Put a refund limit or a tone of voice here, and workflows read it from ",
-            h("code", "host:notes"),
-            ".",
-          ),
-        );
-      const rows = table(items, [
-        ["Name", ({ name }) => rowLink(to(["notes", name]), name)],
-        ["Value", ({ value }) => h("span.gist", gist(value))],
-        ["Version", ({ version }) => version],
-        ["Changed", ({ at, by }) => [relative(at), ` by ${by}`]],
-      ]);
-      return card(null, [rows, next && more()]);
-    },
-    30,
+  const nothing = empty(
+    "notes",
+    "No notes yet",
+    "Put a refund limit or a tone of voice here, and workflows read it from ",
+    h("code", "host:notes"),
+    ".",
   );
+  const list = await listing(load, nothing, [
+    ["Name", ({ name }) => rowLink(to(["notes", name]), name)],
+    ["Value", ({ value }) => h("span.gist", gist(value))],
+    ["Version", ({ version }) => version],
+    ["Changed", ({ at, by }) => [relative(at), ` by ${by}`]],
+  ]);
   const actions = may("admin") && button("Add a note…", () => add(api), "primary");
   return [
     heading({

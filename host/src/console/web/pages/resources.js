@@ -6,13 +6,13 @@ import { parseTyped, stringify } from "../json.js";
 import { address, here } from "../place.js";
 import { announce } from "../ui/feedback.js";
 import { ask, field, input, textArea } from "../ui/forms.js";
-import { growing } from "../ui/live.js";
-import { badge, button, card, chips, empty, heading, none, table } from "../ui/parts.js";
+import { listing } from "../ui/listing.js";
+import { badge, button, chips, empty, heading, none } from "../ui/parts.js";
 import { capital } from "../ui/text.js";
 
 /**
  * @typedef {import("../api.js").Api} Api
- * @typedef {{noun: string, lead: string, loss: string, example: object, columns: [string, (resource: Resource) => Child][]}} Kind
+ * @typedef {{noun: string, lead: string, loss: string, example: object, columns: Column<Resource>[]}} Kind
  */
 
 /** @type {Record<string, Kind>} */
@@ -64,33 +64,27 @@ export async function resourcesPage({ tenant, path: [section] }) {
   const [api, kind] = [tenantApi(tenant).at(section), KINDS[section]];
   /** @type {(most: number) => Promise<List<Resource>>} */
   const load = (most) => api.list({}, most);
-  const list = await growing(
-    load,
-    ({ items, next }, more) => {
-      if (!items.length)
-        return card(
-          null,
-          empty(section, `No ${section} yet`, "Add one here, or from a file with ", h("code", "stateward apply"), "."),
-        );
-      const rows = table(items, [
-        [
-          "Name",
-          ({ name, approval }) =>
-            h("span.cluster", h("span.medium", name), approval && badge("Needs approval", "accent")),
-        ],
-        ...kind.columns,
-        [
-          "",
-          (resource) => [
-            button("Edit…", () => edit(api, kind, resource)),
-            button("Delete…", () => remove(api, kind, resource.name), "quiet"),
-          ],
-        ],
-      ]);
-      return card(null, [rows, next && more()]);
-    },
-    30,
+  const nothing = empty(
+    section,
+    `No ${section} yet`,
+    "Add one here, or from a file with ",
+    h("code", "stateward apply"),
+    ".",
   );
+  const list = await listing(load, nothing, [
+    [
+      "Name",
+      ({ name, approval }) => h("span.cluster", h("span.medium", name), approval && badge("Needs approval", "accent")),
+    ],
+    ...kind.columns,
+    [
+      "",
+      (resource) => [
+        button("Edit…", () => edit(api, kind, resource)),
+        button("Delete…", () => remove(api, kind, resource.name), "quiet"),
+      ],
+    ],
+  ]);
   return [
     heading({
       title: capital(section),

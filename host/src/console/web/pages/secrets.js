@@ -4,8 +4,8 @@ import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
 import { announce } from "../ui/feedback.js";
 import { ask, checkbox, field, input } from "../ui/forms.js";
-import { growing } from "../ui/live.js";
-import { badge, button, card, chips, empty, heading, none, table } from "../ui/parts.js";
+import { listing } from "../ui/listing.js";
+import { badge, button, chips, empty, heading, none } from "../ui/parts.js";
 import { moment } from "../ui/text.js";
 
 /** @typedef {import("../api.js").Api} Api */
@@ -18,40 +18,29 @@ export async function secretsPage({ tenant }) {
   const workflows = items.map(({ name }) => name);
   /** @type {(most: number) => Promise<List<Secret>>} */
   const load = (most) => api.list({}, most);
-  const list = await growing(
-    load,
-    ({ items, next }, more) => {
-      if (!items.length)
-        return card(
-          null,
-          empty(
-            "secrets",
-            "No secrets yet",
-            "Add one, then write ",
-            h("code", "{secret:NAME}"),
-            " in a connector or source.",
-          ),
-        );
-      const rows = table(items, [
-        ["Name", ({ name }) => h("span.medium", name)],
-        ["Granted to", grants],
-        [
-          "May be sent to",
-          ({ origins }) => (origins.length ? origins.map((origin) => h("div.id", origin)) : none("Nowhere yet")),
-        ],
-        ["Changed", ({ updated_at }) => moment(updated_at)],
-        [
-          "",
-          (secret) => [
-            button("Edit…", () => edit(api, workflows, secret)),
-            button("Delete…", () => remove(api, secret.name), "quiet"),
-          ],
-        ],
-      ]);
-      return card(null, [rows, next && more()]);
-    },
-    30,
+  const nothing = empty(
+    "secrets",
+    "No secrets yet",
+    "Add one, then write ",
+    h("code", "{secret:NAME}"),
+    " in a connector or source.",
   );
+  const list = await listing(load, nothing, [
+    ["Name", ({ name }) => h("span.medium", name)],
+    ["Granted to", grants],
+    [
+      "May be sent to",
+      ({ origins }) => (origins.length ? origins.map((origin) => h("div.id", origin)) : none("Nowhere yet")),
+    ],
+    ["Changed", ({ updated_at }) => moment(updated_at)],
+    [
+      "",
+      (secret) => [
+        button("Edit…", () => edit(api, workflows, secret)),
+        button("Delete…", () => remove(api, secret.name), "quiet"),
+      ],
+    ],
+  ]);
   const lead = "Credentials, and the workflows that are granted each. Nobody can read a value back.";
   return [
     heading({ title: "Secrets", lead, actions: button("Add a secret…", () => edit(api, workflows), "primary") }),

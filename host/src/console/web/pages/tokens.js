@@ -4,8 +4,8 @@ import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
 import { announce } from "../ui/feedback.js";
 import { ask, checkbox, field, input, showDialog } from "../ui/forms.js";
-import { growing } from "../ui/live.js";
-import { button, card, chips, empty, heading, none, table } from "../ui/parts.js";
+import { listing } from "../ui/listing.js";
+import { button, chips, empty, heading, none } from "../ui/parts.js";
 import { moment } from "../ui/text.js";
 
 const ROLES = {
@@ -23,26 +23,15 @@ export async function tokensPage({ tenant }) {
   const api = tenantApi(tenant).at("tokens");
   /** @type {(most: number) => Promise<List<Token>>} */
   const load = (most) => api.list({}, most);
-  const list = await growing(
-    load,
-    ({ items, next }, more) => {
-      if (!items.length)
-        return card(
-          null,
-          empty("tokens", "No tokens yet", "Give each person their own, so that approvals carry their name."),
-        );
-      const rows = table(items, [
-        ["Subject", ({ subject }) => h("span.medium", subject)],
-        ["Roles", ({ roles }) => chips(roles)],
-        ["Id", ({ id }) => h("span.id", id)],
-        ["Created", ({ created_at }) => moment(created_at)],
-        ["Expires", ({ expires_at }) => (expires_at ? moment(expires_at) : none("Never"))],
-        ["", (token) => button("Revoke…", () => revoke(api, token), "quiet")],
-      ]);
-      return card(null, [rows, next && more()]);
-    },
-    30,
-  );
+  const nothing = empty("tokens", "No tokens yet", "Give each person their own, so that approvals carry their name.");
+  const list = await listing(load, nothing, [
+    ["Subject", ({ subject }) => h("span.medium", subject)],
+    ["Roles", ({ roles }) => chips(roles)],
+    ["Id", ({ id }) => h("span.id", id)],
+    ["Created", ({ created_at }) => moment(created_at)],
+    ["Expires", ({ expires_at }) => (expires_at ? moment(expires_at) : none("Never"))],
+    ["", (token) => button("Revoke…", () => revoke(api, token), "quiet")],
+  ]);
   return [
     heading({
       title: "Tokens",

@@ -6,8 +6,8 @@ import { go, to } from "../place.js";
 import { may } from "../session.js";
 import { announce } from "../ui/feedback.js";
 import { ask, field, input } from "../ui/forms.js";
-import { growing } from "../ui/live.js";
-import { badge, button, card, empty, heading, none, rowLink, table } from "../ui/parts.js";
+import { listing } from "../ui/listing.js";
+import { badge, button, empty, heading, none, rowLink } from "../ui/parts.js";
 import { grouped, relative } from "../ui/text.js";
 
 /** @typedef {import("../api.js").Api} Api */
@@ -24,11 +24,7 @@ export async function workflowsPage({ tenant }) {
       items: await Promise.all(items.map(async (item) => ({ ...item, counts: await countsOf(api.at(item.name)) }))),
     };
   };
-  const list = await growing(
-    load,
-    ({ items, next }, more) => card(null, items.length ? [overview(items), next && more()] : nothing()),
-    10,
-  );
+  const list = await listing(load, nothing(), columns(), 10);
   return [
     heading({
       title: "Workflows",
@@ -48,10 +44,10 @@ export function total(counts, status) {
   return counts.reduce((sum, each) => sum + (!status || each.status === status ? each.count : 0), 0);
 }
 
-/** @param {(Workflow & {counts: Count[]})[]} workflows */
-function overview(workflows) {
+/** @returns {Column<Workflow & {counts: Count[]}>[]} */
+function columns() {
   const blocked = (/** @type {number} */ count) => (count ? badge(grouped(count), "bad") : none("0"));
-  return table(workflows, [
+  return [
     [
       "Name",
       ({ name, warnings }) =>
@@ -62,7 +58,7 @@ function overview(workflows) {
     may("read") && ["Final", ({ counts }) => grouped(total(counts, "final"))],
     ["Version", ({ version }) => version],
     ["Activated", ({ activated_at }) => relative(activated_at)],
-  ]);
+  ];
 }
 
 function nothing() {

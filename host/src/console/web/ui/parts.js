@@ -135,7 +135,7 @@ export function tabs(links) {
  * A table, whose rows become cards on a phone. A column without a title holds buttons.
  * @template T
  * @param {T[]} items
- * @param {([title: string, cell: (item: T) => Child] | false)[]} wanted
+ * @param {Column<T>[]} wanted
  */
 export function table(items, wanted) {
   const shown = wanted.filter((column) => column !== false);
