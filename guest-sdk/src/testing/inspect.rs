@@ -163,6 +163,6 @@ impl<S: State, D: Data> Simulation<S, D> {
     }
 
     pub(super) fn kind_of(&self, task: &rules::Task) -> Option<&str> {
-        Some(&self.stage.world.effect(task.effect.as_ref()?)?.identity.kind)
+        self.stage.world.kind_of(task)
     }
 }

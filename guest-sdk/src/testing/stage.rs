@@ -1,7 +1,7 @@
 //! The world behind a simulation, and the checks after each thing that a test does to it.
 
 use serde::Serialize;
-use stateward_rules::world::{Provider, World};
+use stateward_rules::world::{Provider, World, asks_a_model};
 use stateward_rules::{Json, json};
 
 use super::native::Native;
@@ -21,11 +21,10 @@ impl Stage {
         stage
     }
 
-    /// A test has no configuration to say which connectors are models, but their payloads do.
+    /// A test has no configuration to say which connectors are models, so that is guessed.
     pub(super) fn recognise_models(&mut self) {
         for kind in self.world.definition().clone().effects.values() {
-            let schema = kind.schema.clone().unwrap_or_default().tree();
-            if schema.at("/properties/instructions").is_some() && !self.known_connectors.contains(&kind.connector) {
+            if asks_a_model(kind) && !self.known_connectors.contains(&kind.connector) {
                 self.known_connectors.push(kind.connector.clone());
                 self.world.provider(&kind.connector, |provider| {
                     (provider.profile, provider.is_model) = (Provider::model().profile, true);

@@ -1,5 +1,7 @@
 //! Risky choices that show without running a step, and what the suite was not told.
 
+use std::collections::BTreeSet;
+
 use stateward_rules::{Limits, is_host_event, name::quote};
 
 use super::{
@@ -12,7 +14,7 @@ use super::{
 
 pub fn check(version: &Probe, samples: &Samples) -> Vec<Finding> {
     let (definition, mut findings) = (&version.definition, Vec::new());
-    let events = std::collections::BTreeSet::from_iter(definition.edges.iter().map(|edge| &edge.on));
+    let events = BTreeSet::from_iter(definition.edges.iter().map(|edge| &edge.on));
     for event in events.into_iter().filter(|event| !is_host_event(event)) {
         if definition.events.get(event).is_none_or(|event| event.schema.is_none()) {
             let detail = format!("the event {} has no schema, so the host lets any data through", quote(event));

@@ -1,6 +1,6 @@
 //! Takes a due effect through the gate to its provider, and reports back.
 
-use super::{Guest, Handling, Occurrence, Provider, Request, World};
+use super::{Guest, Handling, Occurrence, Provider, Request, World, is_built_in};
 use crate::{CONTACTS, Effect, EffectId, Evidence, Finding, Json, Outcome, Proof, Read, Verdict};
 
 /// What `attach` named, with the evidence of having read it.
@@ -8,7 +8,7 @@ type Attached = Vec<(Read, (Option<Json>, Evidence))>;
 
 impl<G: Guest> World<G> {
     pub(super) fn provider_mut(&mut self, connector: &str) -> &mut Provider {
-        let usual = if connector.starts_with("host:") { Provider::built_in } else { Provider::with_key };
+        let usual = if is_built_in(connector) { Provider::built_in } else { Provider::with_key };
         self.providers.entry(connector.to_owned()).or_insert_with(usual)
     }
 
@@ -27,7 +27,7 @@ impl<G: Guest> World<G> {
                 let proof = Proof { at: self.now, finding };
                 let verdict = self.commit(|machine| machine.gate(id, Ok(&profile), Some(&proof)));
                 if let (Verdict::Send { attempt, .. }, Ok(attached)) = (verdict, prepared) {
-                    let outcome = self.attempt(&effect, attempt, attached);
+                    let outcome = self.attempt(&effect, attached);
                     self.commit(|machine| machine.answered(id, attempt, &profile, outcome, None));
                 }
             }
@@ -48,7 +48,7 @@ impl<G: Guest> World<G> {
         effect.options.attach.iter().flatten().map(attach).collect()
     }
 
-    fn attempt(&mut self, effect: &Effect, attempt: u32, attached: Attached) -> Outcome {
+    fn attempt(&mut self, effect: &Effect, attached: Attached) -> Outcome {
         let (connector, now, payload) = (&effect.rules.connector, self.now, self.store.payloads[&effect.id].clone());
         let provider = self.provider_mut(connector);
         let (mut handling, answered, response) = provider.take(&effect.id, &effect.identity.kind, now);
@@ -68,13 +68,10 @@ impl<G: Guest> World<G> {
             connector: connector.clone(),
             effect: effect.id.clone(),
             identity: effect.identity.clone(),
-            revision: effect.revision,
-            attempt,
             payload,
             attached: attached.into_iter().map(|(read, (value, _))| (read, value)).collect(),
             handling,
             answered,
-            response: response.clone(),
         }));
         match handling {
             _ if !answered => Outcome::Unknown { detail: "no answer came".into(), after: None },

@@ -61,3 +61,9 @@ pub struct Run {
     /// What the event's sender is told.
     pub answer: Result<Answer, Reason>,
 }
+
+impl Run {
+    pub fn is_applied(&self) -> bool {
+        self.fault.is_none() && self.answer.is_ok()
+    }
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Facts, Line, Occurrence, Request, Run, World};
-use crate::{Answer, Definition, Due, Effect, EffectId, Instance, Json, Snapshot, Task, Time};
+use crate::{Definition, Due, Effect, EffectId, Instance, Json, Snapshot, Task, Time};
 
 impl<G> World<G> {
     pub fn now(&self) -> Time {
@@ -24,11 +24,6 @@ impl<G> World<G> {
 
     pub fn facts(&self) -> &Facts {
         &self.facts
-    }
-
-    /// What has become of the event that was sent under `id`, if it was kept.
-    pub fn fate(&self, id: &str) -> Option<&Answer> {
-        self.store.receipts.get(id).map(|receipt| &receipt.answer)
     }
 
     /// Every effect that was declared, oldest first.
@@ -53,13 +48,18 @@ impl<G> World<G> {
         self.tasks().filter(|task| !task.status.is_finished())
     }
 
+    /// The kind of the effect that a task is about.
+    pub fn kind_of(&self, task: &Task) -> Option<&str> {
+        Some(&self.effect(task.effect.as_ref()?)?.identity.kind)
+    }
+
     /// All that has happened, in order.
     pub fn timeline(&self) -> &[Arc<Line>] {
         &self.timeline
     }
 
     pub fn runs(&self) -> impl DoubleEndedIterator<Item = &Run> {
-        self.timeline.iter().filter_map(|line| if let Occurrence::Ran(run) = &line.what { Some(&**run) } else { None })
+        self.timeline.iter().filter_map(|line| line.what.run())
     }
 
     /// Every attempt on every connector but `host:human`, whose effects are tasks.

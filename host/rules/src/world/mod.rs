@@ -7,6 +7,7 @@ mod contacts;
 mod dispatch;
 mod facts;
 mod guest;
+mod inert;
 mod inspect;
 mod provider;
 mod step;
@@ -18,7 +19,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub use facts::{Facts, Reads};
 pub use guest::{Call, Ending, Guest, Reply, Run};
-pub use provider::{Behaviour, Handling, Provider, Request};
+pub use inert::{inert, steers};
+pub use provider::{Behaviour, Handling, Provider, Request, asks_a_model, is_built_in};
 pub use timeline::{Line, Occurrence};
 
 use crate::{
@@ -28,9 +30,9 @@ use crate::{
 
 #[derive(Clone)]
 pub struct World<G> {
-    pub limits: Limits,
     /// How many events and effects one input may set off; see [`World::is_restless`].
     pub most_turns: u32,
+    limits: Limits,
     guest: G,
     workflow: Arc<Active>,
     key: String,
@@ -48,8 +50,8 @@ impl<G: Guest> World<G> {
     pub fn new(definition: Arc<Definition>, guest: G, key: &str, now: Time) -> Self {
         let workflow = Active { definition, version: 1, generation: 1, renames: BTreeMap::new() };
         Self {
-            limits: Limits::default(),
             most_turns: 100_000,
+            limits: Limits::default(),
             guest,
             snapshot: Snapshot::unborn(&workflow, now),
             workflow: Arc::new(workflow),

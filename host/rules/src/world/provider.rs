@@ -2,7 +2,23 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::{EffectId, Identity, Json, Lookup, Profile, Read, Span, Time, words};
+use crate::{EffectId, EffectKind, Identity, Json, Lookup, Profile, Read, Span, Time, json::Tree, words};
+
+pub fn is_built_in(connector: &str) -> bool {
+    connector.starts_with("host:")
+}
+
+/// A guess, since only a tenant's configuration says what a connector is: it is named `model`, or the payload has
+/// `instructions` and nothing that a model's connector would refuse.
+pub fn asks_a_model(kind: &EffectKind) -> bool {
+    let is_a_question = |schema: &Json| match schema.tree().at("/properties") {
+        Some(Tree::Object(members)) => {
+            members.contains_key("instructions") && members.keys().all(|name| name == "instructions" || name == "input")
+        }
+        _ => false,
+    };
+    kind.connector == "model" || kind.schema.as_ref().is_some_and(is_a_question)
+}
 
 /// What a provider does with a request. A response of `None` stands for the one in [`Provider::responses`].
 #[derive(Clone, Debug, PartialEq)]
@@ -52,15 +68,12 @@ pub struct Request {
     pub connector: String,
     pub effect: EffectId,
     pub identity: Identity,
-    pub revision: u64,
-    pub attempt: u32,
     pub payload: Json,
     /// What `attach` named, as it was when the request was made.
     pub attached: Vec<(Read, Option<Json>)>,
     pub handling: Handling,
     /// False when the host was left in doubt.
     pub answered: bool,
-    pub response: Option<Json>,
 }
 
 impl Provider {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Ending, Handling, Request, Run, World};
+use super::{Ending, Handling, Request, Run, World, inert};
 use crate::{
     Answer, Event, Fate, Happening, Identity, Json, Lookup, Reason, Time,
     name::{clip, list, quote},
@@ -39,6 +39,12 @@ pub enum Occurrence {
     Remark(String),
 }
 
+impl Occurrence {
+    pub fn run(&self) -> Option<&Run> {
+        if let Self::Ran(run) = self { Some(run) } else { None }
+    }
+}
+
 impl<G> World<G> {
     /// The timeline, and then where the instance stands.
     pub fn story(&self) -> String {
@@ -53,7 +59,7 @@ impl<G> World<G> {
             if shown.replace(at) != Some(at) {
                 writeln!(story, "{at}").ok();
             }
-            writeln!(story, "  {}", plain(&text)).ok();
+            writeln!(story, "  {}", inert(&text)).ok();
         }
         let instance = &self.snapshot.instance;
         writeln!(story, "now, at {}", self.now).ok();
@@ -65,7 +71,7 @@ impl<G> World<G> {
             short(&instance.data)
         )
         .ok();
-        self.unfinished().for_each(|text| write!(story, "\n  {}", plain(&text)).unwrap_or_default());
+        self.unfinished().for_each(|text| write!(story, "\n  {}", inert(&text)).unwrap_or_default());
         story
     }
 
@@ -168,10 +174,5 @@ fn why(reason: &Option<Reason>) -> String {
 }
 
 fn short(json: &Json) -> String {
-    plain(&clip(json.as_str(), 200))
-}
-
-/// A guest's text must not steer the terminal.
-fn plain(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    inert(&clip(json.as_str(), 200))
 }

@@ -9,7 +9,7 @@ struct Script(fn(Call) -> Proposal);
 
 impl Guest for Script {
     fn decide(&self, call: Call) -> Reply {
-        Reply { ending: Ending::Proposed(self.0(call)), evidence: Vec::new(), log: "\u{1b}[2J".into() }
+        Reply { ending: Ending::Proposed(self.0(call)), evidence: Vec::new(), log: "\u{1b}[2J\u{202e}".into() }
     }
 }
 
@@ -52,7 +52,7 @@ fn a_workflow_that_never_rests_is_cut_short_and_so_is_its_story() {
     assert_eq!(world.runs().count(), 1_001);
 
     let story = world.story();
-    assert!(story.contains("921 more lines") && !story.contains('\u{1b}'), "{story}");
+    assert!(story.contains("921 more lines") && !story.contains(['\u{1b}', '\u{202e}']), "{story}");
 }
 
 #[test]
@@ -62,4 +62,21 @@ fn a_run_names_its_edge_and_the_rule_that_it_broke() {
     world.send(Event { id: "f".into(), event_type: "check".into(), data: Json::null() }).unwrap();
     let runs: Vec<_> = world.runs().map(|run| (run.edge, run.fault.as_ref().map(|fault| fault.code))).collect();
     assert_eq!(runs, [(0, None), (1, Some(Cause::ProposalRejected))]);
+}
+
+#[test]
+fn a_model_is_known_by_its_name_or_by_a_payload_that_only_a_model_would_take() {
+    let is_model = |connector: &str, members: serde_json::Value| {
+        let kind = serde_json::json!({"connector": connector, "valid_in": "*", "schema": {"properties": members}});
+        asks_a_model(&serde_json::from_str(&kind.to_string()).unwrap())
+    };
+    assert!(is_model("model", serde_json::json!({})));
+    assert!(is_model("writer", serde_json::json!({"instructions": {}, "input": {}})));
+    assert!(!is_model("courier", serde_json::json!({"instructions": {}, "address": {}})));
+    assert!(!is_model("printer", serde_json::json!({"input": {}})));
+}
+
+#[test]
+fn characters_that_steer_are_spelled_out_and_other_text_is_left_alone() {
+    assert_eq!(inert("a\u{1b}[2J\r\n\u{9b}\u{202e}ö\"\\"), "a\\u{1b}[2J\\r\\n\\u{9b}\\u{202e}ö\"\\");
 }

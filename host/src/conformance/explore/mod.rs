@@ -2,6 +2,7 @@
 
 mod choose;
 mod shrink;
+mod supply;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -154,7 +155,7 @@ impl<'a> Explorer<'a> {
     }
 
     fn observe(&mut self, before: &Play, deed: &Move, play: &Play) {
-        let applied = play.new_runs().filter(|run| run.fault.is_none() && run.answer.is_ok());
+        let applied = play.new_runs().filter(|run| run.is_applied());
         self.reached.extend(applied.map(|run| run.edge));
         for (effect, run) in play.new_effects().filter(|(effect, _)| effect.attempts > 0 || effect.status.is_open()) {
             let known = self.declarations.entry((run.edge, effect.identity.kind.clone()));

@@ -46,7 +46,7 @@ impl Shape {
 }
 
 impl Dice<'_> {
-    pub fn one_in(&mut self, chances: u32) -> bool {
+    fn one_in(&mut self, chances: u32) -> bool {
         self.random.random_ratio(1, chances)
     }
 

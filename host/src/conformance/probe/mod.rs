@@ -1,28 +1,29 @@
 //! A component in the real sandbox, as the world's guest. It counts the work done, never makes the same call
 //! twice, and makes a call again with other randomness to see whether the answer depends on it.
 
+mod bench;
+mod wavering;
+
 use std::{
     cell::{Cell, RefCell},
-    collections::{BTreeSet, HashMap},
-    path::PathBuf,
+    collections::HashMap,
     rc::Rc,
     sync::Arc,
     time::Duration,
 };
 
+pub use bench::Bench;
 use sha2::{Digest, Sha256};
 use stateward_rules::{
-    Cause, Definition, Json, Limits, Proposal,
-    json::{self, MAX_DEPTH},
+    Cause, Definition, Json, Limits, Proposal, json,
     world::{self, Call, Ending, Reply},
 };
-use tokio::runtime::Handle;
-use tokio_util::sync::CancellationToken;
+pub use wavering::Wavering;
 
 use super::{Finding, Severity, report::Code};
 use crate::{
-    Error, Result, data_dir,
-    sandbox::{self, Facts, Input, Run, Sandbox, Share},
+    Error, Result,
+    sandbox::{self, Facts, Input, Run},
 };
 
 /// What counts as one more call: this much fuel, or a proposal this much larger.
@@ -30,76 +31,6 @@ const FUEL_A_CALL: u64 = 10_000_000;
 const BYTES_A_CALL: usize = 8 << 10;
 /// What a guest is charged for running until it is stopped, which takes seconds.
 const OVERRUN: u64 = 2_000;
-
-/// The sandbox, and the account of what has been done in it.
-pub struct Bench {
-    sandbox: Sandbox,
-    share: Share,
-    runtime: Handle,
-    seed: u64,
-    abandoned: CancellationToken,
-    /// In work and not in time, so that a slow machine gives the same report.
-    spent: Cell<u64>,
-    wavering: RefCell<Vec<Wavering>>,
-    breakdown: RefCell<Option<Error>>,
-    _scratch: Option<tempfile::TempDir>,
-}
-
-/// An answer that changed with nothing but the guest's random numbers.
-#[derive(Clone)]
-pub struct Wavering {
-    pub event_type: String,
-    pub one: String,
-    pub other: String,
-}
-
-impl Bench {
-    pub fn new(cache: Option<PathBuf>, seed: u64, abandoned: CancellationToken) -> Result<Self> {
-        // A cache that cannot be made costs time, and nothing else.
-        let (artifacts, scratch) = match cache.filter(|cache| data_dir::create(cache).is_ok()) {
-            Some(cache) => (cache, None),
-            None => {
-                let scratch = tempfile::tempdir()
-                    .map_err(|error| Error::unavailable(format!("cannot make a temporary folder: {error}")))?;
-                (scratch.path().to_owned(), Some(scratch))
-            }
-        };
-        Ok(Self {
-            sandbox: Sandbox::new(artifacts)?,
-            share: Share::default(),
-            runtime: Handle::current(),
-            seed,
-            abandoned,
-            spent: Cell::new(0),
-            wavering: RefCell::default(),
-            breakdown: RefCell::default(),
-            _scratch: scratch,
-        })
-    }
-
-    pub fn spend(&self, work: u64) {
-        self.spent.set(self.spent.get() + work);
-    }
-
-    /// The reading of the account after `work` more.
-    pub fn after(&self, work: u64) -> u64 {
-        self.spent.get().saturating_add(work)
-    }
-
-    pub fn has_reached(&self, reading: u64) -> bool {
-        self.spent.get() >= reading || self.abandoned.is_cancelled()
-    }
-
-    /// What has wavered since this was last asked.
-    pub fn wavering(&self) -> Vec<Wavering> {
-        self.wavering.take()
-    }
-
-    /// A failure of the sandbox's own, for which no guest is to blame.
-    pub fn breakdown(&self) -> Option<Error> {
-        self.breakdown.take()
-    }
-}
 
 /// One version of a workflow.
 #[derive(Clone)]
@@ -204,15 +135,9 @@ impl world::Guest for Probe {
     fn decide(&self, call: Call<'_>) -> Reply {
         let (reply, used_wasi) = self.deliberate(call, "one");
         if used_wasi && !matches!(reply.ending, Ending::Fault(_)) {
-            let (one, other) = (meaning(&reply.ending), meaning(&self.deliberate(call, "other").0.ending));
-            if one != other {
-                let only_in = |this: &BTreeSet<String>, that| this.difference(that).next().cloned();
-                self.bench.wavering.borrow_mut().push(Wavering {
-                    event_type: call.event.event_type.clone(),
-                    one: only_in(&one, &other).unwrap_or_else(|| "nothing".into()),
-                    other: only_in(&other, &one).unwrap_or_else(|| "nothing".into()),
-                });
-            }
+            let (other, _) = self.deliberate(call, "other");
+            let wavering = Wavering::between(&call.event.event_type, &reply.ending, &other.ending);
+            self.bench.wavering.borrow_mut().extend(wavering);
         }
         reply
     }
@@ -228,23 +153,4 @@ fn identity(Call { now, key, snapshot, event, data, .. }: Call<'_>, luck: &str) 
 
 fn size(proposal: &Proposal) -> usize {
     proposal.effects.iter().map(|effect| &effect.payload).chain(&proposal.data).map(String::len).sum()
-}
-
-/// The parts of an answer, in no order and one spelling, since neither changes what the host does.
-fn meaning(ending: &Ending) -> BTreeSet<String> {
-    let json = |text: &str| Json::parse(text, MAX_DEPTH).map_or(text.into(), |json| json.tree().json().to_string());
-    let Proposal { state, data, effects, withdraw, timers, .. } = match ending {
-        Ending::Proposed(proposal) => proposal,
-        Ending::Refused(_) => return ["a refusal".into()].into(),
-        Ending::Fault(_) | Ending::Unreadable(_) => return ["a fault".into()].into(),
-    };
-    let mut parts = BTreeSet::from_iter(state.iter().map(|state| format!("the state `{state}`")));
-    parts.extend(data.iter().map(|data| format!("the data {}", json(data))));
-    parts.extend(effects.iter().map(|effect| {
-        let options = effect.options.as_deref().map(|options| format!(" and {}", json(options))).unwrap_or_default();
-        format!("the effect `{}` (`{}`) with {}{options}", effect.kind, effect.label, json(&effect.payload))
-    }));
-    parts.extend(withdraw.iter().map(|id| format!("the withdrawal of {id}")));
-    parts.extend(timers.iter().map(|timer| format!("the timer `{}` at {}", timer.name, Json::of(&timer.at))));
-    parts
 }

@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use stateward_rules::{
     States,
     name::{list, quote},
+    world::inert,
 };
 
 use super::{Finding, Report, Severity};
@@ -83,9 +84,4 @@ impl Display for Finding {
 
 fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// A guest's text must not steer a terminal, nor pass for a line of the report.
-fn inert(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

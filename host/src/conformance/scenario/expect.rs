@@ -10,7 +10,7 @@ use stateward_rules::{
 };
 
 use super::{
-    read::{Names, Noun},
+    names::{Names, Noun},
     table::{Item, Result},
 };
 use crate::conformance::play::Play;
@@ -121,7 +121,7 @@ impl Expectation {
                     json!({
                         "type": task.task_type,
                         "status": task.status,
-                        "on": play.kind_of(task),
+                        "on": world.kind_of(task),
                         "owner": task.owner,
                         "overdue": task.overdue_at().is_some_and(|at| at <= world.now()),
                         "question": task.question,

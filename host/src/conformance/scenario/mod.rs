@@ -3,16 +3,18 @@
 //! Exploration takes the same steps, so whatever it finds is written out as a scenario.
 
 mod expect;
+mod names;
 mod read;
 mod run;
+mod samples;
+mod steps;
 mod table;
 mod write;
 
-use std::collections::BTreeMap;
-
 pub use read::read;
 pub use run::{Verdict, run};
-use stateward_rules::{Definition, Span, Time, json::Tree};
+pub use samples::Samples;
+use stateward_rules::{Span, Time, json::Tree};
 pub use write::write;
 
 /// Stands for the id of the latest effect of a kind.
@@ -164,59 +166,6 @@ impl Scenario {
     /// Whether it begins on the old version.
     pub fn upgrades(&self) -> bool {
         self.moves().any(|deed| *deed == Move::Upgrade)
-    }
-}
-
-/// Values that the author vouches for.
-#[derive(Clone, Default)]
-pub struct Samples {
-    /// By event type.
-    pub events: BTreeMap<String, Vec<Tree>>,
-    /// By source.
-    pub records: BTreeMap<String, Vec<Tree>>,
-    /// By effect kind.
-    pub answers: BTreeMap<String, Vec<Tree>>,
-}
-
-impl Samples {
-    pub fn extend(&mut self, more: &Self) {
-        for (known, more) in
-            [(&mut self.events, &more.events), (&mut self.records, &more.records), (&mut self.answers, &more.answers)]
-        {
-            more.iter().for_each(|(name, values)| values.iter().for_each(|value| add(known, name, value)));
-        }
-    }
-
-    /// Takes every value that a scenario uses.
-    pub fn learn(&mut self, scenario: &Scenario, definition: &Definition) {
-        let mut records = BTreeMap::new();
-        for deed in scenario.steps.iter().filter(|step| step.refused.is_none()).filter_map(|step| step.deed.as_ref()) {
-            match deed {
-                Move::Send { event_type, data, .. } => add(&mut self.events, event_type, data),
-                Move::Record { source, key, record: Some(record), .. } => {
-                    add(&mut self.records, source, record);
-                    records.insert((source, key), record.clone());
-                }
-                Move::Change { source, key, patch } => {
-                    if let Some(record) = records.get(&(source, key)).or(records.get(&(source, &None))) {
-                        let record = merged(record, patch);
-                        add(&mut self.records, source, &record);
-                        records.insert((source, key), record);
-                    }
-                }
-                Move::Answer { kind, answer } if definition.effects.contains_key(kind) => {
-                    add(&mut self.answers, kind, answer);
-                }
-                _ => {}
-            }
-        }
-    }
-}
-
-fn add(samples: &mut BTreeMap<String, Vec<Tree>>, name: &str, value: &Tree) {
-    let known = samples.entry(name.to_owned()).or_default();
-    if !known.contains(value) {
-        known.push(value.clone());
     }
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use stateward_rules::{
     Json,
     json::{MAX_DEPTH, Tree},
-    name::{quote, suggest},
+    name::{check_key, quote, suggest},
 };
 use toml::{
     Spanned,
@@ -68,6 +68,10 @@ impl<'a> Item<'a> {
         Some(Self { name, value: self.value.get_ref().get(name)?, ..self })
     }
 
+    pub fn required(self, name: &'a str) -> Result<Self> {
+        self.get(name).ok_or_else(|| self.mistake(format!("{} is missing", quote(name))))
+    }
+
     /// Reads the member `name`, if it is there.
     pub fn optional<T>(self, name: &'a str, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
         self.get(name).map(read).transpose()
@@ -98,6 +102,13 @@ impl<'a> Item<'a> {
             DeValue::Datetime(time) => Ok(time.to_string()),
             _ => Err(self.must_be("text in quotes")),
         }
+    }
+
+    /// A key, an id or a subject.
+    pub fn key(self) -> Result<String> {
+        let key = self.text()?;
+        check_key(self.name, &key).map_err(|problem| self.mistake(problem))?;
+        Ok(key)
     }
 
     pub fn truth(self) -> Result<bool> {
