@@ -1,8 +1,11 @@
-//! The client commands, run as a user runs them and judged by what the host and the providers then hold.
+//! The commands, run as a user runs them and judged by what the host and the providers then hold.
 
 use std::{fs, process::Stdio};
 
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader},
+    process::{Child, Command},
+};
 
 use crate::harness::*;
 
@@ -54,6 +57,11 @@ async fn pipe(host: &Host, input: impl AsRef<[u8]>, line: &str) -> Ran {
 
 async fn run_as(host: &Host, token: &str, line: &str) -> Ran {
     Ran::of(host.cli("acme").env("STATEWARD_TOKEN", token).args(line.split(' ')), b"").await
+}
+
+/// A stream whose reader has gone.
+fn closed_pipe() -> Stdio {
+    std::io::pipe().unwrap().1.into()
 }
 
 /// A host whose tenant `acme` has the standard puppet as `w`.
@@ -160,10 +168,8 @@ async fn a_long_list_is_followed_over_its_pages_and_a_closed_pipe_is_no_error() 
     assert_eq!(column(&run(&host, "show w k --json").await.json()["effects"], "/label"), labels);
     assert_has(&run(&host, "history w k --limit 2 --json").await.json()["items"], json!([{}, {}]));
 
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
     let mut show = host.cli("acme");
-    assert!(show.args(["show", "w", "k"]).stdout(writer).status().await.unwrap().success());
+    assert!(show.args(["show", "w", "k"]).stdout(closed_pipe()).status().await.unwrap().success());
 }
 
 #[tokio::test]
@@ -287,4 +293,36 @@ async fn the_saved_root_token_stands_in_for_a_missing_token_but_not_for_an_empty
     Ran::of(&mut advance, b"").await.ok();
     Ran::of(advance.env("STATEWARD_TOKEN", ""), b"").await.fails(5, &["STATEWARD_TOKEN is empty"]);
     assert_eq!(host.now().await, before + span("7d"));
+}
+
+#[tokio::test]
+async fn serve_outlives_the_reader_of_either_of_its_streams() {
+    async fn first_line(stream: impl AsyncRead + Unpin) -> String {
+        patiently("the host speaks", BufReader::new(stream).lines().next_line()).await.unwrap().expect("the host ended")
+    }
+    async fn assert_stops_cleanly(mut host: Child) {
+        // SAFETY: the child has not been waited for, so the id is still its own.
+        assert_eq!(unsafe { libc::kill(host.id().unwrap() as i32, libc::SIGTERM) }, 0);
+        assert_eq!(patiently("the host exits", host.wait()).await.unwrap().code(), Some(0));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let serve = |data_dir: &str, output: Stdio, log: Stdio| {
+        let mut serve = stateward();
+        serve.args(["serve", "--listen", "127.0.0.1:0", "--data-dir", data_dir]).current_dir(&folder);
+        serve.stdout(output).stderr(log).spawn().unwrap()
+    };
+
+    // A first start logs the keys that it makes, before it listens.
+    let mut unlogged = serve("one", Stdio::piped(), closed_pipe());
+    assert_mentions(first_line(unlogged.stdout.as_mut().unwrap()).await, &["listening on"]);
+    assert_stops_cleanly(unlogged).await;
+
+    let mut unheard = serve("other", closed_pipe(), Stdio::piped());
+    first_line(unheard.stderr.as_mut().unwrap()).await;
+    assert_stops_cleanly(unheard).await;
+}
+
+#[tokio::test]
+async fn serve_refuses_a_client_timeout_that_would_close_every_connection() {
+    assert_mentions(Setup::fresh().await.flag("--client-timeout", "0s").refusal().await, &["more than zero"]);
 }

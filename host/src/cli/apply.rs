@@ -4,13 +4,14 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use clap::Args;
+use serde::Deserialize;
 use stateward_rules::{
     Json,
     name::{self, quote, suggest},
 };
-use toml::{Table, Value};
+use toml::Value;
 
-use super::{Client, Exit, Failure, Page, Report, Result, input, route::Route, terminal, views::Stored};
+use super::{Client, Exit, Failure, Page, Report, Result, input, route::Route, terminal};
 
 /// The file's sections, which are also the API's collections, and what each holds.
 const SECTIONS: [(&str, &str); 4] =
@@ -32,6 +33,12 @@ struct Entry {
     noun: &'static str,
     name: String,
     body: serde_json::Value,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    #[serde(default)]
+    warnings: Vec<String>,
 }
 
 impl Apply {
@@ -104,7 +111,7 @@ impl Entry {
 
 /// The entries of a file, or every problem that can be found without the host.
 fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
-    let mut file: Table = text.parse().map_err(|error| vec![syntax_problem(text, &error)])?;
+    let mut file = input::toml(text).map_err(|problem| vec![problem])?;
     let (mut entries, mut problems) = (Vec::new(), Vec::new());
     for (section, noun) in SECTIONS {
         let misshapen = || format!("write each {noun} as a table of its own, under `[{section}.NAME]`");
@@ -132,19 +139,6 @@ fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
         problems.push("it has no `[sources.NAME]`, `[connectors.NAME]`, `[hooks.NAME]` or `[notes.NAME]`".into());
     }
     if problems.is_empty() { Ok(entries) } else { Err(problems) }
-}
-
-/// Gives the place and not the line's text, which may hold a credential.
-fn syntax_problem(text: &str, error: &toml::de::Error) -> String {
-    let Some(before) = error.span().and_then(|span| text.get(..span.start)) else { return error.message().to_owned() };
-    let line = 1 + before.matches('\n').count();
-    let column = 1 + before.chars().rev().take_while(|c| *c != '\n').count();
-    // Text copied from a web page brings characters that look like the right ones.
-    let is_lookalike = |c: &char| (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{2018}'..='\u{201f}');
-    let lookalike = text.lines().nth(line - 1).and_then(|line| line.chars().find(is_lookalike));
-    let aside =
-        lookalike.map(|c| format!("; the line has U+{:04X}, which is not a plain space or quote", u32::from(c)));
-    format!("line {line}, column {column}: {}{}", error.message(), aside.unwrap_or_default())
 }
 
 fn to_json(value: Value, path: &str) -> std::result::Result<serde_json::Value, String> {

@@ -78,7 +78,7 @@ impl Check {
         terminal::print(&page)?;
         let Some(path) = &self.junit else { return Ok(()) };
         fs::write(path, report.junit())
-            .map_err(|error| Failure::new(Exit::Refused, format!("cannot write {}: {error}", input::title(path))))
+            .map_err(|error| Failure::refused(format!("cannot write {}: {error}", input::title(path))))
     }
 }
 
@@ -91,7 +91,7 @@ pub async fn run(mut check: conformance::Check) -> Result<Report> {
     }
     let report = progress.during(check.on_progress(move |doing| label.relabel(doing)).run()).await;
     cache.iter().for_each(|cache| prune(cache));
-    report.map_err(|error| Failure::new(Exit::Refused, error.to_string()))
+    report.map_err(Failure::refused)
 }
 
 /// The folder for compiled components.

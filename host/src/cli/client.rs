@@ -59,8 +59,6 @@ impl Client {
         let tenant = Route::v1().at("tenants").name("tenant", &settings.tenant)?;
         let credential = settings::credential(&url)?;
 
-        #[allow(deprecated, reason = "ring builds with a C compiler alone")]
-        rustls::crypto::ring::default_provider().install_default().ok();
         let mut http = reqwest::Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT);
         if settings::is_loopback(&url) {
             http = http.no_proxy();

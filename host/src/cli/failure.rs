@@ -77,6 +77,10 @@ impl Failure {
         Self { exit, detail: detail.into(), problems: Vec::new(), hints: Vec::new(), members }
     }
 
+    pub fn refused(detail: impl ToString) -> Self {
+        Self::new(Exit::Refused, detail.to_string())
+    }
+
     pub fn usage(detail: impl Into<String>) -> Self {
         Self::new(Exit::Usage, detail)
     }
@@ -135,6 +139,19 @@ impl Failure {
             members.insert("problems".into(), Json::of(&self.problems));
         }
         Json::of(&members)
+    }
+}
+
+/// From the library, where a command works without the HTTP API.
+impl From<stateward::Error> for Failure {
+    fn from(error: stateward::Error) -> Self {
+        let exit = match error.status() {
+            404 => Exit::NotFound,
+            409 => Exit::Conflict,
+            503 => Exit::Unavailable,
+            _ => Exit::Refused,
+        };
+        Self::new(exit, error.detail()).with_problems(error.problems().to_vec())
     }
 }
 

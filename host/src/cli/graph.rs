@@ -5,12 +5,9 @@ use std::collections::BTreeMap;
 use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
-use stateward_rules::{Json, Span, States};
+use stateward_rules::{Json, Span, States, world::steers};
 
-use super::{
-    Client, Page, Report, Result,
-    text::{is_hazard, join},
-};
+use super::{Client, Page, Report, Result, text::join};
 
 /// Words that Mermaid does not take as the id of a state, in any case.
 const KEYWORDS: [&str; 17] = [
@@ -168,7 +165,7 @@ fn escape(text: &str) -> String {
         let is_syntax = c.is_ascii_punctuation() && !"_-./(),+".contains(c);
         // Mermaid finds this keyword anywhere, and takes the next word for its argument.
         let ends_keyword = c.eq_ignore_ascii_case(&'n') && out.to_ascii_lowercase().ends_with("directio");
-        if is_syntax || ends_keyword || is_hazard(c) { out += &format!("#{};", u32::from(c)) } else { out.push(c) }
+        if is_syntax || ends_keyword || steers(c) { out += &format!("#{};", u32::from(c)) } else { out.push(c) }
     }
     out
 }

@@ -11,8 +11,8 @@ use super::{
     client::{Answer, Extent, read},
     route::Route,
     terminal,
-    text::{compact, join, when},
-    views::{Evidence, Identity},
+    text::{compact, join, notes, when},
+    views::Evidence,
 };
 
 #[derive(Args)]
@@ -51,7 +51,7 @@ struct Step {
     to: String,
     detail: Option<String>,
     evidence: Vec<Evidence>,
-    effects: Vec<Identity>,
+    effects: Vec<Declared>,
     log: Option<String>,
 }
 
@@ -61,6 +61,12 @@ struct Event {
     #[serde(rename = "type")]
     event_type: String,
     data: Option<Json>,
+}
+
+#[derive(Deserialize)]
+struct Declared {
+    kind: String,
+    label: String,
 }
 
 /// How far a history has been printed.
@@ -137,7 +143,7 @@ impl Printed {
 impl Step {
     fn lines(&self, number: u64) -> Page {
         let mut page = Page::of(self.row(number).join("  ").trim_end());
-        self.log.iter().flat_map(|log| log.lines()).fold(&mut page, |page, line| page.line(format!("  | {line}")));
+        page.printed(self.log.as_deref().unwrap_or_default());
         page
     }
 
@@ -149,15 +155,13 @@ impl Step {
         };
         // Only the host's own types have a colon, and their ids tell a reader nothing.
         let is_from_host = self.event.event_type.contains(':');
-        let notes = [
+        let notes = notes([
             ("id ", if is_from_host { String::new() } else { self.event.id.clone() }),
             ("data ", self.event.data.as_ref().map(compact).unwrap_or_default()),
             ("read ", join(&self.evidence)),
-            ("declared ", join(&self.effects)),
+            ("declared ", join(self.effects.iter().map(|effect| format!("{} ({})", effect.kind, effect.label)))),
             ("", self.detail.clone().unwrap_or_default()),
-        ];
-        let notes: Vec<_> =
-            notes.iter().filter(|(_, note)| !note.is_empty()).map(|(lead, note)| format!("{lead}{note}")).collect();
-        [number.to_string(), when(self.at), self.event.event_type.clone(), state, notes.join("; ")]
+        ]);
+        [number.to_string(), when(self.at), self.event.event_type.clone(), state, Vec::from_iter(notes).join("; ")]
     }
 }

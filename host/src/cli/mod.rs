@@ -80,7 +80,7 @@ enum Command {
 enum ClientCommand {
     /// Upload a workflow and make it the active version
     Deploy(deploy::Deploy),
-    /// Store the sources, connectors and hooks of a TOML file
+    /// Store the sources, connectors, hooks and notes of a TOML file
     Apply(apply::Apply),
     /// Send an event to an instance
     Send(send::SendEvent),
@@ -118,14 +118,16 @@ pub async fn run() -> ExitCode {
         }
         Err(help) => help.exit(),
     };
+    // Every client of TLS in the process takes this provider.
+    #[allow(deprecated, reason = "ring builds with a C compiler alone")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+
     let print = |report: Report| terminal::print(&if settings.json { Page::json(&report.json) } else { report.page });
     let outcome = match command {
         Command::New(new) => new.run().and_then(print),
         Command::Build => project::build().await.and_then(print),
         Command::Dev(dev) => dev.run(&settings).await,
-        Command::Serve(serve) => {
-            serve::run(serve).await.map_err(|error| Failure::new(Exit::Refused, format!("{error:#}")))
-        }
+        Command::Serve(serve) => serve.run().await.map_err(|error| Failure::refused(format!("{error:#}"))),
         Command::Check(check) => match check.run(settings.json).await {
             Ok(false) => return Exit::Refused.into(),
             checked => checked.map(drop),

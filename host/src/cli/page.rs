@@ -2,7 +2,7 @@
 //! All output is a page, and a page makes inert whatever is put on it.
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets::NOTHING};
-use stateward_rules::Json;
+use stateward_rules::{Json, world::inert};
 
 use super::{terminal, text};
 
@@ -33,7 +33,7 @@ impl Page {
     }
 
     pub fn line(&mut self, line: impl AsRef<str>) -> &mut Self {
-        self.0 += &text::inert(line.as_ref());
+        self.0 += &inert(line.as_ref());
         self.0.push('\n');
         self
     }
@@ -43,15 +43,17 @@ impl Page {
         block.lines().fold(self, Self::line)
     }
 
-    /// Adds a guest's output, if there is any, marked so that it cannot pass for ours.
+    /// Adds a guest's output, marked so that it cannot pass for ours.
+    pub fn printed(&mut self, log: &str) -> &mut Self {
+        log.lines().fold(self, |page, line| page.line(format!("  | {line}")))
+    }
+
+    /// Adds a guest's output under a title, if there is any.
     pub fn log(&mut self, title: &str, log: Option<&str>) -> &mut Self {
-        if let Some(log) = log.filter(|log| !log.is_empty()) {
-            self.gap().line(title);
-            for line in log.lines() {
-                self.line(format!("  | {line}"));
-            }
+        match log {
+            None | Some("") => self,
+            Some(log) => self.gap().line(title).printed(log),
         }
-        self
     }
 
     /// Adds a line for each field that has a value.
@@ -72,7 +74,7 @@ impl Page {
         if shown.is_empty() {
             return self;
         }
-        let cells = |row: &[String; N]| shown.iter().map(|column| text::inert(&row[*column])).collect();
+        let cells = |row: &[String; N]| shown.iter().map(|column| inert(&row[*column])).collect();
         let rows = [heads.map(String::from)].iter().chain(&rows).map(cells).collect();
         self.gap().block(&lay_out(rows, terminal::width()))
     }

@@ -5,7 +5,12 @@ use std::path::PathBuf;
 use anyhow::Context;
 use stateward::{Host, HostBuilder, Span};
 
-use super::telemetry::{self, LogFormat, setting};
+use super::{
+    Page,
+    settings::{ADDRESS, DATA_DIR, ROOT_TOKEN, variable},
+    telemetry::{self, LogFormat},
+    terminal,
+};
 
 /// Run a host
 ///
@@ -15,10 +20,10 @@ use super::telemetry::{self, LogFormat, setting};
 #[derive(clap::Args)]
 pub struct Serve {
     /// The address to listen on; with port 0 one is chosen
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7070")]
+    #[arg(long, value_name = "ADDRESS", default_value = ADDRESS)]
     listen: String,
     /// Where the database, the keys and compiled components are kept
-    #[arg(long, value_name = "DIR", default_value = "stateward-data")]
+    #[arg(long, value_name = "DIR", default_value = DATA_DIR)]
     data_dir: PathBuf,
     /// Use PostgreSQL instead of SQLite
     #[arg(long, value_name = "URL", env = "STATEWARD_DATABASE_URL", hide_env_values = true)]
@@ -33,7 +38,7 @@ pub struct Serve {
     #[arg(long, value_name = "DIR")]
     artifact_dir: Option<PathBuf>,
     /// How long a client may stay silent before its connection is closed
-    #[arg(long, value_name = "DURATION", default_value = "30s")]
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = more_than_zero)]
     client_timeout: Span,
     /// With `json`, each line of the log is an object
     #[arg(long, value_enum, env = "STATEWARD_LOG_FORMAT", default_value_t = LogFormat::Text)]
@@ -46,35 +51,42 @@ pub enum Clock {
     Manual,
 }
 
-pub async fn run(args: Serve) -> anyhow::Result<()> {
-    telemetry::start_log(args.log_format)?;
-    let traces = telemetry::start_traces()?;
-    allow_many_files();
-    let stop = stop_signal()?;
-    let listener = tokio::net::TcpListener::bind(&args.listen).await;
-    let listener =
-        listener.with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
-    let host = builder(&args).start().await?;
-    println!("listening on http://{}", listener.local_addr()?);
-    host.http().client_timeout(args.client_timeout.into()).serve(listener, stop).await;
-    host.shutdown().await;
-    if let Some(traces) = traces
-        && let Err(error) = tokio::task::spawn_blocking(move || traces.shutdown()).await?
-    {
-        tracing::warn!("the last traces were not sent: {error}");
-    }
-    tracing::info!("stopped");
-    Ok(())
+/// Elsewhere zero often means no limit. Here it would close every connection.
+fn more_than_zero(text: &str) -> Result<Span, String> {
+    Some(text.parse()?).filter(|span| *span > Span::ZERO).ok_or_else(|| "it must be more than zero".into())
 }
 
-fn builder(args: &Serve) -> HostBuilder {
-    let builder = Host::builder(&args.data_dir).manual_clock(args.clock == Clock::Manual);
-    let builder = args.allow_egress.iter().fold(builder, HostBuilder::allow_egress);
-    let builder = args.database_url.iter().fold(builder, HostBuilder::database_url);
-    let builder = args.artifact_dir.iter().fold(builder, HostBuilder::artifact_dir);
-    let builder = setting("STATEWARD_ROOT_TOKEN").into_iter().fold(builder, HostBuilder::root_token);
-    let builder = setting("STATEWARD_VAULT_KEY").into_iter().fold(builder, HostBuilder::vault_key);
-    setting("STATEWARD_OLD_VAULT_KEY").into_iter().fold(builder, HostBuilder::old_vault_key)
+impl Serve {
+    pub async fn run(self) -> anyhow::Result<()> {
+        telemetry::start_log(self.log_format)?;
+        let traces = telemetry::start_traces()?;
+        allow_many_files();
+        let stop = stop_signal()?;
+        let listener = tokio::net::TcpListener::bind(&self.listen).await;
+        let listener = listener
+            .with_context(|| format!("cannot listen on {}; choose another address with --listen", self.listen))?;
+        let host = self.builder().start().await?;
+        terminal::print(&Page::of(format!("listening on http://{}", listener.local_addr()?))).ok();
+        host.http().client_timeout(self.client_timeout.into()).serve(listener, stop).await;
+        host.shutdown().await;
+        if let Some(traces) = traces
+            && let Err(error) = tokio::task::spawn_blocking(move || traces.shutdown()).await?
+        {
+            tracing::warn!("the last traces were not sent: {error}");
+        }
+        tracing::info!("stopped");
+        Ok(())
+    }
+
+    fn builder(&self) -> HostBuilder {
+        let builder = Host::builder(&self.data_dir).manual_clock(self.clock == Clock::Manual);
+        let builder = self.allow_egress.iter().fold(builder, HostBuilder::allow_egress);
+        let builder = self.database_url.iter().fold(builder, HostBuilder::database_url);
+        let builder = self.artifact_dir.iter().fold(builder, HostBuilder::artifact_dir);
+        let builder = variable(ROOT_TOKEN).into_iter().fold(builder, HostBuilder::root_token);
+        let builder = variable("STATEWARD_VAULT_KEY").into_iter().fold(builder, HostBuilder::vault_key);
+        variable("STATEWARD_OLD_VAULT_KEY").into_iter().fold(builder, HostBuilder::old_vault_key)
+    }
 }
 
 /// Connections and loaded components each hold a file open, and the usual soft limit is 1,024.

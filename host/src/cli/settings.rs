@@ -9,6 +9,13 @@ use url::{Host, Url};
 
 use super::{Exit, Failure, Result};
 
+/// Where a host listens and keeps its files, unless it is told otherwise.
+pub const ADDRESS: &str = "127.0.0.1:7070";
+pub const DATA_DIR: &str = "stateward-data";
+
+/// Where a token is looked for, in this order.
+pub const TOKEN: &str = "STATEWARD_TOKEN";
+pub const ROOT_TOKEN: &str = "STATEWARD_ROOT_TOKEN";
 pub const ROOT_TOKEN_FILE: &str = "stateward-data/root-token";
 
 #[derive(Args)]
@@ -38,6 +45,11 @@ impl Settings {
     }
 }
 
+/// A variable that is empty is not set.
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
 fn parse_url(text: &str) -> Result<Url> {
     let unusable = |problem: &str| {
         Failure::usage(format!("the host's URL {problem}"))
@@ -62,15 +74,15 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// The token for `url`. A root token that is merely lying about never leaves this machine.
 pub fn credential(url: &Url) -> Result<Credential> {
-    let variable = |name| env::var_os(name).map(|token| Credential::new(&token.to_string_lossy(), name));
+    let given = |name| env::var_os(name).map(|token| Credential::new(&token.to_string_lossy(), name));
     let missing = || Failure::new(Exit::NotAllowed, "there is no token");
-    if let Some(credential) = variable("STATEWARD_TOKEN") {
+    if let Some(credential) = given(TOKEN) {
         return credential;
     }
     if !is_loopback(url) {
         return Err(missing().hint("set STATEWARD_TOKEN"));
     }
-    variable("STATEWARD_ROOT_TOKEN").unwrap_or_else(|| match fs::read_to_string(ROOT_TOKEN_FILE) {
+    given(ROOT_TOKEN).unwrap_or_else(|| match fs::read_to_string(ROOT_TOKEN_FILE) {
         Ok(token) => Credential::new(&token, ROOT_TOKEN_FILE),
         Err(error) if error.kind() == ErrorKind::NotFound => Err(missing().hint(format!(
             "set STATEWARD_TOKEN, or work in the folder where `stateward serve` or `dev` made {ROOT_TOKEN_FILE}"

@@ -34,7 +34,7 @@ pub struct Show {
     #[arg(long, requires = "workflow", conflicts_with_all = ["state", "status"])]
     versions: bool,
     /// Show all of the instance's ended effects, not the latest 20
-    #[arg(long, requires = "key")]
+    #[arg(long, requires = "key", conflicts_with = "effect")]
     all: bool,
     #[command(flatten)]
     extent: Extent,

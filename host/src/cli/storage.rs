@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use stateward::{Error, Json, StoredTable};
+use stateward::{Json, StoredTable};
 
-use super::{Exit, Failure, Page, Report, Result, terminal::Progress, text::count};
+use super::{Failure, Page, Report, Result, settings::DATA_DIR, terminal::Progress, text::count};
 
 /// Back up a SQLite host, which may be running
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub struct Backup {
     /// The file to make; one that exists is never overwritten
     file: PathBuf,
     /// The host's data directory
-    #[arg(long, value_name = "DIR", default_value = "stateward-data")]
+    #[arg(long, value_name = "DIR", default_value = DATA_DIR)]
     data_dir: PathBuf,
 }
 
@@ -21,7 +21,7 @@ pub struct Backup {
 #[derive(clap::Args)]
 pub struct CopyToPostgres {
     /// The host's data directory
-    #[arg(long, value_name = "DIR", default_value = "stateward-data")]
+    #[arg(long, value_name = "DIR", default_value = DATA_DIR)]
     data_dir: PathBuf,
     /// A PostgreSQL database that no host has used
     #[arg(long, value_name = "URL", env = "STATEWARD_DATABASE_URL", hide_env_values = true)]
@@ -35,8 +35,8 @@ impl Backup {
                 "a backup is checked once it is written, so it cannot go to standard output; name a file",
             ));
         }
-        let tables = Progress::new("Backing up").during(stateward::backup(&self.data_dir, &self.file)).await;
-        let mut report = report(&tables.map_err(failure)?, &format!("backed up to {}", self.file.display()));
+        let tables = Progress::new("Backing up").during(stateward::backup(&self.data_dir, &self.file)).await?;
+        let mut report = report(&tables, &format!("backed up to {}", self.file.display()));
         report.page.block(
             "The vault key is not in it. Keep that apart from the backup: no host starts on it without the key.\n\
              A host restored from it knows nothing that happened since, and sends again the effects that are open in it.",
@@ -48,7 +48,7 @@ impl Backup {
 impl CopyToPostgres {
     pub async fn run(self) -> Result<Report> {
         let copy = stateward::copy_to_postgres(&self.data_dir, &self.database_url);
-        let mut report = report(&Progress::new("Copying").during(copy).await.map_err(failure)?, "copied to PostgreSQL");
+        let mut report = report(&Progress::new("Copying").during(copy).await?, "copied to PostgreSQL");
         report
             .page
             .line("Start each host with the database URL, and with this host's vault key as STATEWARD_VAULT_KEY.");
@@ -61,14 +61,4 @@ fn report(tables: &[StoredTable], done: &str) -> Report {
     page.table(["TABLE", "ROWS"], tables.iter().map(|table| [table.name.clone(), table.rows.to_string()]));
     page.gap().line(format!("{} {done}, and verified.", count(tables.iter().map(|table| table.rows).sum(), "row")));
     Report { json: Json::of(&json!({ "tables": tables })), page }
-}
-
-fn failure(error: Error) -> Failure {
-    let exit = match error.status() {
-        404 => Exit::NotFound,
-        409 => Exit::Conflict,
-        503 => Exit::Unavailable,
-        _ => Exit::Refused,
-    };
-    Failure::new(exit, error.to_string())
 }

@@ -8,8 +8,9 @@ use std::{
 
 use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use stateward_rules::world::inert;
 
-use super::{Exit, Failure, Page, Result, text};
+use super::{Failure, Page, Result};
 
 /// Work that ends sooner than this shows no progress.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -24,7 +25,7 @@ pub fn offer(bytes: &[u8]) -> Result<bool> {
     let mut output = io::stdout().lock();
     match output.write_all(bytes).and_then(|()| output.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::new(Exit::Refused, format!("the command was done, but its output cannot be written: {error}")))
+            Err(Failure::refused(format!("the command was done, but its output cannot be written: {error}")))
         }
         written => Ok(written.is_ok()),
     }
@@ -52,14 +53,14 @@ pub fn is_attended() -> bool {
 }
 
 pub fn confirm(question: &str) -> bool {
-    write!(io::stderr(), "{} [y/N] ", text::inert(question)).ok();
+    write!(io::stderr(), "{} [y/N] ", inert(question)).ok();
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 /// Asks for a line without echoing it.
 pub fn ask_hidden(prompt: &str) -> Result<String> {
-    write!(io::stderr(), "{}: ", text::inert(prompt)).ok();
+    write!(io::stderr(), "{}: ", inert(prompt)).ok();
     Term::stderr().read_secure_line().map_err(|error| Failure::usage(format!("cannot read the terminal: {error}")))
 }
 
@@ -75,7 +76,7 @@ impl Progress {
     }
 
     pub fn relabel(&self, label: &str) {
-        self.0.set_message(text::inert(label));
+        self.0.set_message(inert(label));
     }
 
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {

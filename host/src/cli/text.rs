@@ -1,24 +1,8 @@
-//! Makes users' text safe for a terminal, and writes times, counts and JSON for people.
+//! Writes times, counts, lists and JSON for people.
 
-use stateward_rules::{Json, Time};
+use stateward_rules::{Json, Time, world::steers};
 
-/// Whether a terminal would act on `c` instead of showing it. The bidirectional marks can reorder what an
-/// approver reads.
-pub fn is_hazard(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// `text` on one line, with every hazard spelled out.
-pub fn inert(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_hazard(c) { out.extend(c.escape_default()) } else { out.push(c) }
-    }
-    out
-}
-
-/// The same document on one line, with its order and digits as they were and every hazard escaped.
+/// The same document on one line, with its order and digits as they were and whatever steers a terminal escaped.
 pub fn compact(json: &Json) -> String {
     let mut out = String::with_capacity(json.as_str().len());
     let (mut in_string, mut escaped) = (false, false);
@@ -26,7 +10,7 @@ pub fn compact(json: &Json) -> String {
         if !in_string && c.is_whitespace() {
             continue;
         }
-        if is_hazard(c) {
+        if steers(c) {
             out += &format!("\\u{:04x}", u32::from(c))
         } else {
             out.push(c)
@@ -50,14 +34,14 @@ pub fn join<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Each note that says anything, after its lead.
+pub fn notes<const N: usize>(notes: [(&str, String); N]) -> impl Iterator<Item = String> {
+    notes.into_iter().filter(|(_, note)| !note.is_empty()).map(|(lead, note)| format!("{lead}{note}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn hazards_are_spelled_out_and_other_text_is_left_alone() {
-        assert_eq!(inert("a\u{1b}[2J\r\n\u{9b}\u{202e}ö\"\\"), "a\\u{1b}[2J\\r\\n\\u{9b}\\u{202e}ö\"\\");
-    }
 
     #[test]
     fn compact_json_keeps_order_digits_and_meaning() {

@@ -22,19 +22,6 @@ impl fmt::Display for Evidence {
     }
 }
 
-/// An effect's kind and label.
-#[derive(Deserialize)]
-pub struct Identity {
-    kind: String,
-    label: String,
-}
-
-impl fmt::Display for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.kind, self.label)
-    }
-}
-
 #[derive(Deserialize)]
 pub struct Timer {
     name: String,
@@ -49,11 +36,4 @@ impl fmt::Display for Timer {
             None => write!(f, "{} cleared", self.name),
         }
     }
-}
-
-/// The answer to a `PUT`, where only its warnings matter.
-#[derive(Deserialize)]
-pub struct Stored {
-    #[serde(default)]
-    pub warnings: Vec<String>,
 }

@@ -10,15 +10,13 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use stateward::Tenant;
 use stateward_rules::{
-    Json,
+    Json, NOTES,
     json::{self, MAX_DEPTH},
     name::quote,
 };
 
 use super::say;
 use crate::cli::{Failure, Result, input, terminal};
-
-const NOTES: &str = "host:notes";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object with `records` and `answers`")]

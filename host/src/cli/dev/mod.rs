@@ -19,13 +19,12 @@ use tokio::net::TcpListener;
 
 use self::{facts::Facts, narrator::Narrator, stand_in::StandIn, watch::Watch};
 use super::{
-    Exit, Failure, Page, Result, Settings,
+    Failure, Page, Result, Settings,
     check::{self, USUAL_SCENARIOS},
     input,
     project::Project,
     serve::{self, Clock},
-    settings::ROOT_TOKEN_FILE,
-    telemetry::setting,
+    settings::{ADDRESS, ROOT_TOKEN, ROOT_TOKEN_FILE, TOKEN, variable},
     terminal,
 };
 
@@ -34,7 +33,7 @@ const USUAL_FACTS: &str = "facts.json";
 #[derive(Args)]
 pub struct Dev {
     /// The loopback address to listen on; with port 0 one is chosen
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7070")]
+    #[arg(long, value_name = "ADDRESS", default_value = ADDRESS)]
     listen: SocketAddr,
     /// The records and answers that stand in for sources and providers [default: facts.json, if it is there]
     #[arg(long, value_name = "FILE")]
@@ -61,12 +60,12 @@ impl Dev {
         self.check_usage(settings)?;
         let facts = Facts::open(self.facts.clone().unwrap_or_else(|| USUAL_FACTS.into()), self.facts.is_some())?;
         let watch = Watch::start(facts.path())?;
-        let stop = serve::stop_signal().map_err(failed)?;
+        let stop = serve::stop_signal().map_err(Failure::refused)?;
         let listener = TcpListener::bind(self.listen).await.map_err(|error| {
-            failed(format!("cannot listen on {}: {error}", self.listen))
+            Failure::refused(format!("cannot listen on {}: {error}", self.listen))
                 .hint("stop the host that is there, or choose another address with --listen")
         })?;
-        let data_dir = tempfile::Builder::new().prefix("stateward-dev-").tempdir().map_err(failed)?;
+        let data_dir = tempfile::Builder::new().prefix("stateward-dev-").tempdir().map_err(Failure::refused)?;
         let host = self.start_host(data_dir.path()).await?;
 
         let outcome = tokio::select! {
@@ -108,7 +107,7 @@ impl Dev {
         tenant.put(None).await?;
         let narrator = Arc::new(Narrator::new(host.clone()));
         let (stand_in, standing_in) = StandIn::start(tenant.clone(), facts.clone(), narrator.clone()).await?;
-        greet(listener.local_addr().map_err(failed)?, settings);
+        greet(listener.local_addr().map_err(Failure::refused)?, settings);
 
         let mut pipeline = Pipeline { tenant, stand_in, effort: self.effort, running: None };
         let saves = async {
@@ -169,34 +168,24 @@ impl Pipeline {
         for finding in report.findings().iter().filter(|finding| finding.severity != conformance::Severity::Note) {
             terminal::tell(Page::new().block(&finding.to_string()));
         }
-        if report.passed() { Ok(()) } else { Err(failed("the check failed")) }
+        if report.passed() { Ok(()) } else { Err(Failure::refused("the check failed")) }
     }
 }
 
 /// Says where the host is, and what keeps a command in another terminal from finding it.
 fn greet(address: SocketAddr, settings: &Settings) {
     say(format!("listening on http://{address}"));
-    let token = if setting(token::VARIABLE).is_some() { token::VARIABLE } else { ROOT_TOKEN_FILE };
+    let token = if variable(ROOT_TOKEN).is_some() { ROOT_TOKEN } else { ROOT_TOKEN_FILE };
     say(format!("The console is at http://{address}/console, and its token in {token}."));
     say("In another terminal in this folder, use `stateward send`, `show`, `tasks` and `clock`.");
     if !settings.url().is_ok_and(|url| url.as_str() == format!("http://{address}/")) {
         say(format!("There, first run: export STATEWARD_URL=http://{address}"));
     }
-    if setting("STATEWARD_TOKEN").is_some() {
-        say("There, first run: unset STATEWARD_TOKEN");
+    if variable(TOKEN).is_some() {
+        say(format!("There, first run: unset {TOKEN}"));
     }
 }
 
 fn say(line: impl AsRef<str>) {
     terminal::print(&Page::of(line)).ok();
-}
-
-fn failed(error: impl ToString) -> Failure {
-    Failure::new(Exit::Refused, error.to_string())
-}
-
-impl From<stateward::Error> for Failure {
-    fn from(error: stateward::Error) -> Self {
-        failed(error.detail()).with_problems(error.problems().to_vec())
-    }
 }

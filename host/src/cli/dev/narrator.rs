@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 
 use crate::cli::{
     Page, Result, terminal,
-    text::{compact, join, when},
+    text::{compact, join, notes, when},
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -104,13 +104,11 @@ fn step(step: StepView) -> Remark {
         .iter()
         .map(|read| format!("{}/{}{}", read.source, read.key, if read.digest.is_none() { " (absent)" } else { "" }));
     let effects = step.effects.iter().map(|effect| format!("{} ({})", effect.kind, effect.label));
-    let notes = [("read ", join(reads)), ("declared ", join(effects)), ("", step.detail.unwrap_or_default())];
-    let notes = notes.iter().filter(|(_, note)| !note.is_empty()).map(|(lead, note)| format!("; {lead}{note}"));
+    let notes =
+        notes([("; read ", join(reads)), ("; declared ", join(effects)), ("; ", step.detail.unwrap_or_default())]);
     Remark { words: format!("{}: {outcome}{}", step.event.event_type, String::from_iter(notes)), log: step.log }
 }
 
 fn print(at: Time, key: &str, Remark { words, log }: &Remark) -> Result<()> {
-    let mut page = Page::of(format!("{}  {key}  {words}", when(at)));
-    log.lines().fold(&mut page, |page, line| page.line(format!("  | {line}")));
-    terminal::print(&page)
+    terminal::print(Page::of(format!("{}  {key}  {words}", when(at))).printed(log))
 }

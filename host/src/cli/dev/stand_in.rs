@@ -2,7 +2,7 @@
 //!
 //! The host reaches it over HTTP like any other, so a save can name new ones, and `apply` can replace them.
 
-use std::{collections::BTreeMap, net::Ipv4Addr, sync::Arc};
+use std::{net::Ipv4Addr, sync::Arc};
 
 use axum::{
     Router,
@@ -15,11 +15,11 @@ use axum::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stateward::{Resources, Tenant, Workflow};
-use stateward_rules::{Json, json, name::quote};
+use stateward_rules::{Definition, EffectKind, Json, json, name::quote, world::asks_a_model};
 use tokio::net::TcpListener;
 
-use super::{Facts, Narrator, failed};
-use crate::cli::{Result, input, terminal};
+use super::{Facts, Narrator};
+use crate::cli::{Failure, Result, input, terminal};
 
 pub struct StandIn {
     /// Its URL, whose path no other program knows.
@@ -27,21 +27,6 @@ pub struct StandIn {
     tenant: Tenant,
     facts: Arc<Facts>,
     narrator: Arc<Narrator>,
-}
-
-/// What matters here of a definition.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Outline {
-    sources: Vec<String>,
-    effects: BTreeMap<String, Kind>,
-}
-
-#[derive(Deserialize)]
-struct Kind {
-    connector: String,
-    schema: Option<Json>,
-    output: Option<Json>,
 }
 
 #[derive(Deserialize)]
@@ -65,9 +50,9 @@ impl StandIn {
         facts: Arc<Facts>,
         narrator: Arc<Narrator>,
     ) -> Result<(Arc<Self>, impl Future<Output = ()>)> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(failed)?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Failure::refused)?;
         let path = format!("/{}", hex::encode(rand::random::<[u8; 16]>()));
-        let base = format!("http://{}{path}", listener.local_addr().map_err(failed)?);
+        let base = format!("http://{}{path}", listener.local_addr().map_err(Failure::refused)?);
         let stand_in = Arc::new(Self { base, tenant, facts, narrator });
         let routes = Router::new()
             .route(&format!("{path}/record"), get(record))
@@ -79,14 +64,15 @@ impl StandIn {
 
     /// Configures what the workflow's active version names.
     pub async fn cover(&self, workflow: &Workflow) -> Result<()> {
-        let Outline { sources, effects } = outline(workflow).await?;
-        for source in &sources {
+        let definition = definition(workflow).await?;
+        for source in &definition.sources {
             let name: String = form_urlencoded::byte_serialize(source.as_bytes()).collect();
             let config = json!({"kind": "http", "url": format!("{}/record?source={name}&key={{key}}", self.base)});
             self.put(self.tenant.sources(), source, config).await?;
         }
-        for Kind { connector, .. } in effects.values() {
-            let is_model = effects.values().any(|kind| kind.connector == *connector && kind.asks_a_model());
+        let kinds = definition.effects.values();
+        for EffectKind { connector, .. } in kinds.clone() {
+            let is_model = kinds.clone().any(|kind| kind.connector == *connector && asks_a_model(kind));
             let url =
                 format!("{}/effect?workflow={{workflow}}&key={{key}}&effect={{effect}}&model={is_model}", self.base);
             let config = if is_model {
@@ -113,7 +99,8 @@ impl StandIn {
         let effect = workflow.instance(&attempt.key).effect(&attempt.effect).await?;
         self.narrator.captured(&attempt.key, &effect).await?;
 
-        let has_output = outline(&workflow).await?.effects.get(&effect.kind).is_some_and(|kind| kind.output.is_some());
+        let has_output =
+            definition(&workflow).await?.effects.get(&effect.kind).is_some_and(|kind| kind.output.is_some());
         Ok(match self.facts.current().answers.get(&effect.kind) {
             Some(answer) if attempt.model => {
                 let words = json::read::<String>(answer).ok().filter(|_| !has_output);
@@ -131,16 +118,9 @@ impl StandIn {
     }
 }
 
-impl Kind {
-    /// As the conformance suite guesses it.
-    fn asks_a_model(&self) -> bool {
-        let has_instructions = |schema: &Json| schema.tree().at("/properties/instructions").is_some();
-        self.connector == "model" || (self.output.is_some() && self.schema.as_ref().is_some_and(has_instructions))
-    }
-}
-
-async fn outline(workflow: &Workflow) -> Result<Outline> {
-    json::read(&workflow.get().await?.definition.unwrap_or_default()).map_err(failed)
+async fn definition(workflow: &Workflow) -> Result<Definition> {
+    let document = workflow.get().await?.definition.unwrap_or_default();
+    Definition::parse(document.as_str()).map_err(|problems| Failure::refused(problems.join("; ")))
 }
 
 async fn record(State(stand_in): State<Arc<StandIn>>, Query(Read { source, key }): Query<Read>) -> Response {

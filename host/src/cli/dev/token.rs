@@ -2,19 +2,19 @@
 
 use std::{fs, io, io::Write, path::Path};
 
-use super::failed;
-use crate::cli::{Result, input, settings::ROOT_TOKEN_FILE, telemetry::setting};
-
-pub const VARIABLE: &str = "STATEWARD_ROOT_TOKEN";
+use crate::cli::{
+    Failure, Result, input,
+    settings::{ROOT_TOKEN, ROOT_TOKEN_FILE, variable},
+};
 
 /// A file that is already there is used and never replaced: it may be that of a host with data.
 pub fn root() -> Result<String> {
-    if let Some(token) = setting(VARIABLE) {
+    if let Some(token) = variable(ROOT_TOKEN) {
         return Ok(token);
     }
     let file = Path::new(ROOT_TOKEN_FILE);
     if !file.exists() {
-        create(file).map_err(|error| failed(format!("cannot write {ROOT_TOKEN_FILE}: {error}")))?;
+        create(file).map_err(|error| Failure::refused(format!("cannot write {ROOT_TOKEN_FILE}: {error}")))?;
     }
     input::text(file)
 }

@@ -13,8 +13,7 @@ use std::{
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-use super::failed;
-use crate::cli::{Result, terminal};
+use crate::cli::{Failure, Result, terminal};
 
 /// For an editor or a formatter to finish writing.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -47,10 +46,10 @@ impl Watch {
             }
         });
         let mut watch = Self {
-            watcher: watcher.map_err(|error| failed(format!("cannot watch for saves: {error}")))?,
+            watcher: watcher.map_err(|error| Failure::refused(format!("cannot watch for saves: {error}")))?,
             stirred,
-            root: std::env::current_dir().map_err(failed)?,
-            facts: fs::canonicalize(facts).or_else(|_| path::absolute(facts)).map_err(failed)?,
+            root: std::env::current_dir().map_err(Failure::refused)?,
+            facts: fs::canonicalize(facts).or_else(|_| path::absolute(facts)).map_err(Failure::refused)?,
             sources: Sources::new(),
             has_warned: false,
         };

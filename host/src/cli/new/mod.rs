@@ -148,7 +148,7 @@ fn check_name(name: &str) -> Result<()> {
 /// Makes `folder` whole, or not at all.
 fn create(folder: &Path, files: &Files) -> Result<()> {
     let title = quote(&folder.to_string_lossy());
-    let failed = |error: io::Error| Failure::new(Exit::Refused, format!("cannot make {title}: {error}"));
+    let failed = |error: io::Error| Failure::refused(format!("cannot make {title}: {error}"));
     fs::create_dir(folder).map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => {
             Failure::new(Exit::Conflict, format!("{title} is already there, and is left as it is"))

@@ -19,7 +19,7 @@ use super::{
     Language, Project,
     toolchain::{self, VENV, WASM_TARGET},
 };
-use crate::cli::{Exit, Failure, Page, Result, input, terminal};
+use crate::cli::{Failure, Page, Result, input, terminal};
 
 pub const FOLDER: &str = "build";
 const PYTHON_BINDINGS: &str = "build/bindings";
@@ -58,7 +58,7 @@ async fn rust(component: &Path) -> Result<()> {
     })
     .await?;
     let built = last.ok_or_else(|| {
-        Failure::new(Exit::Refused, "cargo made no component")
+        Failure::refused("cargo made no component")
             .hint(r#"under `[lib]` in Cargo.toml, set `crate-type = ["cdylib"]`"#)
     })?;
     fs::copy(built, component).map(drop).map_err(unwritable)
@@ -71,7 +71,7 @@ async fn js(component: &Path) -> Result<()> {
     if component.exists() {
         return Ok(());
     }
-    Err(Failure::new(Exit::Refused, format!("`npm run build` did not write {}", component.display()))
+    Err(Failure::refused(format!("`npm run build` did not write {}", component.display()))
         .hint("in package.json, give that path to jco's `--out`"))
 }
 
@@ -101,7 +101,7 @@ fn command(name: &str) -> Command {
 /// Shows the command's standard error, and hands each line of its output to `take`.
 async fn run(mut command: Command, take: impl FnMut(&str)) -> Result<()> {
     let name = Path::new(command.as_std().get_program()).file_stem().unwrap_or_default().display().to_string();
-    let broken = |error| Failure::new(Exit::Refused, format!("cannot run {name}: {error}"));
+    let broken = |error| Failure::refused(format!("cannot run {name}: {error}"));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     let mut child = command.spawn().map_err(broken)?;
     let (output, errors) = child.stdout.take().zip(child.stderr.take()).expect("both are piped");
@@ -109,7 +109,7 @@ async fn run(mut command: Command, take: impl FnMut(&str)) -> Result<()> {
     if child.wait().await.map_err(broken)?.success() {
         Ok(())
     } else {
-        Err(Failure::new(Exit::Refused, format!("the build failed; see what {name} said above")))
+        Err(Failure::refused(format!("the build failed; see what {name} said above")))
     }
 }
 
@@ -131,5 +131,5 @@ fn unless_absent(removal: io::Result<()>) -> Result<()> {
 }
 
 fn unwritable(error: io::Error) -> Failure {
-    Failure::new(Exit::Refused, format!("cannot write to the folder `{FOLDER}`: {error}"))
+    Failure::refused(format!("cannot write to the folder `{FOLDER}`: {error}"))
 }

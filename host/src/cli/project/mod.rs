@@ -40,10 +40,7 @@ impl Language {
 
     fn package_name(self, manifest: &str) -> std::result::Result<Option<String>, String> {
         let in_toml = |section: &str| {
-            let file = manifest.parse::<toml::Table>().map_err(|error| {
-                let before = error.span().and_then(|span| manifest.get(..span.start)).unwrap_or_default();
-                format!("{} at line {}", error.message(), 1 + before.matches('\n').count())
-            })?;
+            let file = input::toml(manifest)?;
             Ok(file.get(section).and_then(|section| section.get("name")?.as_str()).map(str::to_owned))
         };
         match self {

@@ -1,17 +1,19 @@
 //! `stateward tasks`: lists what waits for a person, and acts on it.
 
+mod view;
+
 use clap::{Args, Subcommand};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stateward_rules::{Json, Time, name::quote};
+use stateward_rules::{Json, Time};
 
+use self::view::Task;
 use super::{
-    Client, Exit, Failure, Page, Report, Result,
+    Client, Failure, Page, Report, Result,
     client::{Answer, Extent},
     input,
     route::Route,
     terminal,
-    text::{compact, join, when},
 };
 
 #[derive(Args)]
@@ -136,44 +138,6 @@ struct Completion {
     answer: Json,
 }
 
-#[derive(Deserialize)]
-struct Task {
-    id: String,
-    #[serde(rename = "type")]
-    task_type: String,
-    status: String,
-    overdue: bool,
-    owner: Option<String>,
-    question: String,
-    workflow: String,
-    key: String,
-    intent: Option<String>,
-    reason: Option<String>,
-    effect: Option<String>,
-    event: Option<String>,
-    requested_at: Option<Time>,
-    accept_by: Option<Time>,
-    at: Option<Time>,
-    answer: Option<Json>,
-    approvers: Option<Vec<String>>,
-    actions: Vec<String>,
-    created_at: Time,
-    resolution: Option<String>,
-    log: Option<String>,
-    payload: Option<Json>,
-    answer_schema: Option<Json>,
-    facts: Option<Vec<Fact>>,
-}
-
-#[derive(Deserialize)]
-struct Fact {
-    source: String,
-    key: String,
-    value: Option<Json>,
-    changed: Option<bool>,
-    error: Option<String>,
-}
-
 impl Tasks {
     pub async fn run(self, client: &Client) -> Result<Report> {
         let Some(action) = self.action else { return self.filter.list(client).await };
@@ -229,7 +193,7 @@ async fn retry_all(client: &Client, filters: &Retry) -> Result<Report> {
 async fn review(client: &Client, id: &str, given: Option<String>, yes: bool) -> Result<String> {
     let task = client.get::<Task>(&route(client, id)?).await?.view;
     // The host says best why a task cannot be approved, so there is nothing to show or ask.
-    let Some(shown) = task.intent.clone().filter(|_| task.actions.iter().any(|action| action == "approve")) else {
+    let Some(shown) = task.intent_to_approve() else {
         return Ok(given.unwrap_or_default());
     };
     terminal::tell(task.page().gap());
@@ -239,7 +203,7 @@ async fn review(client: &Client, id: &str, given: Option<String>, yes: bool) -> 
         None if !terminal::is_attended() => Err(Failure::usage("there is no terminal to confirm the approval on")
             .hint(format!("to approve what is shown above, add --intent {shown}"))),
         None if terminal::confirm("Approve this?") => Ok(shown),
-        None => Err(Failure::new(Exit::Refused, "not approved; the task is as it was")),
+        None => Err(Failure::refused("not approved; the task is as it was")),
     }
 }
 
@@ -254,90 +218,9 @@ impl Filter {
             .query("workflow", self.workflow)
             .query("key", self.key);
         let Answer { json, view } = client.list::<Task>(&route, self.extent).await?;
-        let rows = view.into_iter().map(|task| {
-            let (status, instance) = (task.status(), task.instance());
-            [task.id, task.task_type, status, task.owner.unwrap_or_default(), instance, task.question]
-        });
+        let nothing = if is_filtered { "No task matches." } else { "Nothing waits for a person." };
         let mut page = Page::new();
-        page.table(["TASK", "TYPE", "STATUS", "OWNER", "INSTANCE", "QUESTION"], rows).or_else(if is_filtered {
-            "No task matches."
-        } else {
-            "Nothing waits for a person."
-        });
+        page.table(Task::HEADS, view.into_iter().map(Task::row)).or_else(nothing);
         Ok(Report { json, page })
-    }
-}
-
-impl Task {
-    fn status(&self) -> String {
-        format!("{}{}", self.status, if self.overdue { ", overdue" } else { "" })
-    }
-
-    fn instance(&self) -> String {
-        format!("{} {}", self.workflow, self.key)
-    }
-
-    /// One sentence on where an action has left it.
-    fn standing(&self) -> String {
-        let status = self.status();
-        match (&self.resolution, &self.owner, self.at) {
-            (Some(resolution), ..) => format!("The task is finished: {resolution}."),
-            (None, Some(owner), Some(at)) => format!("The task is {status}: {} does it at {}.", quote(owner), when(at)),
-            (None, Some(owner), None) => format!("The task is {status}: {} has it.", quote(owner)),
-            (None, None, _) => format!("The task is {status}."),
-        }
-    }
-
-    /// What an action leaves open, where the finished task could pass for success.
-    fn what_follows(&self, action: &str) -> String {
-        let look = format!("`stateward show {}`", self.instance());
-        match action {
-            "retry" => format!("It runs again now, and opens a new task if it fails again. {look} tells how it went."),
-            "skip" => format!(
-                "The event is dropped for good, and a skipped timer does not fire again. {look} tells what is left to wake the instance."
-            ),
-            _ => String::new(),
-        }
-    }
-
-    fn page(&self) -> Page {
-        let text = |text: &Option<String>| text.clone().unwrap_or_default();
-        let time = |time: Option<Time>| time.map(when).unwrap_or_default();
-        let document = |json: &Option<Json>| json.as_ref().map(compact).unwrap_or_default();
-        let mut page = Page::new();
-        page.fields([
-            (self.task_type.as_str(), self.question.clone()),
-            ("status", format!("{}, created {}", self.status(), when(self.created_at))),
-            ("cause", text(&self.reason)),
-            ("instance", self.instance()),
-            ("effect", text(&self.effect)),
-            ("event", text(&self.event)),
-            ("owner", text(&self.owner)),
-            ("approvers", join(self.approvers.iter().flatten())),
-            ("requested for", time(self.requested_at)),
-            ("accept by", time(self.accept_by)),
-            ("accepted for", time(self.at)),
-            ("payload", document(&self.payload)),
-            ("intent", text(&self.intent)),
-            ("answer schema", document(&self.answer_schema)),
-            ("answer", document(&self.answer)),
-            ("resolution", text(&self.resolution)),
-            ("actions", join(&self.actions)),
-        ]);
-        page.table(["FACT", "SINCE READ", "VALUE NOW"], self.facts.iter().flatten().map(Fact::row))
-            .log("Log", self.log.as_deref());
-        page
-    }
-}
-
-impl Fact {
-    fn row(&self) -> [String; 3] {
-        let value = || self.value.as_ref().map_or("no such record".to_owned(), compact);
-        let (verdict, value) = match (&self.error, self.changed) {
-            (Some(error), _) => ("UNREADABLE", error.clone()),
-            (None, Some(true)) => ("CHANGED (value or version)", value()),
-            (None, _) => ("unchanged", value()),
-        };
-        [format!("{}/{}", self.source, self.key), verdict.to_owned(), value]
     }
 }
