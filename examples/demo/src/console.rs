@@ -7,10 +7,13 @@ use std::{
 
 use anyhow::Result;
 use serde_json::json;
-use stateward_rules::{Span, Time};
+use stateward_rules::Span;
 use tokio::sync::oneshot;
 
-use crate::stage::{Stage, heading, narrate, say};
+use crate::{
+    screen::{heading, narrate, say},
+    stage::Stage,
+};
 
 pub async fn offer(stage: &Stage) -> Result<()> {
     heading("The console");
@@ -50,7 +53,7 @@ async fn leave_tasks(stage: &Stage) -> Result<()> {
     stage.provider.change("orders/4824", json!({ "status": "fraud_review" }));
 
     stage.install("appointment").await?;
-    let now: Time = serde_json::from_value(stage.ask("clock").await?["now"].take())?;
+    let now = stage.now().await?;
     let request = json!({ "buyer": "b-7", "at": now + Span::days(3) });
     // A line's words hold no space.
     let question =

@@ -5,6 +5,7 @@ mod console;
 mod invoices;
 mod provider;
 mod refunds;
+mod screen;
 mod stage;
 
 use std::{env, path::Path, process::ExitCode};
@@ -14,7 +15,8 @@ use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
 use provider::{Entry, Provider};
-use stage::{Build, Stage, heading, say};
+use screen::{heading, say, shell_word};
+use stage::{Build, Stage};
 
 /// A line that the tour says the provider's ledger will hold.
 #[derive(Clone)]
@@ -107,7 +109,7 @@ fn check_ledger(mut ledger: Vec<Entry>, claims: Vec<Claim>) -> Result<()> {
 
 fn next_steps(build: &Build) -> String {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap_or(Path::new("/"));
-    let within = |path: &Path| stage::shell_word(&path.strip_prefix(root).unwrap_or(path).to_string_lossy());
+    let within = |path: &Path| shell_word(&path.strip_prefix(root).unwrap_or(path).to_string_lossy());
     let (stateward, invoice) = (within(&build.stateward), within(&build.guests.join("invoice.wasm")));
     let port = provider::PORT;
     format!(

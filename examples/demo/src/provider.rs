@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tokio::net::TcpListener;
 
-use crate::stage::say;
+use crate::screen::say;
 
 /// The port that the examples' `stateward.toml` files name.
 pub const PORT: u16 = 7071;

@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::{
     Claim,
     provider::Mode,
-    stage::{Stage, heading, narrate},
+    screen::{heading, narrate},
+    stage::Stage,
 };
 
 /// Each request's key, order and amount.

@@ -1,12 +1,6 @@
 //! Where the tour plays: a scratch folder, a real host in a child process, and commands shown as they are run.
 
-use std::{
-    env, fs,
-    io::{self, IsTerminal, Write},
-    path::PathBuf,
-    process::Stdio,
-    time::Duration,
-};
+use std::{env, fs, path::PathBuf, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -18,7 +12,10 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::provider::{self, Provider};
+use crate::{
+    provider::{self, Provider},
+    screen::{prompt, say, shell_word},
+};
 
 /// The longest wait for anything, with room for a busy machine.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -163,9 +160,13 @@ impl Stage {
         timeout(PATIENCE, polling).await.with_context(|| format!("the ledger never came to {count} entries"))
     }
 
+    pub async fn now(&self) -> Result<Time> {
+        Ok(serde_json::from_value(self.ask("clock").await?["now"].take())?)
+    }
+
     /// Moves the clock to 09:00 UTC on the next day.
     pub async fn next_morning(&self) -> Result<()> {
-        let now: Time = serde_json::from_value(self.ask("clock").await?["now"].take())?;
+        let now = self.now().await?;
         let midnight = Time::from_millis(now.millis() - now.millis() % Span::days(1).millis());
         self.run(&format!("clock set {}", midnight + Span::hours(24 + 9))).await
     }
@@ -196,35 +197,4 @@ async fn finish(command: &mut Command) -> Result<String> {
     let output = command.spawn()?.wait_with_output().await?;
     ensure!(output.status.success(), "`stateward` failed: {}", output.status);
     Ok(String::from_utf8(output.stdout)?)
-}
-
-/// Prints a line. A reader that has gone is no reason to leave a host running, so the tour goes on.
-pub fn say(text: &str) {
-    writeln!(io::stdout(), "{text}").ok();
-}
-
-pub fn heading(text: &str) {
-    say(&format!("\n{}\n", styled("1;36", &format!("== {text}"))));
-}
-
-/// Tells what happens between commands.
-pub fn narrate(text: &str) {
-    say(&format!("\n{}", styled("33", &format!("# {}", text.replace('\n', "\n# ")))));
-}
-
-fn prompt(command: &str) {
-    say(&styled("1", &format!("$ {command}")));
-}
-
-fn styled(style: &str, text: &str) -> String {
-    let is_wanted = io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    if is_wanted { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
-}
-
-/// `word` as it is typed in a shell.
-pub fn shell_word(word: &str) -> String {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,".contains(c)) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
 }
