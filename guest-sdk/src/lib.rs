@@ -52,6 +52,7 @@
 #![warn(missing_docs)]
 
 pub mod contact;
+mod decide;
 mod definition;
 pub mod effect;
 mod error;

@@ -1,23 +1,18 @@
-//! The builder that ties states, handlers and effect kinds together, and the dispatch of one step.
-//! Every step builds it anew in a fresh Wasm instance, so it only records; `definition` makes the JSON.
-
-use std::rc::Rc;
+//! The builder that ties states, handlers and effect kinds together. Every step builds it anew in a fresh Wasm
+//! instance, so it only records: `definition` makes the JSON, and `decide` takes the step.
 
 use serde::de::DeserializeOwned;
 
 use crate::effect::Effect;
-use crate::error::{Result, Subject, fault};
+use crate::error::{Result, Subject};
 use crate::event::Timer;
 use crate::handler::{Handler, Moves, Parameters, Signature, Stays, Trigger};
 use crate::json::{self, SchemaFn};
 use crate::rules::Rules;
 use crate::source::{Record, Source};
-use crate::state::{Data, Listed, State, States, name_of};
+use crate::state::{Data, Listed, State, States};
 use crate::step::Step;
 use crate::time::Duration;
-use crate::wire::{self, Facts};
-
-const NO_DATA: &str = "null";
 
 /// A workflow whose states are `S` and whose data is `D`. Hand it to [`export!`](crate::export).
 #[must_use]
@@ -40,7 +35,7 @@ pub(crate) struct Edge<S, D> {
     pub(crate) on: &'static [&'static str],
     pub(crate) to: Vec<S>,
     pub(crate) signature: fn() -> Signature,
-    run: Run<S, D>,
+    pub(crate) run: Run<S, D>,
 }
 
 pub(crate) struct Kind<S> {
@@ -185,61 +180,5 @@ impl<S: State, D: Data> Workflow<S, D> {
     pub fn migrate<Old: DeserializeOwned>(mut self, from: u32, convert: impl Fn(Old) -> Result<D> + 'static) -> Self {
         self.migrations.push((from, Box::new(move |stored| convert(json::decode(stored, Subject::Data)?))));
         self
-    }
-
-    /// Proposes one step, as the component's `decide` export does. The host's checks are not applied.
-    #[doc(hidden)]
-    pub fn decide(
-        &self,
-        now: u64,
-        mut instance: wire::Instance,
-        mut event: wire::Event,
-        facts: Rc<dyn Facts>,
-    ) -> Result<wire::Proposal> {
-        let state: S = json::variant(&instance.state).ok_or_else(|| {
-            fault(format_args!("this version has no state `{}`; map it with `renamed`", instance.state))
-        })?;
-        let edge = self
-            .edge_for(state, &event.type_)
-            .ok_or_else(|| fault(format_args!("no edge takes `{}` in `{}`", event.type_, instance.state)))?;
-        let mut step = Step::new(
-            now,
-            (state, self.load(instance.data_version, &instance.data)?),
-            &mut instance,
-            &mut event,
-            facts,
-        );
-
-        let next = (edge.run)(&mut step, &event.data)?;
-
-        let next = (next != state).then(|| name_of(next)).transpose()?;
-        let data = json::encode(&step.data, "the instance's data")?;
-        // Migrated data is written even if it reads the same, since writing it records the new version.
-        let migrated = instance.data_version != self.data_version && instance.data != NO_DATA;
-        let changed = migrated || data != instance.data;
-        step.propose(next, changed.then_some(data))
-    }
-
-    fn edge_for(&self, state: S, event_type: &str) -> Option<&Edge<S, D>> {
-        self.edges.iter().find(|edge| {
-            let leaves_state = match &edge.from.0 {
-                Some(states) => states.contains(&state),
-                None => !self.finals.contains(&state),
-            };
-            leaves_state && event_type.split(':').eq(edge.on.iter().copied())
-        })
-    }
-
-    /// Stored data as a step finds it.
-    pub(crate) fn load(&self, version: u32, stored: &str) -> Result<D> {
-        if stored == NO_DATA {
-            Ok(D::default())
-        } else if version == self.data_version {
-            Ok(json::decode(stored, Subject::Data)?)
-        } else if let Some((_, migrate)) = self.migrations.iter().find(|(from, _)| *from == version) {
-            migrate(stored)
-        } else {
-            Err(fault(format_args!("the instance's data has version {version}; add `migrate({version}, ...)`")))
-        }
     }
 }

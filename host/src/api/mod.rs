@@ -2,9 +2,11 @@
 //!
 //! The HTTP API is these handles behind a check of the caller's role, and its answers are these views.
 
+mod action;
 mod census;
 mod common;
 mod contact;
+mod deploy;
 mod effect;
 mod event;
 mod feed;
@@ -20,6 +22,7 @@ mod tenant;
 mod token;
 mod workflow;
 
+pub use action::TaskAction;
 pub use census::{InstanceQuery, InstanceSummary, StateCount};
 pub use common::Common;
 #[cfg(feature = "http")]
@@ -37,7 +40,7 @@ pub(crate) use resource::MOST_RESOURCE_BYTES;
 pub use resource::{ResourceView, Resources};
 pub use retry::{Retried, RetryQuery};
 pub use secret::SecretView;
-pub use task::{FactView, TaskAction, TaskQuery, TaskView};
+pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{Tenant, TenantView, UsageView};
 pub use token::TokenView;
 pub use workflow::{VersionView, Workflow, WorkflowView};

@@ -57,15 +57,6 @@ impl Tenant {
     pub fn hooks(&self) -> Resources {
         Resources { tenant: self.clone(), kind: Kind::Hook }
     }
-
-    /// Removes any resource that is only a record.
-    pub(super) async fn delete_record(&self, kind: Kind, name: &str) -> Result<()> {
-        self.configure(|config| {
-            config.record(kind, name).ok_or_else(|| Error::not_found(kind.as_str(), name))?;
-            Ok((vec![Edit::Delete(kind, name.to_owned()), self.audit("delete", kind.path(name), String::new())], ()))
-        })
-        .await
-    }
 }
 
 impl Resources {
@@ -133,13 +124,11 @@ impl Resources {
             Kind::Connector => Ok((connector::parse(config)?.reach(), Vec::new())),
             _ => {
                 let hook = Hook::parse(config)?;
-
-                let is_unclaimed =
-                    current.secrets.get(&hook.verify.secret).is_some_and(|secret| secret.origins.is_empty());
-                Ok((
-                    Reach { urls: Vec::new(), secrets: Vec::from_iter(is_unclaimed.then(|| hook.secret_use())) },
-                    hook.warnings(current),
-                ))
+                // A hook sends its secret nowhere, so it can also verify with one that was given for an origin.
+                let used = hook.secret_use();
+                let is_unclaimed = current.secrets.get(&used.name).is_some_and(|secret| secret.origins.is_empty());
+                let secrets = Vec::from_iter(is_unclaimed.then_some(used));
+                Ok((Reach { urls: Vec::new(), secrets }, hook.warnings(current)))
             }
         }
     }

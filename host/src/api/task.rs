@@ -1,14 +1,13 @@
-//! Tasks: listing them, showing one with the facts as they are now, and acting on it.
+//! Listing tasks, and showing one with the facts as they are now.
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use stateward_rules::{Action, Evidence, Json, Task, TaskId, TaskStatus, TaskType, Time};
+use stateward_rules::{Evidence, Json, Task, TaskId, TaskStatus, TaskType, Time};
 
 use crate::{
     Error, Page, PageRequest, Result, Tenant,
     address::Address,
     catalog::Config,
-    step::{Needs, Turn},
     store::{Onward, TaskFilter},
 };
 
@@ -28,30 +27,6 @@ pub struct TaskQuery {
     pub workflow: Option<String>,
     /// Only those of instances with this key.
     pub key: Option<String>,
-}
-
-/// What a person does to a task.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum TaskAction {
-    /// Gives it to this subject, who has yet to accept.
-    Assign(String),
-    /// Takes it on for this time, or for the requested one.
-    Accept(Option<Time>),
-    /// Hands it back.
-    Decline,
-    /// Finishes it with this answer.
-    Complete(Json),
-    /// Approves the effect whose `intent` this is.
-    Approve(String),
-    /// Refuses the effect.
-    Deny,
-    /// Says whether an effect in doubt was applied.
-    Resolve(bool),
-    /// Tries again what is blocked or waiting.
-    Retry,
-    /// Drops the event that blocks the instance.
-    Skip,
 }
 
 /// Something that waits, or waited, for a person.
@@ -140,15 +115,11 @@ impl Tenant {
         let statuses: Vec<_> = TaskStatus::ALL.iter().map(|status| status.as_str()).chain(["all"]).collect();
         let wanted = query.status.as_deref().map(|word| super::word("status", word, &statuses)).transpose()?;
         let status = TaskStatus::ALL.iter().copied().find(|status| wanted == Some(status.as_str()));
+        let task_type = query.task_type.as_deref().map(|word| super::word("type", word, TaskType::ALL)).transpose()?;
         let filter = TaskFilter {
             unfinished: query.status.is_none() || status.is_some_and(|status| !status.is_finished()),
             status: status.map(TaskStatus::as_str),
-            task_type: query
-                .task_type
-                .as_deref()
-                .map(|word| super::word("type", word, TaskType::ALL))
-                .transpose()?
-                .map(TaskType::as_str),
+            task_type: task_type.map(TaskType::as_str),
             owner: super::searchable("owner", &query.owner)?,
             workflow: super::searchable("workflow", &query.workflow)?,
             key: super::searchable("key", &query.key)?,
@@ -176,58 +147,7 @@ impl Tenant {
         Ok(TaskView { payload, answer_schema, facts, ..view(&address, task, self.engine.clock.now()) })
     }
 
-    /// Acts on a task as this handle's caller, and returns the task as it then is.
-    pub async fn act(&self, id: &str, action: TaskAction) -> Result<TaskView> {
-        let (config, (address, task)) = (self.config().await?, self.find_task(id).await?);
-        let action = self.prepare(&config, &address, &task, action).await?;
-        let connector = match task.effect.as_ref().filter(|_| task.task_type == TaskType::Approval) {
-            Some(effect) => {
-                self.engine.store.effect(&self.name, effect).await?.map(|(_, effect, _)| effect.rules.connector)
-            }
-            None => None,
-        };
-        let (actor, missing) = (self.caller.actor(), Error::not_found("task", id));
-        let act = move |Turn { mut machine, config, task, .. }: Turn<'_>| {
-            let courier = connector.as_ref().and_then(|name| config.connector(name).ok());
-            let demand = courier.as_ref().and_then(|courier| courier.profile().approval.as_ref());
-            Ok(machine.act(task.ok_or_else(|| missing.clone())?, &actor, action.clone(), demand)?)
-        };
-        let acted: Result<Task> = self.engine.transition(&address, Needs::Task(task.id), act).await?;
-        Ok(view(&address, acted?, self.engine.clock.now()))
-    }
-
-    async fn prepare(&self, config: &Config, address: &Address, task: &Task, action: TaskAction) -> Result<Action> {
-        Ok(match action {
-            TaskAction::Assign(owner) => Action::Assign { owner },
-            TaskAction::Accept(at) => Action::Accept { at },
-            TaskAction::Decline => Action::Decline,
-            TaskAction::Complete(answer) if answer.as_str().len() as u64 > config.limits.payload_bytes => {
-                return Err(Error::too_large("the answer", config.limits.payload_bytes));
-            }
-            TaskAction::Complete(answer) => Action::Complete {
-                answer: Json::parse(answer.as_str(), config.limits.depth()).map_err(Error::invalid)?,
-            },
-            TaskAction::Approve(intent) => self.approval(config, address, task, intent).await?,
-            TaskAction::Deny => Action::Deny,
-            TaskAction::Resolve(applied) => Action::Resolve { applied },
-            TaskAction::Retry => Action::Retry,
-            TaskAction::Skip => Action::Skip,
-        })
-    }
-
-    /// An approval, with the facts read just now.
-    async fn approval(&self, config: &Config, address: &Address, task: &Task, intent: String) -> Result<Action> {
-        let evidence = if task.actions().contains(&"approve") { task.evidence.as_slice() } else { &[] };
-        let is_approver = task.approvers.as_ref().is_none_or(|approvers| approvers.contains(&self.caller.subject));
-        match self.engine.first_changed(config, &address.workflow, evidence).await {
-            Ok(changed) => Ok(Action::Approve { intent, changed }),
-            Err(unreadable) if is_approver && task.intent.as_ref() == Some(&intent) => Err(unreadable.into()),
-            // Coming back later would not help. With no intent the rules are sure to refuse, and will say why.
-            Err(_) => Ok(Action::Approve { intent: String::new(), changed: None }),
-        }
-    }
-
-    async fn find_task(&self, id: &str) -> Result<(Address, Task)> {
+    pub(super) async fn find_task(&self, id: &str) -> Result<(Address, Task)> {
         self.engine.store.task(&self.name, &TaskId(id.to_owned())).await?.ok_or_else(|| Error::not_found("task", id))
     }
 
@@ -249,7 +169,7 @@ impl Tenant {
     }
 }
 
-fn view(address: &Address, task: Task, now: Time) -> TaskView {
+pub(super) fn view(address: &Address, task: Task, now: Time) -> TaskView {
     TaskView {
         overdue: task.overdue_at().is_some_and(|at| at <= now),
         actions: task.actions(),

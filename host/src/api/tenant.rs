@@ -10,7 +10,7 @@ use crate::{
     AuditEntry, Caller, Error, Page, PageRequest, Result,
     catalog::Config,
     engine::Engine,
-    store::{COMMON, Edit, encode},
+    store::{COMMON, Edit, Kind, encode},
 };
 
 /// A tenant with more steps or instances than this takes long to weigh.
@@ -135,6 +135,15 @@ impl Tenant {
 
     pub(crate) async fn configure<T>(&self, plan: impl Fn(&Config) -> Result<(Vec<Edit>, T)>) -> Result<T> {
         self.engine.configure(self.reachable()?, plan).await
+    }
+
+    /// Removes any resource that is only a record.
+    pub(super) async fn delete_record(&self, kind: Kind, name: &str) -> Result<()> {
+        self.configure(|config| {
+            config.record(kind, name).ok_or_else(|| Error::not_found(kind.as_str(), name))?;
+            Ok((vec![Edit::Delete(kind, name.to_owned()), self.audit("delete", kind.path(name), String::new())], ()))
+        })
+        .await
     }
 
     fn reachable(&self) -> Result<&str> {

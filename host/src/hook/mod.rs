@@ -9,7 +9,13 @@ use url::Url;
 
 #[cfg(feature = "http")]
 pub use self::delivery::Delivery;
-use crate::{catalog::Config, signature::Scheme, store::Kind, template::Part, template::Template, vault::SecretUse};
+use crate::{
+    catalog::Config,
+    signature::Scheme,
+    store::Kind,
+    template::{Part, Template},
+    vault::SecretUse,
+};
 
 /// Stands among a secret's origins for the tenant's hooks. No URL has it as its origin.
 const HOOKS: &str = "hooks";
@@ -17,8 +23,8 @@ const HOOKS: &str = "hooks";
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
-    pub verify: Verify,
-    pub workflow: String,
+    verify: Verify,
+    workflow: String,
     key: Template,
     id: Template,
     #[serde(rename = "type")]
@@ -29,10 +35,10 @@ pub struct Hook {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Verify {
+struct Verify {
     scheme: Scheme,
     /// A secret's name.
-    pub secret: String,
+    secret: String,
     header: Option<String>,
     /// The hook's URL as the sender knows it, where a proxy changes the path.
     url: Option<String>,

@@ -1,8 +1,7 @@
-//! Handlers for a tenant's admin: resources, secrets, tokens and the audit trail.
+//! Handlers for sources, connectors, hooks, tokens and the audit trails.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, de::DeserializeOwned};
-use stateward_rules::{Json, json::Tree};
+use serde::Deserialize;
 
 use super::{
     call::Call,
@@ -10,7 +9,7 @@ use super::{
     query::{DRY_RUN, Parameter},
     reply::Done,
 };
-use crate::{AuditEntry, Error, Page, Resources, Result, Role, SecretView, Time, TokenView, api::MOST_RESOURCE_BYTES};
+use crate::{AuditEntry, Json, Page, Resources, Result, Role, Time, TokenView, api::MOST_RESOURCE_BYTES};
 
 pub const RESOURCE: Parameter = Parameter::text("resource", "Only what concerns this one, such as `secrets/pay`.");
 
@@ -18,16 +17,6 @@ pub const RESOURCE: Parameter = Parameter::text("resource", "Only what concerns 
 #[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Configuration(#[schemars(with = "serde_json::Map<String, serde_json::Value>")] Json);
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "an object with `value` and `workflows`")]
-pub struct Secret {
-    /// Leave it out to change only the grants.
-    #[schemars(with = "Option<String>")]
-    value: Option<Json>,
-    /// The workflows that may use it; `*` for all.
-    workflows: Option<Vec<String>>,
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object with `subject` and `roles`")]
@@ -61,41 +50,6 @@ pub fn resources(path: &str, noun: &str, access: Access, of: fn(&Call) -> Resour
     ]
 }
 
-pub async fn secrets(call: Call) -> Result<Page<SecretView>> {
-    call.tenant().secrets(&call.page()?).await
-}
-
-pub async fn secret(call: Call) -> Result<SecretView> {
-    call.tenant().secret(call.path("name")).await
-}
-
-pub async fn put_secret(mut call: Call<Secret>) -> Result<SecretView> {
-    let Secret { value, workflows } = secret_body(&mut call, "`value` and `workflows`").await?;
-    let value = value.map(secret_text).transpose()?;
-    call.tenant().put_secret(call.path("name"), value.as_deref(), workflows).await
-}
-
-/// An object with these members. Serde's error for anything else would quote it, and it may be the secret.
-pub async fn secret_body<T: DeserializeOwned>(call: &mut Call<T>, members: &str) -> Result<T> {
-    let body: Json = call.body.json(MOST_RESOURCE_BYTES).await?;
-    if !body.as_str().starts_with('{') {
-        return Err(Error::invalid(format!("the body must be an object with {members}")));
-    }
-    stateward_rules::json::read(&body).map_err(Error::invalid)
-}
-
-/// A value is read as any JSON, so that the error for a wrong type is ours, and does not quote it.
-pub fn secret_text(value: Json) -> Result<String> {
-    match value.tree() {
-        Tree::String(value) => Ok(value),
-        _ => Err(Error::invalid("`value` must be a string")),
-    }
-}
-
-pub async fn delete_secret(call: Call) -> Result<Done> {
-    call.tenant().delete_secret(call.path("name")).await.map(|()| Done)
-}
-
 pub async fn tokens(call: Call) -> Result<Page<TokenView>> {
     call.tenant().tokens(&call.page()?).await
 }
@@ -115,4 +69,8 @@ pub async fn revoke_token(call: Call) -> Result<Done> {
 
 pub async fn audit_trail(call: Call) -> Result<Page<AuditEntry>> {
     call.tenant().audit_trail(call.query.text(RESOURCE), &call.page()?).await
+}
+
+pub async fn common_audit_trail(call: Call) -> Result<Page<AuditEntry>> {
+    call.common().audit_trail(call.query.text(RESOURCE), &call.page()?).await
 }

@@ -2,7 +2,6 @@
 
 mod body;
 mod call;
-mod common;
 mod config;
 mod console;
 mod hooks;
@@ -15,6 +14,7 @@ mod operator;
 mod query;
 mod reply;
 mod routes;
+mod secrets;
 mod server;
 mod tasks;
 mod workflows;

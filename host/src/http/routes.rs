@@ -1,14 +1,14 @@
 //! Every operation of the API, and who may use it.
 
 use super::{
-    common, config, hooks, instances, memory, openapi,
+    config, hooks, instances, memory, openapi,
     operation::{
         Access::{self, Known, Operator, Public, Roles},
         Operation, on,
     },
     operator,
     query::{DRY_RUN, FORCE, ORDER, PREFIX},
-    tasks, workflows,
+    secrets, tasks, workflows,
 };
 use crate::Role;
 
@@ -123,10 +123,10 @@ fn configuration() -> Vec<Operation> {
         config::resources("T/connectors", "connector", ADMIN, |call| call.tenant().connectors()),
         config::resources("T/hooks", "hook", ADMIN, |call| call.tenant().hooks()),
         [
-            on("GET T/secrets", "list_secrets", ADMIN, config::secrets).paged(),
-            on("GET T/secrets/{name}", "get_secret", ADMIN, config::secret),
-            on("PUT T/secrets/{name}", "put_secret", ADMIN, config::put_secret),
-            on("DELETE T/secrets/{name}", "delete_secret", ADMIN, config::delete_secret),
+            on("GET T/secrets", "list_secrets", ADMIN, secrets::list).paged(),
+            on("GET T/secrets/{name}", "get_secret", ADMIN, secrets::get),
+            on("PUT T/secrets/{name}", "put_secret", ADMIN, secrets::put),
+            on("DELETE T/secrets/{name}", "delete_secret", ADMIN, secrets::delete),
         ],
     ];
     resources.into_iter().flatten().collect()
@@ -137,12 +137,12 @@ fn common() -> Vec<Operation> {
         config::resources("/v1/sources", "common_source", Operator, |call| call.common().sources()),
         config::resources("/v1/connectors", "common_connector", Operator, |call| call.common().connectors()),
         [
-            on("GET /v1/secrets", "list_common_secrets", Operator, common::secrets).paged(),
-            on("GET /v1/secrets/{name}", "get_common_secret", Operator, common::secret),
-            on("PUT /v1/secrets/{name}", "put_common_secret", Operator, common::put_secret),
-            on("DELETE /v1/secrets/{name}", "delete_common_secret", Operator, common::delete_secret),
+            on("GET /v1/secrets", "list_common_secrets", Operator, secrets::list_common).paged(),
+            on("GET /v1/secrets/{name}", "get_common_secret", Operator, secrets::get_common),
+            on("PUT /v1/secrets/{name}", "put_common_secret", Operator, secrets::put_common),
+            on("DELETE /v1/secrets/{name}", "delete_common_secret", Operator, secrets::delete_common),
         ],
     ];
-    let trail = on("GET /v1/audit", "list_common_audit_trail", Operator, common::audit_trail);
+    let trail = on("GET /v1/audit", "list_common_audit_trail", Operator, config::common_audit_trail);
     resources.into_iter().flatten().chain([trail.paged().query(&[config::RESOURCE, ORDER])]).collect()
 }
