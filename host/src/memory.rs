@@ -13,7 +13,6 @@ use stateward_rules::{
 use crate::{
     Error, Result,
     connector::{Courier, Errand, Prepared, RECEIPTED},
-    reach::Reach,
     source::{Inquiry, Reader},
     store::StoredFact,
 };
@@ -32,10 +31,6 @@ struct Notes;
 
 #[async_trait]
 impl Reader for Notes {
-    fn reach(&self) -> Reach {
-        Reach::default()
-    }
-
     async fn read(&self, inquiry: Inquiry<'_>) -> Result<Fact, Reason> {
         let note = inquiry.engine.store.note(&inquiry.config.tenant, inquiry.key).await.map_err(unreadable)?;
         let (record, version) = note.map(|note| (note.record.value.tree(), note.version.to_string())).unzip();
@@ -47,10 +42,6 @@ pub struct Contacts;
 
 #[async_trait]
 impl Reader for Contacts {
-    fn reach(&self) -> Reach {
-        Reach::default()
-    }
-
     async fn read(&self, inquiry: Inquiry<'_>) -> Result<Fact, Reason> {
         let facts = inquiry.engine.store.contact(&inquiry.config.tenant, inquiry.key).await.map_err(unreadable)?;
         let record = facts.map(|facts| Tree::Object([("facts".to_owned(), Json::of(&facts).tree())].into()));
@@ -79,7 +70,7 @@ impl Courier for Contacts {
                 Err(_) => unknown("the database has not confirmed the write yet"),
             }
         };
-        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: Default::default() })
+        Ok(Prepared::new(send))
     }
 
     async fn look_up(&self, errand: Errand<'_>) -> Lookup {

@@ -42,9 +42,8 @@ pub fn kind_of(config: &Json, known: &[&'static str]) -> Result<&'static str, St
         .ok_or_else(|| format!("unknown kind {}; {}", quote(kind), suggest(kind, known)))
 }
 
-pub fn checked_timeout(given: Option<Span>, default: Span, longest: Span) -> Result<Span, String> {
+pub fn checked_timeout(timeout: Span, longest: Span) -> Result<Span, String> {
     const SHORTEST: Span = Span::from_millis(100);
-    Some(given.unwrap_or(default))
-        .filter(|timeout| (SHORTEST..=longest).contains(timeout))
-        .ok_or_else(|| format!("`timeout` must be from {SHORTEST} to {longest}"))
+    let is_allowed = (SHORTEST..=longest).contains(&timeout);
+    is_allowed.then_some(timeout).ok_or_else(|| format!("`timeout` must be from {SHORTEST} to {longest}"))
 }

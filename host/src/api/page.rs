@@ -7,9 +7,6 @@ use serde::Serialize;
 
 use crate::{Error, Result, store::Onward};
 
-const USUAL: u64 = 100;
-const LARGEST: u64 = 1000;
-
 /// Which page of a list is wanted. The default is the first 100 items.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -34,6 +31,9 @@ pub struct Page<T> {
 }
 
 impl PageRequest {
+    pub(crate) const USUAL: u64 = 100;
+    pub(crate) const LARGEST: u64 = 1000;
+
     /// The page of up to `limit` items that follows `cursor`, or the first.
     pub fn new(limit: u64, cursor: Option<String>) -> Self {
         Self { limit: Some(limit), cursor, newest_first: false }
@@ -45,9 +45,9 @@ impl PageRequest {
     }
 
     pub(crate) fn limit(&self) -> Result<u64> {
-        match self.limit.unwrap_or(USUAL) {
-            limit @ 1..=LARGEST => Ok(limit),
-            _ => Err(Error::invalid(format!("`limit` must be from 1 to {LARGEST}"))),
+        match self.limit.unwrap_or(Self::USUAL) {
+            limit @ 1..=Self::LARGEST => Ok(limit),
+            _ => Err(Error::invalid(format!("`limit` must be from 1 to {}", Self::LARGEST))),
         }
     }
 
@@ -92,7 +92,7 @@ impl PageRequest {
     }
 
     fn cut<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
-        let limit = self.limit.unwrap_or(USUAL) as usize;
+        let limit = self.limit.unwrap_or(Self::USUAL) as usize;
         let has_more = items.len() > limit;
         items.truncate(limit);
         Page { next: items.last().filter(|_| has_more).map(cursor), items }

@@ -59,7 +59,7 @@ impl Tenant {
         let exceptions = TaskQuery { task_type: Some("exception".into()), workflow, key, ..TaskQuery::default() };
         let (mut ids, mut unfit, mut cursor) = (Vec::new(), 0, None);
         loop {
-            let page = self.tasks(&exceptions, &PageRequest::new(1000, cursor)).await?;
+            let page = self.tasks(&exceptions, &PageRequest::new(PageRequest::LARGEST, cursor)).await?;
             for task in page.items.into_iter().filter(|task| reason.is_none() || task.reason == reason) {
                 if task.actions.contains(&"retry") {
                     ids.push(task.id);

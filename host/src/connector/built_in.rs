@@ -38,9 +38,8 @@ impl Courier for Human {
     }
 
     async fn prepare<'a>(&'a self, _: Errand<'a>) -> Result<Prepared<'a>, Finding> {
-        let refuse =
-            async { Outcome::Failed { detail: "a handoff is a task, and is not sent".into(), response: None } };
-        Ok(Prepared { send: Box::new(|_| Box::pin(refuse)), secrets: Default::default() })
+        let detail = "a handoff is a task, and is not sent".into();
+        Ok(Prepared::new(|_| async { Outcome::Failed { detail, response: None } }))
     }
 }
 
@@ -80,7 +79,7 @@ impl Courier for Events {
                 Err(_) => unknown("the target has not taken the event yet"),
             }
         };
-        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: Default::default() })
+        Ok(Prepared::new(send))
     }
 
     async fn look_up(&self, errand: Errand<'_>) -> Lookup {

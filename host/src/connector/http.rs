@@ -12,14 +12,15 @@ use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{
     ApprovalRule, Cause, EffectId, Finding, Json, Lookup, Profile, Span, Time,
     json::{self, Tree},
-    name::quote,
+    name::{self, quote},
 };
 
 use super::{
-    Courier, DEFAULT_CONCURRENCY, Errand, Prepared, checked_concurrency,
+    Courier, DEFAULT_CONCURRENCY, Errand, Prepared, WORDS, WORDS_IN_BODY, checked_concurrency,
     classify::Classifier,
     form,
     lookup::{HttpLookup, LookupSettings},
+    no_lookup,
 };
 use crate::{
     egress::{Endpoint, Filling, OAuth, Unfilled},
@@ -28,10 +29,6 @@ use crate::{
     template::Template,
     vault::SecretUse,
 };
-
-/// The placeholders of a connector's URL and headers. Without the last, those of its body.
-pub(super) const WORDS: [&str; 6] = ["payload", "effect", "key", "workflow", "tenant", "secret"];
-pub(super) const WORDS_IN_BODY: &[&str] = WORDS.split_at(5).0;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -119,14 +116,14 @@ impl HttpConnector {
             .transpose()
             .map_err(|error| format!("at `lookup`: {error}"))?;
         let profile = Profile {
-            timeout: checked_timeout(settings.timeout, Span::seconds(10), Span::minutes(5))?,
+            timeout: checked_timeout(settings.timeout.unwrap_or(Span::seconds(10)), Span::minutes(5))?,
             repeatable: settings.repeatable,
             honoured_for,
             settle: lookup.as_ref().map(|lookup| lookup.settle),
             approval: settings.approval,
             fingerprint: fingerprint(config),
         };
-        settings.sign.iter().try_for_each(|sign| stateward_rules::name::check("secret", &sign.secret))?;
+        settings.sign.iter().try_for_each(|sign| name::check("secret", &sign.secret))?;
         Ok(Self {
             signing_secret: settings.sign.map(|sign| endpoint.secret(&sign.secret)),
             method: method(settings.method.as_deref().unwrap_or("POST"))?,
@@ -136,7 +133,7 @@ impl HttpConnector {
             key_header,
             lookup,
             classifier: settings.classify,
-            max_concurrent: checked_concurrency(settings.max_concurrent, DEFAULT_CONCURRENCY)?,
+            max_concurrent: checked_concurrency(settings.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY))?,
             profile,
         })
     }
@@ -198,29 +195,16 @@ impl Courier for HttpConnector {
         if let Some(secret) = &self.signing_secret {
             sign(&mut request, &keyring.open(secret).map_err(Finding::Unavailable)?, id, engine.clock.real_now())?;
         }
-        let opened = keyring.opened.clone();
+        let secrets = keyring.opened.clone();
         let send = move |timeout| async move {
             self.classifier.outcome(keyring.send(request, timeout).await, self.profile.honoured_for.is_some())
         };
-        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: opened })
+        Ok(Prepared { secrets, ..Prepared::new(send) })
     }
 
     async fn look_up(&self, errand: Errand<'_>) -> Lookup {
-        let tree = errand.payload.tree();
-        match &self.lookup {
-            Some(lookup) => lookup
-                .ask(errand, errand.filling(&tree), self.profile.timeout)
-                .await
-                .unwrap_or_else(Lookup::Unavailable),
-            None => Lookup::Unavailable(Cause::LookupUnavailable.because("the connector has no lookup")),
-        }
-    }
-}
-
-impl<'a> Errand<'a> {
-    pub(super) fn filling(self, payload: &'a Tree) -> Filling<'a> {
-        let crate::address::Address { tenant, workflow, key, .. } = self.address;
-        Filling { tenant, workflow, key, effect: Some((self.id, payload)) }
+        let (Some(lookup), tree) = (&self.lookup, errand.payload.tree()) else { return no_lookup() };
+        lookup.ask(errand, errand.filling(&tree), self.profile.timeout).await.unwrap_or_else(Lookup::Unavailable)
     }
 }
 

@@ -14,10 +14,7 @@ use stateward_rules::{
 };
 use url::Url;
 
-use super::{
-    Errand,
-    http::{WORDS, WORDS_IN_BODY},
-};
+use super::{Errand, WORDS, WORDS_IN_BODY};
 use crate::{
     egress::{Answer, Endpoint, Filling, Unfilled},
     template::Template,

@@ -15,12 +15,12 @@ use async_trait::async_trait;
 pub use brief::{Brief, Tokens};
 pub use built_in::{RECEIPTED, built_in};
 use futures_util::future::BoxFuture;
-use stateward_rules::{Cause, EffectId, Finding, Json, Lookup, Outcome, Profile};
+use stateward_rules::{Cause, EffectId, Finding, Json, Lookup, Outcome, Profile, json::Tree};
 
 use crate::{
     address::Address,
     catalog::Config,
-    egress::Unfilled,
+    egress::{Filling, Unfilled},
     engine::Engine,
     reach::{Reach, kind_of},
     vault::Keyring,
@@ -28,6 +28,9 @@ use crate::{
 
 /// Attempts in flight through one connector, unless it says otherwise.
 pub const DEFAULT_CONCURRENCY: usize = 64;
+/// The placeholders of a connector's URL and headers. Without the last, those of its body.
+const WORDS: [&str; 6] = ["payload", "effect", "key", "workflow", "tenant", "secret"];
+const WORDS_IN_BODY: &[&str] = WORDS.split_at(5).0;
 
 /// One effect, as its connector sees it.
 #[derive(Clone, Copy)]
@@ -46,6 +49,11 @@ impl<'a> Errand<'a> {
     pub fn keyring(self) -> Keyring<'a> {
         Keyring::new(self.engine, self.config, &self.address.workflow).of(self.owner)
     }
+
+    fn filling(self, payload: &'a Tree) -> Filling<'a> {
+        let Address { tenant, workflow, key, .. } = self.address;
+        Filling { tenant, workflow, key, effect: Some((self.id, payload)) }
+    }
 }
 
 /// An attempt with nothing left to do but to be sent.
@@ -54,6 +62,13 @@ pub struct Prepared<'a> {
     pub send: Box<dyn FnOnce(Duration) -> BoxFuture<'a, Outcome> + Send + 'a>,
     /// The names of the secrets that go with it.
     pub secrets: BTreeSet<String>,
+}
+
+impl<'a> Prepared<'a> {
+    /// One that no secret goes with.
+    pub fn new<F: Future<Output = Outcome> + Send + 'a>(send: impl FnOnce(Duration) -> F + Send + 'a) -> Self {
+        Self { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: BTreeSet::new() }
+    }
 }
 
 /// A kind of connector.
@@ -79,7 +94,7 @@ pub trait Courier: Send + Sync {
 
     /// Called only where the profile has `settle`.
     async fn look_up(&self, _: Errand<'_>) -> Lookup {
-        Lookup::Unavailable(Cause::LookupUnavailable.because("the connector has no lookup"))
+        no_lookup()
     }
 }
 
@@ -92,10 +107,12 @@ pub fn parse(config: &Json) -> Result<Arc<dyn Courier>, String> {
     })
 }
 
-fn checked_concurrency(given: Option<usize>, default: usize) -> Result<usize, String> {
-    Some(given.unwrap_or(default))
-        .filter(|most| (1..=1024).contains(most))
-        .ok_or_else(|| "`max_concurrent` must be from 1 to 1024".into())
+pub fn checked_concurrency(most: usize) -> Result<usize, String> {
+    if (1..=1024).contains(&most) { Ok(most) } else { Err("`max_concurrent` must be from 1 to 1024".into()) }
+}
+
+fn no_lookup() -> Lookup {
+    Lookup::Unavailable(Cause::LookupUnavailable.because("the connector has no lookup"))
 }
 
 impl From<Unfilled> for Finding {

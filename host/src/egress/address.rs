@@ -32,7 +32,7 @@ impl Policy {
         Ok(Self { allowed: ranges.iter().map(parse).collect::<Result<_, _>>()? })
     }
 
-    pub fn admits(&self, address: IpAddr) -> bool {
+    fn admits(&self, address: IpAddr) -> bool {
         let address = match address {
             IpAddr::V6(address) => embedded(address).map_or(address.into(), IpAddr::V4),
             v4 => v4,

@@ -7,7 +7,7 @@ use stateward_rules::{self as rules, ApprovalRule, Cause, Finding, Json, Limits,
 
 use super::{bounded, confined};
 use crate::{
-    connector::{Courier, DEFAULT_CONCURRENCY, Errand, Prepared},
+    connector::{Courier, DEFAULT_CONCURRENCY, Errand, Prepared, checked_concurrency},
     reach::checked_timeout,
 };
 
@@ -169,11 +169,9 @@ pub struct Adapter<C> {
 impl<C: Connector> Adapter<C> {
     pub fn new(connector: C) -> Result<Self, String> {
         let mut terms = connector.terms();
-        checked_timeout(None, terms.profile.timeout, Span::minutes(5))?;
+        checked_timeout(terms.profile.timeout, Span::minutes(5))?;
         terms.profile.approval.iter().try_for_each(ApprovalRule::check)?;
-        if !(1..=1024).contains(&terms.max_concurrent) {
-            return Err("`max_concurrent` must be from 1 to 1024".into());
-        }
+        checked_concurrency(terms.max_concurrent)?;
         // An attempt that was made before ids were honoured must not be resent on the strength of its id.
         terms.profile.fingerprint =
             if terms.profile.honoured_for.is_some() { "embedded, keyed" } else { "embedded" }.into();
@@ -197,7 +195,7 @@ impl<C: Connector> Courier for Adapter<C> {
             let sent = confined(timeout, async move { connector.send(request).await }).await;
             outcome(sent.unwrap_or_else(Outcome::Unknown), &errand.config.limits)
         };
-        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: Default::default() })
+        Ok(Prepared::new(send))
     }
 
     async fn look_up(&self, errand: Errand<'_>) -> rules::Lookup {

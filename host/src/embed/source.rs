@@ -7,7 +7,7 @@ use stateward_rules::{Cause, Fact, Json, Reason, Span};
 
 use super::{bounded, confined};
 use crate::{
-    reach::{Reach, checked_timeout},
+    reach::checked_timeout,
     source::{Inquiry, Reader, short_version},
 };
 
@@ -90,16 +90,12 @@ pub struct Adapter<S> {
 
 impl<S: Source> Adapter<S> {
     pub fn new(source: S) -> Result<Self, String> {
-        Ok(Self { timeout: checked_timeout(None, source.timeout(), Span::minutes(1))?, source: Arc::new(source) })
+        Ok(Self { timeout: checked_timeout(source.timeout(), Span::minutes(1))?, source: Arc::new(source) })
     }
 }
 
 #[async_trait]
 impl<S: Source> Reader for Adapter<S> {
-    fn reach(&self) -> Reach {
-        Reach::default()
-    }
-
     async fn read(&self, Inquiry { config, workflow, key, .. }: Inquiry<'_>) -> Result<Fact, Reason> {
         let unavailable = |detail: String| Cause::SourceUnavailable.because(detail);
         let request = ReadRequest { tenant: config.tenant.to_string(), workflow: workflow.into(), key: key.into() };

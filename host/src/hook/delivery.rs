@@ -46,7 +46,7 @@ impl Delivery<'_> {
         verify
             .scheme
             .verify(secret.expose_secret(), &signed, self.engine.clock.real_now())
-            .map_err(|why| Error::new(401, "unauthenticated", why))
+            .map_err(Error::unauthenticated)
     }
 
     /// Takes a verified delivery. Providers resend whatever is not answered 2xx, so a refusal is an answer

@@ -40,5 +40,5 @@ fn is_another_sites_form(request: &Parts) -> bool {
 fn bearer(headers: &HeaderMap) -> Result<&str> {
     let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.trim().split_once(' '));
     let token = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    token.ok_or_else(|| Error::new(401, "unauthenticated", "send a token in the header `Authorization: Bearer TOKEN`"))
+    token.ok_or_else(|| Error::unauthenticated("send a token in the header `Authorization: Bearer TOKEN`"))
 }

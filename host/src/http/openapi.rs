@@ -14,7 +14,7 @@ use super::{
     routes,
     tasks::ACTIONS,
 };
-use crate::{Json, Result};
+use crate::{Json, PageRequest, Result};
 
 pub async fn serve(_: Call) -> Result<Json> {
     static DOCUMENT: LazyLock<Json> = LazyLock::new(|| Json::of(&document()));
@@ -105,7 +105,9 @@ fn query_parameter(Parameter { name, shape, about }: &Parameter) -> Value {
     let schema = match shape {
         Shape::Text => json!({"type": "string"}),
         Shape::Boolean => json!({"type": "boolean"}),
-        Shape::PageSize => json!({"type": "integer", "minimum": 1, "maximum": 1000, "default": 100}),
+        Shape::PageSize => {
+            json!({"type": "integer", "minimum": 1, "maximum": PageRequest::LARGEST, "default": PageRequest::USUAL})
+        }
         Shape::OneOf(words) => json!({"type": "string", "enum": words}),
     };
     json!({"name": name, "in": "query", "description": about, "schema": schema})

@@ -47,7 +47,7 @@ impl HttpSource {
         Ok(Self {
             endpoint: Endpoint::new(settings.url, settings.headers, &["key", "secret", "workflow", "tenant"])?
                 .with_oauth(settings.oauth)?,
-            timeout: checked_timeout(settings.timeout, Span::seconds(5), Span::minutes(1))?,
+            timeout: checked_timeout(settings.timeout.unwrap_or(Span::seconds(5)), Span::minutes(1))?,
             version: settings.version,
         })
     }

@@ -41,7 +41,9 @@ impl<'a> Inquiry<'a> {
 /// A kind of source.
 #[async_trait]
 pub trait Reader: Send + Sync {
-    fn reach(&self) -> Reach;
+    fn reach(&self) -> Reach {
+        Reach::default()
+    }
 
     /// An error means that nothing is known, not that there is no record.
     async fn read(&self, inquiry: Inquiry<'_>) -> Result<Fact, Reason>;

@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use reqwest::{Request, StatusCode};
-
 use secrecy::{ExposeSecret, SecretString};
 use stateward_rules::{Cause, Limits, Reason, name::quote};
 

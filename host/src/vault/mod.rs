@@ -97,7 +97,7 @@ impl Vault {
     }
 
     /// The same value under the first key, if it is now under another.
-    pub fn reseal(&self, tenant: &str, name: &str, sealed: &str) -> Option<String> {
+    fn reseal(&self, tenant: &str, name: &str, sealed: &str) -> Option<String> {
         let value = self.0[1..].iter().find_map(|cipher| open_with(cipher, tenant, name, sealed))?;
         Some(self.seal(tenant, name, value.expose_secret()))
     }

@@ -22,7 +22,7 @@ use self::{
     prompt::{Attachments, Question},
     shape::Format,
 };
-use super::{Courier, DEFAULT_CONCURRENCY, Errand, Prepared, checked_concurrency, classify::Classifier, http::WORDS};
+use super::{Courier, DEFAULT_CONCURRENCY, Errand, Prepared, WORDS, checked_concurrency, classify::Classifier};
 use crate::{
     egress::{Answer, Endpoint, NoAnswer, OAuth},
     reach::{Reach, checked_timeout},
@@ -69,9 +69,9 @@ impl ModelConnector {
             endpoint: Endpoint::new(url, settings.headers, &WORDS)?.with_oauth(settings.oauth)?,
             template: api.template(&settings.model, settings.max_tokens.map(u32::from), settings.parameters)?,
             structured_output: settings.structured_output.unwrap_or(true),
-            max_concurrent: checked_concurrency(settings.max_concurrent, DEFAULT_CONCURRENCY)?,
+            max_concurrent: checked_concurrency(settings.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY))?,
             profile: Profile {
-                timeout: checked_timeout(settings.timeout, Span::minutes(2), Span::minutes(10))?,
+                timeout: checked_timeout(settings.timeout.unwrap_or(Span::minutes(2)), Span::minutes(10))?,
                 repeatable: true,
                 approval: settings.approval,
                 ..Profile::default()
@@ -152,7 +152,7 @@ impl Courier for ModelConnector {
         let send = move |timeout| async move {
             self.outcome(keyring.send(request, timeout).await, errand, format.as_ref(), attachments)
         };
-        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets })
+        Ok(Prepared { secrets, ..Prepared::new(send) })
     }
 }
 

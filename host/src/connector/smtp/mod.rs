@@ -66,9 +66,9 @@ impl SmtpConnector {
             server: Server::new(&settings.url, settings.ca.as_deref())?,
             from: letter::mailbox("from", &settings.from)?,
             login,
-            max_concurrent: checked_concurrency(settings.max_concurrent, DEFAULT_CONCURRENCY)?,
+            max_concurrent: checked_concurrency(settings.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY))?,
             profile: Profile {
-                timeout: checked_timeout(settings.timeout, Span::minutes(1), Span::minutes(10))?,
+                timeout: checked_timeout(settings.timeout.unwrap_or(Span::minutes(1)), Span::minutes(10))?,
                 approval: settings.approval,
                 fingerprint: "smtp".into(),
                 ..Profile::default()
@@ -114,12 +114,12 @@ impl Courier for SmtpConnector {
             .map_err(|error| Finding::Unsendable(format!("in the payload for a mail, {error}")))?;
         let mut keyring = errand.keyring();
         let credentials = self.credentials(&mut keyring).map_err(Finding::Unavailable)?;
-        let Keyring { opened, scrubber, .. } = keyring;
+        let Keyring { opened: secrets, scrubber, .. } = keyring;
         let send = move |timeout| async move {
             let date = errand.brief.first_due_at.get().copied().unwrap_or_else(|| errand.engine.clock.now());
             let session = Session { server: &self.server, policy: &errand.engine.egress.policy, credentials, scrubber };
             session.deliver(&letter, date, timeout).await
         };
-        Ok(Prepared { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: opened })
+        Ok(Prepared { secrets, ..Prepared::new(send) })
     }
 }
