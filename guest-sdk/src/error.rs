@@ -99,6 +99,7 @@ impl From<DecodeError> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<Error> for Rejection {
     fn from(error: Error) -> Self {
         match error {

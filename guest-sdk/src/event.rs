@@ -95,6 +95,8 @@ pub struct Fired<T>(PhantomData<T>);
 impl<T: Timer> Trigger for Fired<T> {
     const ON: &'static [&'static str] = &["timer", T::NAME];
 
+    fn describe(_: &mut Signature) {}
+
     fn decode(_: &str) -> Result<Self> {
         Ok(Self(PhantomData))
     }

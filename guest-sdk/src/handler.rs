@@ -9,7 +9,7 @@ use crate::source::Source;
 use crate::step::{Context, Step};
 
 /// A function `fn(&mut Step<S, D>, trigger, capabilities...) -> R`, with one [`Trigger`] and up to eight
-/// [`Capability`] parameters.
+/// [`Capability`] parameters. The SDK implements it for every such function, and for nothing else.
 // Its parameters and its result are checked by traits of their own, so that an error names the one at fault.
 #[diagnostic::on_unimplemented(
     message = "this is not a handler for a workflow of `{S}` and `{D}`",
@@ -77,7 +77,7 @@ pub trait Trigger: Sized + 'static {
     #[doc(hidden)]
     const ON: &'static [&'static str];
     #[doc(hidden)]
-    fn describe(_: &mut Signature) {}
+    fn describe(signature: &mut Signature);
     #[doc(hidden)]
     fn decode(data: &str) -> Result<Self>;
 }

@@ -50,6 +50,8 @@
 //! message, go to the host's bounded log. Off Wasm, the module `testing` runs it in a plain `cargo test`.
 
 #![warn(missing_docs)]
+// What is public is promised, so it must have room to grow.
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 pub mod contact;
 mod decide;

@@ -42,6 +42,7 @@ pub trait States<S> {
 pub struct Listed<S>(pub(crate) Option<Vec<S>>);
 
 /// For an edge, every state that is not final; for an effect kind, every state.
+#[expect(clippy::exhaustive_structs, reason = "it is written as a value")]
 pub struct Anywhere;
 
 impl<S> States<S> for Anywhere {

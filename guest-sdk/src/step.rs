@@ -54,7 +54,7 @@ impl<S: Copy, D> Step<S, D> {
             entered_at: Timestamp::from_wire(instance.entered_at),
             event_id: std::mem::take(&mut event.id),
             received_at: Timestamp::from_wire(event.received_at),
-            open: instance.open_effects.drain(..).map(Open::from).collect(),
+            open: instance.open_effects.drain(..).map(Open::from_wire).collect(),
             withdrawn: RefCell::default(),
             timers: Vec::new(),
         }

@@ -227,7 +227,7 @@ impl Window {
 /// A day of the week.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[allow(missing_docs)]
+#[allow(missing_docs, clippy::exhaustive_enums)]
 pub enum Weekday {
     Mon,
     Tue,

@@ -2,7 +2,7 @@
 //! It is public only for `export!`, and is not promised.
 
 #[doc(hidden)]
-#[allow(missing_docs)]
+#[allow(missing_docs, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 pub mod bindings {
     wit_bindgen::generate!({
         path: "wit",
@@ -27,6 +27,7 @@ pub trait Facts {
 /// The host's `facts` import.
 #[doc(hidden)]
 #[cfg(target_arch = "wasm32")]
+#[allow(clippy::exhaustive_structs)]
 pub struct HostFacts;
 
 #[cfg(target_arch = "wasm32")]

@@ -23,9 +23,15 @@
 //! A program that embeds the host can offer its own data as a [`Source`] and its own actions as a
 //! [`Connector`]. With the feature `http`, `Host::http` gives the HTTP API, to mount in its server behind
 //! its own authentication. The default feature `cli` is only for the `stateward` command.
+//!
+//! All that is documented here keeps working in later releases. Views and queries may gain fields, and the
+//! statuses and reasons in them may gain words, so start a query from its `default()`. The API names the traits
+//! of serde 1 and schemars 1 and, with `http`, types of axum 0.8 and Tokio 1.
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
+// What is public is promised, so it must have a name, and room to grow.
+#![warn(unnameable_types, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 // Some of the engine, such as checking a hook's signature, has no caller but a route.
 #![cfg_attr(not(feature = "http"), allow(dead_code))]
 

@@ -57,7 +57,7 @@ impl Refunds {
 impl Connector for Refunds {
     /// The effect's id is the table's key. No workflow pays without an approval, whatever it declares.
     fn terms(&self) -> Terms {
-        Terms::default().idempotent_for(Span::MAX).approval(Span::hours(4), None)
+        Terms::default().idempotent_for(Span::MAX).approval(Span::hours(4))
     }
 
     async fn send(&self, effect: EffectRequest) -> Outcome {

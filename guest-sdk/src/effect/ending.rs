@@ -44,7 +44,7 @@ pub enum Reason {
     Duplicate,
     /// The effect that it was to follow did not succeed.
     PredecessorEnded,
-    /// A reason from a newer host.
+    /// A reason from a newer host. A newer SDK gives it a variant of its own.
     #[serde(untagged)]
     Other(String),
 }
@@ -76,6 +76,8 @@ macro_rules! endings {
         impl<E: Effect, R: DeserializeOwned + 'static> Trigger for $name<E, R> {
             const ON: &'static [&'static str] = &["effect", E::KIND, $status];
 
+            fn describe(_: &mut Signature) {}
+
             fn decode(data: &str) -> Result<Self> {
                 Ok(json::decode(data, Subject::HostEvent)?)
             }
@@ -96,7 +98,9 @@ endings! {
 
 /// [`Succeeded`], for an effect that is made for its answer, such as a model call.
 ///
-/// The schema of `O` becomes the kind's `output`, and the host fails an effect whose answer does not fit.
+/// The schema of `O` becomes the kind's `output`. A model or another repeatable connector is asked again when its
+/// answer does not fit, and at last the effect fails. On any other connector the effect succeeds without an answer,
+/// which is a fault unless `O` is an `Option`.
 #[derive(Debug, Deserialize)]
 #[non_exhaustive]
 pub struct Answered<E, O> {

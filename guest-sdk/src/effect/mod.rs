@@ -169,15 +169,13 @@ pub struct Open {
 }
 
 impl Open {
+    pub(crate) fn from_wire(wire::OpenEffect { id, kind, label, status, .. }: wire::OpenEffect) -> Self {
+        Self { id, kind, label, status: json::variant(&status).unwrap_or(Status::Other(status)) }
+    }
+
     /// Whether the provider may have acted on it already, in which case withdrawing it undoes nothing.
     pub fn may_have_been_applied(&self) -> bool {
         !matches!(self.status, Status::AwaitingApproval | Status::Pending)
-    }
-}
-
-impl From<wire::OpenEffect> for Open {
-    fn from(wire::OpenEffect { id, kind, label, status, .. }: wire::OpenEffect) -> Self {
-        Self { id, kind, label, status: json::variant(&status).unwrap_or(Status::Other(status)) }
     }
 }
 
@@ -196,7 +194,7 @@ pub enum Status {
     Unknown,
     /// Only a person can say whether it was applied.
     NeedsHuman,
-    /// A status from a newer host.
+    /// A status from a newer host. A newer SDK gives it a variant of its own.
     #[serde(skip)]
     Other(String),
 }

@@ -75,30 +75,37 @@ pub struct Span(u64);
 const UNITS: [(&str, u64); 5] = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1_000), ("ms", 1)];
 
 impl Span {
+    /// No time at all.
     pub const ZERO: Self = Self(0);
     /// The longest that can be written: a century.
     pub const MAX: Self = Self::days(36_500);
 
+    /// This many milliseconds.
     pub const fn from_millis(millis: u64) -> Self {
         Self(millis)
     }
 
+    /// This many seconds.
     pub const fn seconds(seconds: u64) -> Self {
         Self(seconds.saturating_mul(1_000))
     }
 
+    /// This many minutes.
     pub const fn minutes(minutes: u64) -> Self {
         Self::seconds(minutes.saturating_mul(60))
     }
 
+    /// This many hours.
     pub const fn hours(hours: u64) -> Self {
         Self::minutes(hours.saturating_mul(60))
     }
 
+    /// This many days of 24 hours.
     pub const fn days(days: u64) -> Self {
         Self::hours(days.saturating_mul(24))
     }
 
+    /// The length in milliseconds.
     pub fn millis(self) -> u64 {
         self.0
     }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{Standing, Time};
 
-use crate::{Page, PageRequest, Result, Workflow, store::InstanceFilter};
+use crate::{Error, Page, PageRequest, Result, Tenant, Workflow, store::InstanceFilter};
 
 /// Which instances to list. The default is all.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +41,7 @@ pub struct StateCount {
     /// The state.
     pub state: String,
     /// `active`, `blocked` or `final`.
-    pub status: String,
+    pub status: &'static str,
     /// How many; never zero.
     pub count: u64,
 }
@@ -56,12 +56,8 @@ impl Workflow {
             status,
             prefix: super::searchable("prefix", &query.prefix)?,
         };
-        let found = self
-            .tenant
-            .engine
-            .store
-            .instances(&self.tenant.name, &self.name, filter, &page.after()?, page.to_fetch()?)
-            .await?;
+        let Tenant { engine, name: tenant, .. } = &self.tenant;
+        let found = engine.store.instances(tenant, &self.name, filter, &page.after()?, page.to_fetch()?).await?;
         Ok(page.by_name(found, |listed| &listed.key).map(|listed| InstanceSummary {
             key: listed.key,
             state: listed.state,
@@ -75,6 +71,10 @@ impl Workflow {
     pub async fn counts(&self) -> Result<Vec<StateCount>> {
         self.tenant.config().await?.workflow(&self.name)?;
         let counts = self.tenant.engine.store.counts(&self.tenant.name, &self.name).await?;
-        Ok(counts.into_iter().map(|(state, status, count)| StateCount { state, status, count }).collect())
+        let view = |(state, status, count): (String, String, u64)| {
+            let standing = super::word("status", &status, Standing::ALL).map_err(Error::internal)?;
+            Ok(StateCount { state, status: standing.as_str(), count })
+        };
+        counts.into_iter().map(view).collect()
     }
 }

@@ -1,6 +1,8 @@
 //! The operator's sources, connectors and secrets, which every tenant can use and none can see or change.
 
-use crate::{AuditEntry, Caller, Host, Page, PageRequest, Resources, Result, SecretView, Tenant, store::COMMON};
+use crate::{
+    AuditEntry, AuditQuery, Caller, Host, Page, PageRequest, Resources, Result, SecretView, Tenant, store::COMMON,
+};
 
 /// A handle on what the operator offers to every tenant. A change holds on all hosts once it has returned.
 ///
@@ -56,8 +58,8 @@ impl Common {
         self.0.delete_secret(name).await
     }
 
-    /// The changes, oldest first: to one resource such as `secrets/pay`, or to all.
-    pub async fn audit_trail(&self, resource: Option<String>, page: &PageRequest) -> Result<Page<AuditEntry>> {
-        self.0.audit_trail(resource, page).await
+    /// The changes, oldest first.
+    pub async fn audit_trail(&self, query: &AuditQuery, page: &PageRequest) -> Result<Page<AuditEntry>> {
+        self.0.audit_trail(query, page).await
     }
 }

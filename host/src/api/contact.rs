@@ -12,6 +12,14 @@ use crate::{
     store::{Facts, StoredFact, contact_hash},
 };
 
+/// Which contacts to list. The default is all.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ContactQuery {
+    /// Only those whose key begins with this.
+    pub prefix: Option<String>,
+}
+
 /// What is remembered about one person.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -57,10 +65,10 @@ struct GivenFact {
 }
 
 impl Tenant {
-    /// The contacts whose keys begin with `prefix`, or all, by key.
-    pub async fn contacts(&self, prefix: Option<String>, page: &PageRequest) -> Result<Page<ContactView>> {
+    /// Contacts, by key.
+    pub async fn contacts(&self, query: &ContactQuery, page: &PageRequest) -> Result<Page<ContactView>> {
         self.config().await?;
-        let prefix = super::searchable("prefix", &prefix)?;
+        let prefix = super::searchable("prefix", &query.prefix)?;
         let found = self.engine.store.contacts(&self.name, prefix, &page.after()?, page.to_fetch()?).await?;
         Ok(page.by_name(found, |(key, _)| key).map(|(key, facts)| view(key, facts)))
     }

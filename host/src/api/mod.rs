@@ -27,7 +27,7 @@ pub use census::{InstanceQuery, InstanceSummary, StateCount};
 pub use common::Common;
 #[cfg(feature = "http")]
 pub(crate) use contact::GivenContact;
-pub use contact::{ContactFact, ContactView};
+pub use contact::{ContactFact, ContactQuery, ContactView};
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
 pub use event::{DryRun, Sent};
 pub use feed::{Change, Feed, FeedItem};
@@ -41,7 +41,7 @@ pub use resource::{ResourceView, Resources};
 pub use retry::{Retried, RetryQuery};
 pub use secret::SecretView;
 pub use task::{FactView, TaskQuery, TaskView};
-pub use tenant::{Tenant, TenantView, UsageView};
+pub use tenant::{AuditQuery, Tenant, TenantView, UsageView};
 pub use token::TokenView;
 pub use workflow::{VersionView, Workflow, WorkflowView};
 

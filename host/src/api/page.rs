@@ -15,7 +15,7 @@ pub struct PageRequest {
     pub limit: Option<u64>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
-    /// Turns round a list that is oldest first: history, effects, tasks or the audit trail.
+    /// Turns round a list that is oldest first: history, effects, tasks or the audit trail. Other lists ignore it.
     pub newest_first: bool,
 }
 

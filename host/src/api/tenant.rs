@@ -59,6 +59,14 @@ pub struct UsageView {
     pub storage_bytes: u64,
 }
 
+/// Which entries of an audit trail to list. The default is all.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AuditQuery {
+    /// Only those about this resource, such as `secrets/pay`.
+    pub resource: Option<String>,
+}
+
 impl Tenant {
     pub(crate) fn new(engine: Arc<Engine>, name: &str, caller: Arc<Caller>) -> Self {
         Self { engine, name: name.into(), caller, is_common: false }
@@ -121,10 +129,10 @@ impl Tenant {
         })
     }
 
-    /// The audit trail, oldest first: of one resource such as `secrets/pay`, or of all.
-    pub async fn audit_trail(&self, resource: Option<String>, page: &PageRequest) -> Result<Page<AuditEntry>> {
+    /// The audit trail, oldest first.
+    pub async fn audit_trail(&self, query: &AuditQuery, page: &PageRequest) -> Result<Page<AuditEntry>> {
         self.config().await?;
-        let resource = super::searchable("resource", &resource)?;
+        let resource = super::searchable("resource", &query.resource)?;
         let entries = self.engine.store.audit(&self.name, resource, page.onward()?, page.to_fetch()?).await?;
         Ok(page.by_number(entries, |(position, _)| *position).map(|(_, entry)| entry))
     }

@@ -28,7 +28,7 @@ const LONGEST_DETAIL: usize = 512;
 ///
 /// impl Connector for Ledger {
 ///     fn terms(&self) -> Terms {
-///         Terms::default().idempotent_for(Span::MAX).approval(Span::hours(4), None)
+///         Terms::default().idempotent_for(Span::MAX).approval(Span::hours(4))
 ///     }
 ///
 ///     async fn send(&self, effect: EffectRequest) -> Outcome {
@@ -148,9 +148,16 @@ impl Terms {
         self
     }
 
-    /// Demands an approval of each effect, whatever the workflow declares: by one of `approvers`, or by
-    /// anyone who may act on the tenant's tasks.
-    pub fn approval(mut self, valid_for: Span, approvers: Option<Vec<String>>) -> Self {
+    /// Demands an approval of each effect, whatever the workflow declares, by anyone who may act on the
+    /// tenant's tasks.
+    pub fn approval(mut self, valid_for: Span) -> Self {
+        self.profile.approval = Some(ApprovalRule { valid_for, approvers: None });
+        self
+    }
+
+    /// Like [`Self::approval`], by one of these subjects.
+    pub fn approval_by(mut self, approvers: impl IntoIterator<Item = impl Into<String>>, valid_for: Span) -> Self {
+        let approvers = Some(approvers.into_iter().map(Into::into).collect());
         self.profile.approval = Some(ApprovalRule { valid_for, approvers });
         self
     }

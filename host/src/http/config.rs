@@ -9,7 +9,7 @@ use super::{
     query::{DRY_RUN, Parameter},
     reply::Done,
 };
-use crate::{AuditEntry, Json, Page, Resources, Result, Role, Time, TokenView, api::MOST_RESOURCE_BYTES};
+use crate::{AuditEntry, AuditQuery, Json, Page, Resources, Result, Role, Time, TokenView, api::MOST_RESOURCE_BYTES};
 
 pub const RESOURCE: Parameter = Parameter::text("resource", "Only what concerns this one, such as `secrets/pay`.");
 
@@ -68,9 +68,9 @@ pub async fn revoke_token(call: Call) -> Result<Done> {
 }
 
 pub async fn audit_trail(call: Call) -> Result<Page<AuditEntry>> {
-    call.tenant().audit_trail(call.query.text(RESOURCE), &call.page()?).await
+    call.tenant().audit_trail(&AuditQuery { resource: call.query.text(RESOURCE) }, &call.page()?).await
 }
 
 pub async fn common_audit_trail(call: Call) -> Result<Page<AuditEntry>> {
-    call.common().audit_trail(call.query.text(RESOURCE), &call.page()?).await
+    call.common().audit_trail(&AuditQuery { resource: call.query.text(RESOURCE) }, &call.page()?).await
 }

@@ -6,13 +6,13 @@ use super::{
     query::{DRY_RUN, PREFIX},
     reply::Done,
 };
-use crate::{ContactView, Json, NoteView, Page, Result, api::GivenContact};
+use crate::{ContactQuery, ContactView, Json, NoteView, Page, Result, api::GivenContact};
 
 /// Room for a contact with every fact at its largest, as it is shown.
 const MOST_CONTACT_BYTES: u64 = 512 * 1024;
 
 pub async fn contacts(call: Call) -> Result<Page<ContactView>> {
-    call.tenant().contacts(call.query.text(PREFIX), &call.page()?).await
+    call.tenant().contacts(&ContactQuery { prefix: call.query.text(PREFIX) }, &call.page()?).await
 }
 
 pub async fn contact(call: Call) -> Result<ContactView> {

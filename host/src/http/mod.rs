@@ -85,7 +85,7 @@ impl HttpService {
         Self { authenticate: Some(Arc::new(move |request| Box::pin(authenticate(request)))), ..self }
     }
 
-    /// Every route, to be nested under any prefix that begins with a fixed segment.
+    /// Every route, for axum 0.8, to be nested under any prefix that begins with a fixed segment.
     pub fn router(self) -> Router {
         // An embedder's routes face its customers, and its fleet's totals are not theirs to see.
         let metrics = if self.authenticate.is_some() { Access::Operator } else { Access::Public };

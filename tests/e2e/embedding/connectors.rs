@@ -143,7 +143,7 @@ async fn a_demanded_approval_holds_although_the_tenant_had_a_connector_of_that_n
     let own = before.acme.connector("mail", json!({})).await;
     before.host.shutdown().await;
 
-    let mail = Mail::new(patient().approval(span("1h"), Some(vec!["root".into()])), []);
+    let mail = Mail::new(patient().approval_by(["root"], span("1h")), []);
     let embedded = mail.host(&database).await;
     let (order, acme) = (declared(&embedded, "1").await, &embedded.acme);
     let task = acme.only_task(json!({"type": "approval"})).await;
@@ -194,7 +194,7 @@ async fn terms_that_cannot_be_met_are_refused_at_the_start() {
     for (terms, said) in [
         (patient().timeout(Span::ZERO), "`timeout`"),
         (patient().max_concurrent(0), "`max_concurrent`"),
-        (patient().approval(span("1h"), Some(Vec::new())), "`approvers`"),
+        (patient().approval_by(Vec::<String>::new(), span("1h")), "`approvers`"),
     ] {
         let refusal = database.builder().connector("mail", Mail::new(terms, [])).start().await.err().unwrap();
         assert_mentions(refusal, &["the connector `mail`", said]);

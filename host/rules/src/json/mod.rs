@@ -18,7 +18,8 @@ pub const MAX_DEPTH: usize = 100;
 
 /// A JSON document. Cloning it is cheap.
 ///
-/// Deserializing one trusts the text. What comes from outside goes through [`Json::parse`].
+/// Make one with [`Json::of`], or read one with `serde_json`, which keeps its numbers as they are written.
+// Deserializing trusts the text. What comes from outside, or from an embedder, goes through `Json::parse`.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Json(Arc<RawValue>);
@@ -26,6 +27,7 @@ pub struct Json(Arc<RawValue>);
 impl Json {
     /// Accepts text that every reader will understand alike: no lone surrogate, no member named twice,
     /// and at most `max_depth` levels. A byte-order mark is dropped.
+    #[doc(hidden)]
     pub fn parse(text: &str, max_depth: usize) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}');
         scan::scan(text, max_depth.min(MAX_DEPTH))?;
@@ -38,7 +40,7 @@ impl Json {
     ///
     /// If the value has none, as with a map whose keys are not text.
     pub fn of(value: &impl Serialize) -> Self {
-        Self(serde_json::value::to_raw_value(value).expect("maps in our types have string keys").into())
+        Self(serde_json::value::to_raw_value(value).expect("the value has a JSON form").into())
     }
 
     /// The document `null`.
