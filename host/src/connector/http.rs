@@ -23,7 +23,7 @@ use super::{
     no_lookup,
 };
 use crate::{
-    egress::{Endpoint, Filling, OAuth, Unfilled},
+    egress::{Endpoint, Filling, OAuth, Unfilled, header_name},
     reach::{Reach, checked_timeout},
     signature,
     template::Template,
@@ -107,8 +107,7 @@ impl HttpConnector {
         }
         let honoured_for = settings.idempotency.as_ref().map(|idempotency| idempotency.honoured_for);
         let header = settings.idempotency.unwrap_or_default().header;
-        let key_header = HeaderName::try_from(&header)
-            .map_err(|_| format!("at `idempotency.header`: {} is not a header's name", quote(&header)))?;
+        let key_header = header_name(&header).map_err(|error| format!("at `idempotency.header`: {error}"))?;
         let endpoint = Endpoint::new(settings.url, settings.headers.clone(), &WORDS)?.with_oauth(settings.oauth)?;
         let lookup = settings
             .lookup

@@ -53,10 +53,7 @@ impl Endpoint {
         let base = base_of(&url)?;
         let header = |(name, value): (String, Template)| {
             value.only("headers", words)?;
-            let parsed = HeaderName::try_from(&name).map_err(|_| format!("{} is not a header's name", quote(&name)))?;
-            if RESERVED_HEADERS.contains(&parsed.as_str()) {
-                return Err(format!("the header {} is set by the host; leave it out", quote(&name)));
-            }
+            let parsed = header_name(&name)?;
             let literal = value.render(|_, _| Ok::<_, String>(String::new()))?;
             HeaderValue::from_bytes(literal.as_bytes())
                 .map_err(|_| format!("the header {} holds a line break or a control character", quote(&name)))?;
@@ -141,6 +138,15 @@ impl Endpoint {
         }
         Ok(request)
     }
+}
+
+/// The name of a header that a configuration may set.
+pub fn header_name(name: &str) -> Result<HeaderName, String> {
+    let parsed = HeaderName::try_from(name).map_err(|_| format!("{} is not a header's name", quote(name)))?;
+    if RESERVED_HEADERS.contains(&parsed.as_str()) {
+        return Err(format!("the header {} is set by the host; leave it out", quote(name)));
+    }
+    Ok(parsed)
 }
 
 fn unfit_for_header(hole: &Hole) -> Unfilled {

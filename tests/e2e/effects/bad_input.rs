@@ -74,6 +74,7 @@ async fn a_faulty_connector_is_refused_and_the_old_one_stays() {
         (json!({"idempotancy": {}}), "idempotency"),
         (json!({"headers": {"X-Id": "{efect}"}}), "effect"),
         (json!({"headers": {"Content-Length": "1"}}), "set by the host"),
+        (json!({"idempotency": {"header": "Host"}}), "set by the host"),
         (json!({"inject": {"/key": "{secret:pay}"}}), "has no value in `inject`"),
         (json!({"classify": {"50x": "retry"}}), "not a status"),
         (json!({"lookup": {"match": {"where": {}}}}), "`where` is empty"),
