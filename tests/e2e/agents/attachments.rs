@@ -78,6 +78,22 @@ async fn attached_values_are_stored_nowhere_even_when_the_provider_quotes_them()
 }
 
 #[tokio::test]
+async fn complaint_keeps_its_ordinary_words_unless_it_quotes_them() {
+    let rig = Rig::start().await;
+    let (model, orders) = (rig.acme.model("model", "openai").await, rig.acme.source("orders", json!({})).await);
+    orders.set("1", json!({"status": "Zoë wrote that the model is too large, and your key was missing. 4242424242"}));
+    for (complaint, kept) in [
+        ("Incorrect API key for this model", "Incorrect API key for this model"),
+        ("Invalid input 'your key was missing'", "Invalid input '… … … …'"),
+        ("The value Zoë is not allowed, nor is 424242", "The value … is not allowed, nor is …"),
+    ] {
+        model.script([Reply::status(400).json(json!({"error": {"message": complaint}}))]);
+        let instance = rig.declare(attaching("ask", order_status())).await;
+        assert_mentions(&rig.outcome(&instance).await["explanation"], &[&format!("HTTP 400: {kept}")]);
+    }
+}
+
+#[tokio::test]
 async fn model_is_not_asked_until_every_attachment_can_be_read() {
     let rig = Rig::start().await;
     let (model, orders) = (rig.acme.model("model", "openai").await, rig.acme.source("orders", json!({})).await);

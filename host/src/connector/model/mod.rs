@@ -1,6 +1,7 @@
 //! The connector that asks a language model. Its answer is only a proposal, so asking twice does no harm.
 
 mod api;
+mod echo;
 mod prompt;
 mod shape;
 
@@ -89,7 +90,7 @@ impl ModelConnector {
         let answer = match sent {
             Ok(answer) if answer.status.is_success() => answer,
             Ok(answer) => {
-                let detail = attachments.without_echoes(&api::complaint(&answer));
+                let detail = echo::redacted(&api::complaint(&answer), &attachments.lines);
                 return match Classifier::default().outcome(Ok(answer), true) {
                     Outcome::Retry { after, .. } | Outcome::Unknown { after, .. } => Outcome::Retry { detail, after },
                     _ => Outcome::Failed { detail, response: None },

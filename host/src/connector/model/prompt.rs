@@ -25,7 +25,7 @@ pub struct Question {
 /// The records that an effect attaches, as they are now. They live as long as one attempt.
 #[derive(Default)]
 pub struct Attachments {
-    lines: String,
+    pub lines: String,
     pub evidence: Vec<Evidence>,
 }
 
@@ -92,22 +92,5 @@ impl Attachments {
             }
         }
         Ok(attachments)
-    }
-
-    /// A provider's complaint is stored, and may quote the request. So it loses each word that is in an attachment.
-    pub fn without_echoes(&self, complaint: &str) -> String {
-        const SHORTEST_WORD: usize = 3;
-        let (status, mut rest) = complaint.split_at(complaint.find(':').unwrap_or(complaint.len()));
-        let mut kept = status.to_owned();
-        while let Some(start) = rest.find(char::is_alphanumeric) {
-            kept.push_str(&rest[..start]);
-            let end = rest[start..].find(|c: char| !c.is_alphanumeric()).map_or(rest.len(), |length| start + length);
-            let word = &rest[start..end];
-            // After a backslash the word's start belongs to an escape, and may be spelt in any way.
-            let is_echo = if kept.ends_with('\\') { !self.lines.is_empty() } else { self.lines.contains(word) };
-            kept.push_str(if is_echo && word.len() >= SHORTEST_WORD { "…" } else { word });
-            rest = &rest[end..];
-        }
-        kept + rest
     }
 }
