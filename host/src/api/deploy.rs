@@ -56,7 +56,7 @@ impl Workflow {
     /// It is not compiled again. To roll back, activate the digest of an earlier version.
     ///
     /// [`Host::tenant`](crate::Host::tenant) acts as the operator: for a digest that a tenant chose, use
-    /// [`Tenant::acting_as`].
+    /// [`Tenant::acting_as`](crate::Tenant::acting_as).
     pub async fn activate(&self, digest: &str) -> Result<WorkflowView> {
         self.tenant.config().await?;
         let digest = format!("sha256:{}", digest.trim_start_matches("sha256:").to_ascii_lowercase().replace('\0', " "));

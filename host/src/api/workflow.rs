@@ -7,7 +7,7 @@ use serde::Serialize;
 use stateward_rules::{Definition, Json, Time};
 
 use crate::{
-    Error, Page, PageRequest, Result, Tenant,
+    Page, PageRequest, Result, Tenant,
     catalog::{Config, Deployed, WorkflowRecord},
     store::{Kind, decode},
 };

@@ -39,7 +39,7 @@ pub struct Filling<'a> {
 
 /// Why a request could not be made.
 #[derive(Debug)]
-pub enum Unfilled {
+pub(crate) enum Unfilled {
     /// A value is missing or unfit, and will stay so.
     Invalid(String),
     /// A secret cannot be had now.

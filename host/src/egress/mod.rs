@@ -8,7 +8,7 @@ mod oauth;
 use std::{error::Error as _, sync::OnceLock, time::Duration};
 
 pub use address::Policy;
-pub use endpoint::{Endpoint, Filling, Unfilled, header_name};
+pub(crate) use endpoint::{Endpoint, Filling, Unfilled, header_name};
 pub use oauth::{Access, OAuth};
 use opentelemetry::Context;
 use reqwest::{
