@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, PgConnection, SqliteConnection, postgres::PgConnectOptions,
+    AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection, postgres::PgConnectOptions,
     sqlite::SqliteConnectOptions,
 };
 use tempfile::TempDir;
@@ -73,9 +73,13 @@ impl Database {
 
     pub async fn execute(&self, sql: &str) {
         let sql = sqlx::raw_sql(AssertSqlSafe(sql));
-        match self.connect_postgres().await {
-            Some(mut postgres) => drop(sql.execute(&mut postgres).await.unwrap()),
-            None => drop(sql.execute(&mut self.connect_sqlite().await).await.unwrap()),
+        if let Some(mut postgres) = self.connect_postgres().await {
+            sql.execute(&mut postgres).await.unwrap();
+        } else {
+            let mut sqlite = self.connect_sqlite().await;
+            sql.execute(&mut sqlite).await.unwrap();
+            // Dropped, it would close in the background, and hold its lock against a host that starts next.
+            sqlite.close().await.unwrap();
         }
     }
 

@@ -82,6 +82,18 @@ impl Postgres {
         self.folder.log()
     }
 
+    /// The host's schema and rows as plain SQL, without the settings and `psql` commands that vary by version.
+    pub async fn dump(&self) -> String {
+        let mut command = self.folder.command(&self.programs.join("pg_dump"));
+        command.args("--schema stateward --inserts --no-owner --no-privileges".split(' ')).arg(self.url());
+        let dumped = patiently("pg_dump ends", command.stdout(Stdio::piped()).spawn().unwrap().wait_with_output());
+        let dumped = dumped.await.unwrap();
+        assert!(dumped.status.success(), "{}", self.log());
+        let varies = ["\n", "--", "\\", "SET ", "SELECT pg_catalog.set_config"];
+        let sql = String::from_utf8(dumped.stdout).unwrap();
+        sql.split_inclusive('\n').filter(|line| !varies.iter().any(|start| line.starts_with(start))).collect()
+    }
+
     fn quit(&self) {
         // SAFETY: the child has an id only until it has been waited for, so the id is still its own.
         self.server.id().map(|pid| unsafe { libc::kill(pid as i32, libc::SIGQUIT) });

@@ -130,12 +130,15 @@ impl Route {
 /// An error drops the connection.
 type Handled = io::Result<http::Response<Body>>;
 
-/// Serves until the test's runtime ends, and returns its origin.
-async fn serve<F>(handle: impl Fn(Request) -> F + Clone + Send + Sync + 'static) -> String
+const ANY_PORT: u16 = 0;
+
+/// Serves until the test's runtime ends, and returns its origin. It waits while another test has the port.
+async fn serve<F>(port: u16, handle: impl Fn(Request) -> F + Clone + Send + Sync + 'static) -> String
 where
     F: Future<Output = Handled> + Send + 'static,
 {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let taken = move |error| format!("the port {port} is free: {error}");
+    let listener = poll(async move || TcpListener::bind(("127.0.0.1", port)).await.map_err(taken)).await;
     let origin = format!("http://{}", listener.local_addr().unwrap());
     let service = service_fn(move |request: http::Request<Incoming>| {
         let handle = handle.clone();
@@ -166,9 +169,13 @@ pub struct Source {
 
 impl Source {
     pub async fn start() -> Self {
+        Self::start_on(ANY_PORT).await
+    }
+
+    pub async fn start_on(port: u16) -> Self {
         let source = Self::default();
         let served = source.clone();
-        Self { origin: serve(move |request| served.clone().handle(request)).await, ..source }
+        Self { origin: serve(port, move |request| served.clone().handle(request)).await, ..source }
     }
 
     async fn handle(self, request: Request) -> Handled {
@@ -219,9 +226,13 @@ struct Ledger {
 
 impl Endpoint {
     pub async fn start() -> Self {
+        Self::start_on(ANY_PORT).await
+    }
+
+    pub async fn start_on(port: u16) -> Self {
         let endpoint = Self::default();
         let served = endpoint.clone();
-        Self { origin: serve(move |request| served.clone().handle(request)).await, ..endpoint }
+        Self { origin: serve(port, move |request| served.clone().handle(request)).await, ..endpoint }
     }
 
     async fn handle(self, request: Request) -> Handled {
@@ -244,6 +255,11 @@ impl Endpoint {
     /// Whether it applies each `Idempotency-Key` only once. By default it applies every request.
     pub fn deduplicate(&self, deduplicates: bool) {
         self.ledger.lock().deduplicates = deduplicates;
+    }
+
+    /// Makes a lookup by id find an effect that was sent before this endpoint started.
+    pub fn applied_earlier(&self, id: &str) {
+        self.ledger.lock().subjects.insert(id.to_owned());
     }
 
     /// The requests that took effect.
@@ -290,13 +306,20 @@ impl Deref for Endpoint {
 pub struct ClosedPort {
     /// `http://IP:PORT`
     pub origin: String,
-    _socket: TcpSocket,
+    socket: TcpSocket,
 }
 
 impl ClosedPort {
     pub fn reserve() -> Self {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        Self { origin: format!("http://{}", socket.local_addr().unwrap()), _socket: socket }
+        Self { origin: format!("http://{}", socket.local_addr().unwrap()), socket }
+    }
+
+    /// Starts taking connections, as a provider that has come back.
+    pub fn listen(self) -> std::net::TcpListener {
+        let listener = self.socket.listen(1024).unwrap().into_std().unwrap();
+        listener.set_nonblocking(false).unwrap();
+        listener
     }
 }
