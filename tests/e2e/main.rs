@@ -26,6 +26,7 @@ mod observing;
 mod outbox;
 mod people;
 mod proposals;
+mod released;
 mod restarts;
 mod revisions;
 mod timers;

@@ -37,7 +37,7 @@ impl Postgres {
 
     /// Where there is none it says that the test is skipped, or fails it if `CI` is `true`.
     pub async fn start() -> Option<Self> {
-        let programs = find("initdb", "postgresql")?.parent()?.to_owned();
+        let programs = find("initdb", "postgresql")?.canonicalize().unwrap().parent()?.to_owned();
         let folder = Folder::new();
         fs::write(folder.path().join("password"), Self::PASSWORD).unwrap();
         let mut initdb = folder.command(&programs.join("initdb"));
