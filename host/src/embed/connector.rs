@@ -162,7 +162,7 @@ impl Terms {
         self
     }
 
-    /// The attempts that one tenant may have in flight on one host: from 1 to 1,024, and by default 32.
+    /// The attempts that one tenant may have in flight on one host: from 1 to 1,024, and by default 64.
     pub fn max_concurrent(self, max_concurrent: usize) -> Self {
         Self { max_concurrent, ..self }
     }
