@@ -52,8 +52,23 @@ pub fn check_instance_key(key: &str) -> Result<(), String> {
 
 /// `text` in backticks, short and on one line.
 pub fn quote(text: &str) -> String {
-    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    format!("`{}`", clip(text, 160).chars().map(escaped).collect::<String>())
+    format!("`{}`", inert(&clip(text, 160)))
+}
+
+/// Whether a terminal would act on `c` instead of showing it. The bidirectional marks can reorder what a
+/// person reads.
+pub fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` on one line, with every character that steers spelled out.
+pub fn inert(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) { out.extend(c.escape_default()) } else { out.push(c) }
+    }
+    out
 }
 
 /// At most `bytes` bytes of `text`, with an ellipsis if it was longer.

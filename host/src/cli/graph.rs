@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
-use stateward_rules::{Json, Span, States, world::steers};
+use stateward_rules::{Json, Span, States, name::steers};
 
 use super::{Client, Page, Report, Result, text::join};
 

@@ -2,7 +2,7 @@
 //! All output is a page, and a page makes inert whatever is put on it.
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets::NOTHING};
-use stateward_rules::{Json, world::inert};
+use stateward_rules::{Json, name::inert};
 
 use super::{terminal, text};
 

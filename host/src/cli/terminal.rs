@@ -8,7 +8,7 @@ use std::{
 
 use console::Term;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use stateward_rules::world::inert;
+use stateward_rules::name::inert;
 
 use super::{Failure, Page, Result};
 

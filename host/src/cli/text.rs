@@ -1,6 +1,6 @@
 //! Writes times, counts, lists and JSON for people.
 
-use stateward_rules::{Json, Time, world::steers};
+use stateward_rules::{Json, Time, name::steers};
 
 /// The same document on one line, with its order and digits as they were and whatever steers a terminal escaped.
 pub fn compact(json: &Json) -> String {

@@ -192,7 +192,7 @@ impl Machine<'_> {
         (doubt.sticky, doubt.detail, effect.status) = (true, crate::name::clip(&detail, 512), Status::Unknown);
         match profile {
             Some(Profile { settle: Some(settle), .. }) => {
-                effect.due = Some(Due::Real(doubt.deadline + *settle));
+                effect.due = Some(Due::Real((doubt.deadline + *settle).max(self.context.real_now + heeded(after))));
                 effect.reason = Some(Cause::NoAnswer.because(format!("{detail}; a lookup will settle it")));
             }
             Some(Profile { honoured_for: Some(_), .. }) => self.retry(effect, Cause::NoAnswer.because(detail), after),
@@ -209,7 +209,7 @@ impl Machine<'_> {
         if let Some(unwanted) = effect.unwanted.clone() {
             return self.abandon(effect, Status::Cancelled, unwanted);
         }
-        let at = self.context.now + self.backoff(effect).max(after.unwrap_or_default().min(LONGEST_RETRY_AFTER));
+        let at = self.context.now + self.backoff(effect).max(heeded(after));
         match Self::exhaustion(effect, at, &reason.detail) {
             Some(_) if reason.code == Cause::InvalidOutput => self.abandon(effect, Status::Failed, reason),
             Some(exhausted) => self.abandon(effect, Status::Failed, exhausted),
@@ -260,4 +260,8 @@ pub(super) fn check_output(effect: &Effect, response: Option<&Json>) -> Result<(
     let Some(schema) = &effect.rules.output else { return Ok(()) };
     let checked = Schema::compile(schema)?.check(&response.cloned().unwrap_or_default());
     checked.map_err(|error| format!("the answer breaks the `output` schema: {error}"))
+}
+
+fn heeded(retry_after: Option<Span>) -> Span {
+    retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER)
 }

@@ -7,7 +7,6 @@ mod contacts;
 mod dispatch;
 mod facts;
 mod guest;
-mod inert;
 mod inspect;
 mod provider;
 mod step;
@@ -19,7 +18,6 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub use facts::{Facts, Reads};
 pub use guest::{Call, Ending, Guest, Reply, Run};
-pub use inert::{inert, steers};
 pub use provider::{Behaviour, Handling, Provider, Request, asks_a_model, is_built_in};
 pub use timeline::{Line, Occurrence};
 

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::{Ending, Handling, Request, Run, World, inert};
+use super::{Ending, Handling, Request, Run, World};
 use crate::{
     Answer, Event, Fate, Happening, Identity, Json, Lookup, Reason, Time,
-    name::{clip, list, quote},
+    name::{clip, inert, list, quote},
 };
 
 /// A longer story keeps this many lines at each end.

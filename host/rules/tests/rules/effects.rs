@@ -137,3 +137,17 @@ fn a_source_that_outlasts_the_budget_opens_one_exception_and_the_wait_goes_on() 
     rig.attempt(&id, &Profile::default(), applied());
     assert!(rig.changes.tasks.values().all(|task| task.status == TaskStatus::Withdrawn));
 }
+
+#[test]
+fn a_lookup_waits_as_long_as_the_provider_asked_up_to_an_hour() {
+    let profile = Profile { settle: Some(Span::seconds(30)), ..Profile::default() };
+    for (asked, minutes) in [(Span::minutes(10), 10), (Span::days(1), 60)] {
+        let mut rig = Rig::new();
+        let id = rig.declare("mail", json!({}));
+        rig.attempt(&id, &profile, Outcome::Unknown { detail: "503".into(), after: Some(asked) });
+        rig.pass(Span::minutes(minutes - 1));
+        assert_eq!(rig.gate(&id, &profile), Verdict::Rest);
+        rig.pass(Span::minutes(1));
+        assert_eq!(rig.gate(&id, &profile), Verdict::LookUp { attempt: 1 });
+    }
+}

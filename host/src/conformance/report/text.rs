@@ -4,8 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use stateward_rules::{
     States,
-    name::{list, quote},
-    world::inert,
+    name::{inert, list, quote},
 };
 
 use super::{Finding, Report, Severity};
