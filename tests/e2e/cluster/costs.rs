@@ -41,7 +41,7 @@ async fn postgres_without_statistics_finds_rows_by_their_keys() {
 
 #[tokio::test]
 async fn sqlites_log_starts_over_while_steps_go_on() {
-    const KEYS: usize = 2500;
+    const KEYS: usize = 3500;
     const DATA_BYTES: usize = 60_000;
     let host = Setup::on(Database::sqlite()).start().await;
     let flow = host.tenant("acme").await.deploy("flow", &Puppet::standard().wasm()).await;

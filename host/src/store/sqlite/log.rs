@@ -11,8 +11,8 @@ use super::{BUSY_TIMEOUT, Sqlite};
 use crate::Result;
 
 /// In pages. A page that has been written many times is folded in once, so a long log is less work.
-const LONG: i64 = 24_000;
-const KEPT_BYTES: i64 = 64 << 20;
+const LONG: i64 = 48_000;
+const KEPT_BYTES: i64 = 128 << 20;
 
 impl Sqlite {
     /// Folds in all of it and cuts it off. It gives way to a long read, since all commits wait meanwhile.
@@ -39,7 +39,7 @@ impl Sqlite {
 }
 
 pub fn bound(writer: &Connection) -> rusqlite::Result<()> {
-    writer.pragma_update(None, "wal_autocheckpoint", LONG + LONG / 10)?;
+    writer.pragma_update(None, "wal_autocheckpoint", LONG + 2_000)?;
     writer.pragma_update(None, "journal_size_limit", KEPT_BYTES)
 }
 

@@ -1,5 +1,6 @@
 //! Connections to SQLite: one that writes, and as many as are reading.
 
+mod gather;
 mod log;
 mod statement;
 mod writing;
@@ -117,7 +118,8 @@ fn read_write(path: &Path) -> rusqlite::Result<Connection> {
 
 fn connect(path: &Path, access: OpenFlags) -> rusqlite::Result<Connection> {
     // A relative path that began with `file:` would be taken for a URI.
-    let connection = Connection::open_with_flags(Path::new(".").join(path), access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let (path, flags) = (Path::new(".").join(path), access | OpenFlags::SQLITE_OPEN_NO_MUTEX);
+    let connection = Connection::open_with_flags_and_vfs(path, flags, gather::layer())?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(200);
     // Otherwise a statement with `LIMIT ?` is planned again for each value.
@@ -138,7 +140,7 @@ fn lock(data_dir: &Path) -> Result<File> {
         Ok(()) => Ok(file),
         Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
         Err(TryLockError::WouldBlock) => Err(Error::conflict(format!(
-            "another Stateward process is using {}; stop it, or give this one another data directory",
+            "another Stateward process is using {}; stop it first, since SQLite serves one process",
             data_dir.display()
         ))),
     }

@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Sqlite, aside, log, statement};
+use super::{Sqlite, aside, gather, log, statement};
 use crate::{
     Error, Result,
     store::{
@@ -58,7 +58,7 @@ impl Writing {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        if self.with(|writer| writer.prepare_cached("COMMIT")?.execute([]).map(|_| log::is_long(writer))).await? {
+        if self.with(|writer| gather::commit(writer).map(|()| log::is_long(writer))).await? {
             self.sqlite.fold_log();
         }
         Ok(())
