@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use stateward_rules::{Due, Json, Span, Time};
+use stateward_rules::{Json, Span};
 use tokio::task::{self, JoinError, JoinSet};
 
 use super::{
@@ -37,7 +37,8 @@ pub struct Lane {
     /// What was due at the last look, with each effect's payload. The rules pass over what no longer is.
     ahead: VecDeque<(Item, Option<Json>)>,
     seats: Arc<Seats>,
-    jobs: JoinSet<()>,
+    /// Each tells whether it went well.
+    jobs: JoinSet<bool>,
     running: HashMap<task::Id, Item>,
     /// A due item was passed over because it was running. It may be due again when it ends.
     passed_over: bool,
@@ -118,15 +119,26 @@ impl Lane {
         Ok(())
     }
 
-    fn ended(&mut self, ended: Result<(task::Id, ()), JoinError>) {
-        self.running.remove(&ended.map_or_else(|panicked| panicked.id(), |(id, ())| id));
-        if self.passed_over {
+    fn ended(&mut self, ended: Result<(task::Id, bool), JoinError>) {
+        let (job, went_well) = ended.unwrap_or_else(|panicked| (panicked.id(), true));
+        self.running.remove(&job);
+        // Its instance may have been erased, and with it what was read ahead. Each of those would fail and pause.
+        if !went_well {
+            self.ahead.clear();
+        }
+        if self.passed_over || !went_well {
             self.alarm.ring();
         }
     }
 }
 
-async fn work(engine: Arc<Engine>, key: LaneKey, Item { address, effect }: Item, payload: Option<Json>, seat: Seat) {
+async fn work(
+    engine: Arc<Engine>,
+    key: LaneKey,
+    Item { address, effect }: Item,
+    payload: Option<Json>,
+    seat: Seat,
+) -> bool {
     let worked = match effect {
         None => engine.transition(&address, Needs::Waking, |_| ()).await,
         Some(id) => {
@@ -134,7 +146,7 @@ async fn work(engine: Arc<Engine>, key: LaneKey, Item { address, effect }: Item,
             Dispatch { engine: &engine, address: &address, id, connector: &key.lane, payload, seat: &seat }.run().await
         }
     };
-    if let Err(error) = worked {
+    if let Err(error) = &worked {
         if error.code() != "not_found" {
             tracing::warn!(
                 tenant = &*address.tenant,
@@ -144,6 +156,6 @@ async fn work(engine: Arc<Engine>, key: LaneKey, Item { address, effect }: Item,
         }
         // It keeps its seat while it pauses, so that a failing database is not hammered.
         engine.stopping.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_FAILURE)).await;
-        engine.lanes.expect(key, Due::At(Time::default()));
     }
+    worked.is_ok()
 }

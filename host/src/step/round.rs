@@ -209,7 +209,9 @@ impl<'a> Round<'a> {
         let work = std::mem::take(&mut self.work);
         if work.changes.any || work.woken {
             self.store(&work).await?;
-        } else if !work.answers.is_empty() && !self.engine.store.confirm(self.address, &self.loaded).await? {
+        } else if (work.transitions > 0 || !work.answers.is_empty())
+            && !self.engine.store.confirm(self.address, &self.loaded).await?
+        {
             return Err(Setback::Conflict);
         }
         self.mail.transitions.drain(..work.transitions).for_each(|transition| transition.finish(Ok(())));

@@ -133,3 +133,19 @@ async fn erased_tenant_is_nowhere_in_the_files_and_its_name_starts_afresh() {
     }
     assert_has(&reborn.get("usage").await.ok(), json!({"steps": 0, "fuel": 0, "storage_bytes": 0}));
 }
+
+#[tokio::test]
+async fn effects_of_an_erased_instance_that_waited_for_room_are_not_sent_and_hold_up_no_other() {
+    let host = Host::start().await;
+    let acme = host.tenant("acme").await;
+    let (mail, orders) = (acme.connector("mail", json!({"max_concurrent": 1})).await, orders(&acme).await);
+    let first = mail.hold_next_answer();
+    let effects: Vec<_> = (0..30).map(|label| json!({"kind": "send", "label": label.to_string()})).collect();
+    orders.instance("1").apply("go", json!({"effects": effects})).await;
+    first.reached().await;
+    orders.instance("1").delete("?force=true").await.expect(204);
+    orders.instance("2").apply("go", sending()).await;
+    first.open();
+    orders.instance("2").until_items("effects", json!([{"status": "succeeded"}])).await;
+    assert_eq!(mail.requests().len(), 2);
+}

@@ -1,6 +1,6 @@
 //! What the conformance suite counts on in a world. The SDK's test kit tests the rest.
 
-use stateward_rules::{world::*, *};
+use stateward_rules::{name::inert, world::*, *};
 
 use crate::rig::{declaring, document, effect, time};
 
