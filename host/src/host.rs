@@ -118,6 +118,13 @@ impl HostBuilder {
         if root_token.expose_secret().trim().is_empty() {
             return Err(Error::invalid("the root token is empty; give a long random one, or none to have one made"));
         }
+        if self.data_dir.join("vault-key").exists() && store.setting("salt").await?.is_none() {
+            tracing::warn!(
+                "the database is new and empty, although a host has used {} before; if it should hold data, stop \
+                 this host and check the restore or the database URL",
+                self.data_dir.display()
+            );
+        }
         if self.vault_key.is_none() && self.old_vault_keys.is_empty() {
             Vault::require_saved_key(&store, &self.data_dir.join("vault-key")).await?;
         }

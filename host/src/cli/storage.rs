@@ -5,7 +5,12 @@ use std::path::PathBuf;
 use serde_json::json;
 use stateward::{Json, StoredTable};
 
-use super::{Failure, Page, Report, Result, settings::DATA_DIR, terminal::Progress, text::count};
+use super::{
+    Failure, Page, Report, Result,
+    settings::DATA_DIR,
+    terminal::{self, Progress},
+    text::count,
+};
 
 /// Back up a SQLite host, which may be running
 #[derive(clap::Args)]
@@ -34,6 +39,9 @@ impl Backup {
             return Err(Failure::usage(
                 "a backup is checked once it is written, so it cannot go to standard output; name a file",
             ));
+        }
+        if std::env::var_os("STATEWARD_DATABASE_URL").is_some_and(|url| !url.is_empty()) {
+            terminal::warn(&["STATEWARD_DATABASE_URL is set, but this backs up SQLite and not that database".into()]);
         }
         let tables = Progress::new("Backing up").during(stateward::backup(&self.data_dir, &self.file)).await?;
         let mut report = report(&tables, &format!("backed up to {}", self.file.display()));

@@ -26,6 +26,7 @@ const PAGE_ROWS: u64 = 1000;
 pub async fn copy_to_postgres(data_dir: impl AsRef<Path>, database_url: &str) -> Result<Vec<StoredTable>> {
     let data_dir = data_dir.as_ref();
     existing_database(data_dir)?;
+    refuse_if_copied(data_dir)?;
     let target = Db::postgres(database_url).await?;
     let source = Db::sqlite(data_dir).await?;
     let copied = copy(data_dir, &source, &target).await;
@@ -41,8 +42,8 @@ pub(super) fn was_copied(data_dir: &Path) -> bool {
 pub(super) fn refuse_if_copied(data_dir: &Path) -> Result<()> {
     if was_copied(data_dir) {
         return Err(Error::conflict(format!(
-            "this database was copied to PostgreSQL, and running both would send effects twice; give the \
-             database URL or, if no host has run on the copy, delete {}",
+            "this database was copied to PostgreSQL, and running both would send effects twice; use the \
+             copy's database URL or, if no host has run on the copy, delete {}",
             data_dir.join(MARKER).display()
         )));
     }
@@ -73,7 +74,6 @@ async fn copy(data_dir: &Path, source: &Db, target: &Db) -> Result<Vec<StoredTab
         &data_dir.join(MARKER),
         "Stateward does not start on this SQLite database while this file is here.",
     )
-    .or_else(|error| if error.kind() == std::io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
     .map_err(|error| Error::unavailable(format!("cannot write in {}: {error}", data_dir.display())))?;
     tx.commit().await.map(|()| tables)
 }

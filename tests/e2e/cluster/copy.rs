@@ -39,6 +39,8 @@ async fn host_carries_on_after_a_copy_with_its_timers_secrets_tasks_and_effects(
     let (code, said) =
         run_on(old.database(), &["backup", old.database().dir().join("late.db").to_str().unwrap()]).await;
     assert!(code == 4 && said.contains("copied to PostgreSQL"), "{said}");
+    let (code, said) = copy(old.database(), &server).await;
+    assert!(code == 4 && said.contains("copied-to-postgres"), "{said}");
 
     let new = server.setup().env("STATEWARD_VAULT_KEY", &vault_key(old.database())).start().await;
     let acme = new.tenant("acme").await.with_token(dana.token());
@@ -56,6 +58,7 @@ async fn host_carries_on_after_a_copy_with_its_timers_secrets_tasks_and_effects(
     let (before, after) = (audit.as_array().unwrap(), acme.items("audit").await);
     assert!(after.as_array().unwrap().len() > before.len() && after.as_array().unwrap().starts_with(before));
 
+    std::fs::remove_file(old.database().dir().join("copied-to-postgres")).unwrap();
     let (code, said) = copy(old.database(), &server).await;
     assert!(code == 4 && said.contains("no host has used"), "{said}");
 }

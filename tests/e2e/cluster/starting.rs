@@ -54,3 +54,14 @@ async fn role_that_owns_only_the_schema_is_enough() {
     counter.apply("add", json!({"amount": 1})).await;
     assert_eq!(host.database().count("pg_tables WHERE tableowner = 'app' AND schemaname <> 'stateward'").await, 0);
 }
+
+#[tokio::test]
+async fn host_whose_database_has_vanished_says_so() {
+    let mut host = Setup::on(Database::sqlite()).start().await;
+    host.restart().await;
+    host.stop().await;
+    assert!(!host.log().contains("new and empty"));
+    std::fs::remove_file(host.database().dir().join("stateward.db")).unwrap();
+    host.restart().await;
+    assert_mentions(host.log(), &["the database is new and empty"]);
+}
