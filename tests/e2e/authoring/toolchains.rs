@@ -1,6 +1,6 @@
 //! Builds TypeScript and Python projects with the tools that `./test` installs, once for each content.
 
-use std::{env, io::Write, os::unix::fs::symlink};
+use std::{env, os::unix::fs::symlink};
 
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -29,10 +29,7 @@ impl Toolchain {
         if read("package-lock.json") == read("node_modules/.installed") {
             return Some(Self { language: "js", example: "examples/invoice-ts", extension: "ts" });
         }
-        let why = "it needs jco; install Node.js and npm, and run ./test";
-        assert!(env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
-        #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
-        writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test")).unwrap();
+        skip("it needs jco; install Node.js and npm, and run ./test");
         None
     }
 

@@ -4,7 +4,6 @@
 
 use std::{
     env, fs,
-    io::Write,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -31,11 +30,7 @@ impl Browser {
         let is_installed =
             fs::read(tools.join("node_modules/.installed")).ok() == fs::read(tools.join("package-lock.json")).ok();
         let Some(chromium) = chromium().filter(|_| is_installed) else {
-            let why = "it needs a browser; install Node.js 20 and chromium (or set CHROMIUM), and run ./test";
-            assert!(env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
-            #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
-            writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test"))
-                .unwrap();
+            skip("it needs a browser; install Node.js 20 and chromium (or set CHROMIUM), and run ./test");
             return None;
         };
         let mut node = Command::new("node");

@@ -89,3 +89,11 @@ pub fn time(value: &Value) -> Time {
 pub fn span(text: &str) -> Span {
     text.parse().unwrap()
 }
+
+/// Says loudly that this test will not run, which in CI is a failure.
+pub fn skip(why: &str) {
+    use std::io::Write;
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
+    #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
+    writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test")).unwrap();
+}

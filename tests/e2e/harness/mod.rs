@@ -24,7 +24,9 @@ mod python;
 mod reply;
 mod resources;
 
-pub use check::{PATIENCE, assert_has, assert_mentions, column, eventually, has, merged, patiently, span, text, time};
+pub use check::{
+    PATIENCE, assert_has, assert_mentions, column, eventually, has, merged, patiently, skip, span, text, time,
+};
 pub use client::{Answer, Client, encode};
 pub use database::Database;
 pub use futures_util::future::join_all;

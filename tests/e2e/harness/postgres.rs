@@ -3,7 +3,6 @@
 
 use std::{
     fs,
-    io::Write,
     os::unix::fs::{MetadataExt, chown},
     path::{Path, PathBuf},
     process::Stdio,
@@ -18,7 +17,7 @@ use tokio::{
     sync::watch,
 };
 
-use super::{Database, Setup, eventually, host::die_with_the_test, patiently};
+use super::{Database, Setup, eventually, host::die_with_the_test, patiently, skip};
 
 const SOCKET: &str = ".s.PGSQL.5432";
 
@@ -228,10 +227,7 @@ fn find(program: &str, package: &str) -> Option<PathBuf> {
     let folders = std::env::split_paths(&path).chain(debian).chain(["/usr/sbin".into()]);
     let found = folders.map(|folder| folder.join(program)).find(|program| program.is_file());
     if found.is_none() {
-        let why = format!("it needs {program}; install it ({package} on Debian)");
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
-        #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
-        writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test")).unwrap();
+        skip(&format!("it needs {program}; install it ({package} on Debian)"));
     }
     found
 }

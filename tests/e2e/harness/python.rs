@@ -2,7 +2,6 @@
 //! A test that needs one begins with `let Some(python) = Python::find() else { return };`.
 
 use std::{
-    io::Write,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -12,7 +11,7 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-use super::{host::die_with_the_test, patiently};
+use super::{host::die_with_the_test, patiently, skip};
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/python");
 
@@ -28,10 +27,7 @@ impl Python {
         if requirements(&venv) == requirements(Path::new(SCRIPTS)) {
             return Some(Self { venv });
         }
-        let why = "it needs Python packages; install python3 with its venv module, and run ./test";
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "this test may not be skipped in CI: {why}");
-        #[allow(clippy::explicit_write, reason = "what `eprintln!` prints is hidden when a test passes")]
-        writeln!(std::io::stderr(), "SKIPPED {}: {why}", std::thread::current().name().unwrap_or("a test")).unwrap();
+        skip("it needs Python packages; install python3 with its venv module, and run ./test");
         None
     }
 
