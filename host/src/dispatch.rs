@@ -44,7 +44,7 @@ impl Dispatch<'_> {
             permit = quota.attempts.acquire() => permit,
             () = self.engine.stopping.cancelled() => return Ok(()),
         };
-        let (verdict, brief) = self.gate(None).await?;
+        let (verdict, brief) = self.gate(Needs::Glance, None).await?;
         if verdict == Verdict::Rest {
             return Ok(());
         }
@@ -83,7 +83,7 @@ impl Dispatch<'_> {
         }
     }
 
-    async fn gate(&self, offer: Option<Offer>) -> Result<(Verdict, Brief)> {
+    async fn gate(&self, needs: Needs, offer: Option<Offer>) -> Result<(Verdict, Brief)> {
         let (id, connector, address, at) =
             (self.id.clone(), self.connector.clone(), self.address.clone(), self.engine.clock.real_now());
         let pass = move |Turn { mut machine, config, extras, .. }: Turn<'_>| {
@@ -108,7 +108,7 @@ impl Dispatch<'_> {
             }
             (verdict, machine.open_effect(&id).map(Brief::from).unwrap_or_default())
         };
-        self.engine.transition(self.address, Needs::Nothing, pass).await
+        self.engine.transition(self.address, needs, pass).await
     }
 
     /// Proves the effect and, if the gate passes, sends it.
@@ -124,7 +124,7 @@ impl Dispatch<'_> {
             .collect();
         let offer =
             Offer { proof: Proof { at: self.engine.clock.real_now(), finding }, epoch: errand.config.epoch, secrets };
-        let (attempt, deadline, prepared) = match (self.gate(Some(offer)).await?, prepared) {
+        let (attempt, deadline, prepared) = match (self.gate(Needs::Nothing, Some(offer)).await?, prepared) {
             ((Verdict::Send { attempt, deadline }, committed), Ok(prepared)) => {
                 errand.brief.first_due_at.get_or_init(|| committed.first_due_at.into_inner().unwrap_or_default());
                 (attempt, deadline, prepared)
@@ -187,7 +187,7 @@ impl Dispatch<'_> {
         let (id, connector, fingerprint) =
             (self.id.clone(), self.connector.clone(), courier.profile().fingerprint.clone());
         // The gate compared fingerprints under a configuration that may have been replaced since.
-        if self.gate(None).await?.0 != (Verdict::LookUp { attempt }) {
+        if self.gate(Needs::Nothing, None).await?.0 != (Verdict::LookUp { attempt }) {
             return Ok(Verdict::Rest);
         }
         let lookup = courier.look_up(errand).await;

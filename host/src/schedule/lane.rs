@@ -25,7 +25,7 @@ use crate::{
 /// Instances of one tenant that are woken at once.
 const WAKINGS: usize = 64;
 /// How many more items than are running one look at the agenda finds.
-const READ_AHEAD: usize = 32;
+const READ_AHEAD: usize = 64;
 /// How long other hosts leave an item alone. Its first commit ends the lease.
 const LEASE: Span = Span::seconds(8);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);

@@ -32,6 +32,8 @@ pub(super) enum Delivery {
 #[derive(Clone, Debug)]
 pub enum Needs {
     Nothing,
+    /// Not even that the snapshot is current, since another transition follows before anything is done.
+    Glance,
     /// The instance came up on the agenda: it decides what waits, and its place there is written anew.
     Waking,
     /// This effect, even if it has ended.

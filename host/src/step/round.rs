@@ -44,6 +44,7 @@ struct Work {
     extras: Extras,
     woken: bool,
     transitions: usize,
+    glances: usize,
     answers: Vec<Result<Option<Sent>>>,
 }
 
@@ -102,6 +103,7 @@ impl<'a> Round<'a> {
                         .map(|(_, effect, _)| effect);
                 }
                 Needs::Task(id) => task = store.task(tenant, id).await?.map(|(_, task)| task),
+                Needs::Glance => self.work.glances += 1,
                 Needs::Nothing | Needs::Effect(_) => {}
             }
             let machine = Machine::new(
@@ -209,7 +211,7 @@ impl<'a> Round<'a> {
         let work = std::mem::take(&mut self.work);
         if work.changes.any || work.woken {
             self.store(&work).await?;
-        } else if (work.transitions > 0 || !work.answers.is_empty())
+        } else if (work.transitions > work.glances || !work.answers.is_empty())
             && !self.engine.store.confirm(self.address, &self.loaded).await?
         {
             return Err(Setback::Conflict);
