@@ -12,7 +12,8 @@ use super::{Events, flood, on_real_clock};
 use crate::harness::*;
 
 const STATES: [&str; 3] = ["a", "b", "c"];
-const ROUND: Duration = Duration::from_secs(3);
+/// Long enough for SQLite to fold its log in a few times.
+const ROUND: Duration = Duration::from_secs(6);
 /// A prime larger than any size, so that its multiples visit every sleeper before any comes up again.
 const STRIDE: usize = 2_654_435_761;
 
@@ -43,7 +44,7 @@ impl Sleepers {
         Self { host, acme, size, events: Events::new(&flow, "go", arm_timer()), woken: AtomicUsize::new(0) }
     }
 
-    /// A request that wakes a sleeper far from the one before, and moves its timer.
+    /// A request that wakes a sleeper far from the one before, and puts its timer off.
     pub fn wake_next(&self) -> String {
         self.events.to(key((self.woken.fetch_add(1, Relaxed) + 1) * STRIDE % self.size))
     }

@@ -147,3 +147,23 @@ async fn timer_fires_on_the_real_clock() {
     let history = order.until_items("history", json!([{}, {"event": {"type": "timer:tick"}}])).await;
     assert!(time(&history[1]["at"]) > time(&history[0]["at"]));
 }
+
+#[tokio::test]
+async fn timer_that_is_put_off_or_brought_forward_fires_unprompted_at_its_last_time() {
+    let (host, _, flow) = deployed(&Puppet::standard().wasm()).await;
+    let start = host.now().await;
+    let cases = [("back", &["1h", "9h", "2h"][..]), ("later", &["1h", "3h"]), ("sooner", &["9h", "4h"])];
+    for (key, afters) in cases {
+        for after in afters {
+            flow.instance(key).apply("go", set_tick(after)).await;
+        }
+    }
+    host.advance("1h").await;
+    let passed = format!("agenda WHERE due_at <= {}", (start + span("1h")).millis());
+    eventually("the early place is given up", async || host.database().count(&passed).await == 0).await;
+    for (key, afters) in cases {
+        let mut history = vec![json!({"event": {"type": "go"}}); afters.len()];
+        history.push(json!({"event": {"type": "timer:tick"}, "at": host.advance("1h").await}));
+        flow.instance(key).until_items("history", history.into()).await;
+    }
+}

@@ -37,6 +37,15 @@ impl Filed {
     }
 }
 
+/// Whether the agenda can stay as it is. A timer that is put off, as one for silence is by every event, keeps its
+/// earlier place: the instance then wakes for nothing, once, and takes its new one.
+fn wakes_in_time(before: Option<(Time, bool)>, after: Option<(Time, bool)>, snapshot: &Snapshot) -> bool {
+    match (before, after) {
+        (Some((before, false)), Some((after, false))) if snapshot.instance.updated_at < before => before <= after,
+        _ => before == after,
+    }
+}
+
 /// Everything that one instance stores at once.
 pub struct Commit {
     pub(super) address: Address,
@@ -111,7 +120,7 @@ impl Commit {
                     .push((Write::Shelve, row![tenant, *hash, state, status.as_str(), *data_version, remove_at]));
             }
         }
-        if woken || upgraded || before.and_then(|before| before.wake) != filed.wake {
+        if woken || upgraded || !wakes_in_time(before.and_then(|before| before.wake), filed.wake, snapshot) {
             commit.schedule("", "", filed.wake.map(|(at, awaits_config)| (Due::At(at), awaits_config)));
         }
         commit.add_events(changes, snapshot.instance.updated_at);
