@@ -33,7 +33,7 @@ async fn tenant_that_hangs_ten_thousand_effects_and_spins_on_every_core_starves_
     for key in 0..10 {
         flood.instance(&format!("flood-{key}")).apply("go", effects(1000)).await;
     }
-    hanging.reached_by(32).await;
+    hanging.reached_by(64).await;
 
     // Each reads first, which shows that it has begun. More than the host has slots then queue behind them.
     let cores = std::thread::available_parallelism().unwrap().get().min(16);
@@ -45,8 +45,8 @@ async fn tenant_that_hangs_ten_thousand_effects_and_spins_on_every_core_starves_
 
     quiet_tenant_gets_through(&host).await;
     assert!(spinners.iter().all(|spinner| !spinner.is_finished()));
-    assert_has(&noisy.get("usage").await.ok(), json!({"effects": 10_000, "attempts": 32}));
-    assert_eq!((mail.requests().len(), mail.applied().len()), (32, 0));
+    assert_has(&noisy.get("usage").await.ok(), json!({"effects": 10_000, "attempts": 64}));
+    assert_eq!((mail.requests().len(), mail.applied().len()), (64, 0));
 }
 
 #[tokio::test]
