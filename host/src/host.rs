@@ -118,7 +118,8 @@ impl HostBuilder {
         if root_token.expose_secret().trim().is_empty() {
             return Err(Error::invalid("the root token is empty; give a long random one, or none to have one made"));
         }
-        if self.data_dir.join("vault-key").exists() && store.setting("salt").await?.is_none() {
+        let key_file = self.data_dir.join("vault-key");
+        if key_file.exists() && store.setting("salt").await?.is_none() {
             tracing::warn!(
                 "the database is new and empty, although a host has used {} before; if it should hold data, stop \
                  this host and check the restore or the database URL",
@@ -126,7 +127,7 @@ impl HostBuilder {
             );
         }
         if self.vault_key.is_none() && self.old_vault_keys.is_empty() {
-            Vault::require_saved_key(&store, &self.data_dir.join("vault-key")).await?;
+            Vault::require_saved_key(&store, &key_file).await?;
         }
         let vault_key = given_or_saved(self.vault_key, &self.data_dir, "vault-key", || {
             BASE64_STANDARD.encode(rand::random::<[u8; 32]>())

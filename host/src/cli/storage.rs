@@ -7,7 +7,7 @@ use stateward::{Json, StoredTable};
 
 use super::{
     Failure, Page, Report, Result,
-    settings::DATA_DIR,
+    settings::{DATA_DIR, variable},
     terminal::{self, Progress},
     text::count,
 };
@@ -40,7 +40,7 @@ impl Backup {
                 "a backup is checked once it is written, so it cannot go to standard output; name a file",
             ));
         }
-        if std::env::var_os("STATEWARD_DATABASE_URL").is_some_and(|url| !url.is_empty()) {
+        if variable("STATEWARD_DATABASE_URL").is_some() {
             terminal::warn(&["STATEWARD_DATABASE_URL is set, but this backs up SQLite and not that database".into()]);
         }
         let tables = Progress::new("Backing up").during(stateward::backup(&self.data_dir, &self.file)).await?;

@@ -120,6 +120,7 @@ impl Lane {
     }
 
     fn ended(&mut self, ended: Result<(task::Id, bool), JoinError>) {
+        // A job that panicked has not paused, so it must not be tried again at once.
         let (job, went_well) = ended.unwrap_or_else(|panicked| (panicked.id(), true));
         self.running.remove(&job);
         // Its instance may have been erased, and with it what was read ahead. Each of those would fail and pause.
