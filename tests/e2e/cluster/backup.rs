@@ -67,3 +67,15 @@ async fn backup_never_overwrites_and_leaves_nothing_when_it_fails() {
     fs::rename(path("it's ?new"), path("stateward.db")).unwrap();
     assert_eq!(elsewhere.count("tenants WHERE tenant = 'acme'").await, 1);
 }
+
+#[tokio::test]
+async fn backup_says_that_it_leaves_out_postgres() {
+    let host = Setup::on(Database::sqlite()).start().await;
+    for (file, url, warns) in [("one", "postgres://127.0.0.1/unused", true), ("two", "", false)] {
+        let (mut backup, folder) = (stateward(), host.database().dir());
+        backup.arg("backup").arg(folder.join(file)).arg("--data-dir").arg(folder).env("STATEWARD_DATABASE_URL", url);
+        let output = patiently("the backup ends", backup.output()).await.unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success() && said.contains("not that database") == warns, "{said}");
+    }
+}
