@@ -16,6 +16,7 @@ mod new;
 mod page;
 mod project;
 mod route;
+mod runtime;
 mod secret;
 mod send;
 mod serve;
@@ -108,7 +109,7 @@ struct Report {
     page: Page,
 }
 
-pub async fn run() -> ExitCode {
+pub fn run() -> ExitCode {
     let Cli { command, settings } = match Cli::try_parse() {
         Ok(cli) => cli,
         // The message quotes the arguments, which a script may have taken from anywhere.
@@ -121,7 +122,12 @@ pub async fn run() -> ExitCode {
     // Every client of TLS in the process takes this provider.
     #[allow(deprecated, reason = "ring builds with a C compiler alone")]
     rustls::crypto::ring::default_provider().install_default().ok();
+    let runtime =
+        runtime::start(matches!(command, Command::Serve(_))).expect("the system lets a program start threads");
+    runtime.block_on(execute(command, settings))
+}
 
+async fn execute(command: Command, settings: Settings) -> ExitCode {
     let print = |report: Report| terminal::print(&if settings.json { Page::json(&report.json) } else { report.page });
     let outcome = match command {
         Command::New(new) => new.run().and_then(print),

@@ -8,7 +8,11 @@ mod inspect;
 mod wasi;
 mod wiring;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 pub use call::{Ending, Facts, Input, Run};
 pub use compile::Guest;
@@ -79,8 +83,10 @@ impl Drop for Sandbox {
     }
 }
 
+/// Counted once, as the sandbox starts: a thread that keeps to one core would count only that.
 fn cores() -> usize {
-    std::thread::available_parallelism().map_or(2, usize::from)
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(2, usize::from));
+    *CORES
 }
 
 fn configuration() -> Config {

@@ -3,6 +3,8 @@
 
 mod backup;
 mod copy;
+#[cfg(target_os = "linux")]
+mod cores;
 mod costs;
 mod crash;
 mod disk;
