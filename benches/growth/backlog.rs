@@ -31,6 +31,9 @@ impl Backlog {
 
     /// Moves the clock an hour. `lane` is a connector, or empty for timers.
     pub async fn work_off(&mut self, lane: &str, phase: &str, column: &mut Column) {
+        // Otherwise the smaller backlog would all be in the host's memory, and the larger not.
+        self.host.stop().await;
+        self.host.restart().await;
         let mut bystanders = [Bystander::join(&self.acme).await, Bystander::join(&self.other).await];
         let (memory, started) = (MemoryWatch::start(&self.host), Instant::now());
         self.host.advance("1h").await;
