@@ -51,7 +51,7 @@ struct Shared {
     path: PathBuf,
     idle_readers: Mutex<Option<Vec<Connection>>>,
     writer: Exclusive,
-    /// Folds the log into the file while the writer goes on.
+    /// The only one that folds the log into the file.
     folder: Exclusive,
     searches: Arc<Semaphore>,
     lock: File,
