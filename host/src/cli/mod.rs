@@ -14,6 +14,7 @@ mod history;
 mod input;
 mod new;
 mod page;
+mod page_cache;
 mod project;
 mod route;
 mod runtime;
@@ -122,6 +123,8 @@ pub fn run() -> ExitCode {
     // Every client of TLS in the process takes this provider.
     #[allow(deprecated, reason = "ring builds with a C compiler alone")]
     rustls::crypto::ring::default_provider().install_default().ok();
+    // SAFETY: there is no other thread yet.
+    unsafe { page_cache::install() };
     let runtime =
         runtime::start(matches!(command, Command::Serve(_))).expect("the system lets a program start threads");
     runtime.block_on(execute(command, settings))
