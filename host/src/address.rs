@@ -11,7 +11,7 @@ pub fn short_hash(parts: &[&str]) -> Hash {
     *json::hash(parts).first_chunk().expect("a SHA-256 has 32 bytes")
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq)]
 pub struct Address {
     pub tenant: Arc<str>,
     pub workflow: Arc<str>,
@@ -23,5 +23,19 @@ impl Address {
     pub fn new(tenant: impl Into<Arc<str>>, workflow: impl Into<Arc<str>>, key: impl Into<Arc<str>>) -> Self {
         let (workflow, key) = (workflow.into(), key.into());
         Self { tenant: tenant.into(), hash: short_hash(&[&workflow, &key]), workflow, key }
+    }
+}
+
+/// As in the database, the hash stands for the workflow and the key.
+impl PartialEq for Address {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && self.tenant == other.tenant
+    }
+}
+
+impl std::hash::Hash for Address {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        hasher.write(&self.hash);
+        hasher.write(self.tenant.as_bytes());
     }
 }

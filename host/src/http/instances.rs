@@ -33,6 +33,8 @@ pub async fn send(mut call: Call<Event>) -> Result<Taken> {
     // The rules check the data, so one pass is enough here. Only a failure takes the way that explains it.
     let quick = serde_json::from_slice(&bytes).ok().filter(|_| bytes.trim_ascii_start().starts_with(b"{"));
     let event: Event = quick.map_or_else(|| body::parse(&bytes), Ok)?;
+    // Its headers lie in the connection's buffer, which is used again only if nothing else holds it.
+    drop((call, bytes, config));
     if dry_run {
         drop(permit);
         // Boxed, or every request would carry room for it.

@@ -167,8 +167,8 @@ impl Table {
     fn values(&self, row: &Row) -> Result<Vec<Value>> {
         let value = |(position, (_, kind)): (usize, &(String, String))| match kind.as_str() {
             "INTEGER" => row.get(position).map(Value::Integer),
-            "TEXT" => row.get(position).map(Value::Text),
-            _ => row.get(position).map(Value::Bytes),
+            "TEXT" => row.get::<Option<&str>>(position).map(Value::from),
+            _ => row.get::<Option<Vec<u8>>>(position).map(Value::from),
         };
         self.columns.iter().enumerate().map(value).collect()
     }

@@ -4,19 +4,23 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use rusqlite::types::Value as Stored;
 use serde::{Serialize, de::DeserializeOwned};
+use smallvec::SmallVec;
 use sqlx::{Decode, Postgres, Row as _, Type, postgres::PgRow};
 use stateward_rules::Time;
 
 use crate::{Error, Result, address::Hash};
 
 /// A parameter. Nulls are typed, since PostgreSQL cannot infer their types in a list of rows.
+///
+/// Names and hashes are held inline: it is the writer's thread that frees a row, and that is slow.
 #[derive(Clone, Debug)]
 pub enum Value {
     Integer(Option<i64>),
-    Text(Option<String>),
-    Bytes(Option<Vec<u8>>),
+    Text(Option<CompactString>),
+    Bytes(Option<SmallVec<Hash>>),
 }
 
 impl Value {
@@ -47,12 +51,12 @@ values! {
     u64 => Integer, |count| i64::try_from(count).unwrap_or(i64::MAX);
     bool => Integer, i64::from;
     Time => Integer, |time| time.millis() as i64;
-    String => Text, String::from;
-    &str => Text, String::from;
-    &String => Text, String::from;
-    &Arc<str> => Text, |text| String::from(&**text);
-    Hash => Bytes, Vec::from;
-    Vec<u8> => Bytes, Vec::from;
+    String => Text, CompactString::from;
+    &str => Text, CompactString::new;
+    &String => Text, CompactString::new;
+    &Arc<str> => Text, CompactString::new;
+    Hash => Bytes, SmallVec::from;
+    Vec<u8> => Bytes, SmallVec::from;
 }
 
 #[derive(Clone, Debug, Default)]

@@ -20,8 +20,8 @@ pub fn of(sql: Sql) -> Query {
     }
     sql.values.into_iter().fold(sqlx::query(AssertSqlSafe(numbered)), |query, value| match value {
         Value::Integer(value) => query.bind(value),
-        Value::Text(value) => query.bind(value),
-        Value::Bytes(value) => query.bind(value),
+        Value::Text(value) => query.bind(value.as_deref()),
+        Value::Bytes(value) => query.bind(value.as_deref()),
     })
 }
 
@@ -31,8 +31,8 @@ pub fn for_rows(statement: PerRow, rows: Vec<Vec<Value>>, returning: &str) -> Qu
     for (at, value) in rows.into_iter().flat_map(|row| row.into_iter().enumerate()) {
         match value {
             Value::Integer(value) => columns[at].integers.push(value),
-            Value::Text(value) => columns[at].texts.push(value),
-            Value::Bytes(value) => columns[at].bytes.push(value),
+            Value::Text(value) => columns[at].texts.push(value.map(String::from)),
+            Value::Bytes(value) => columns[at].bytes.push(value.map(|bytes| bytes.into_vec())),
         }
     }
     let numbered = |prefix| Vec::from_iter((1..=columns.len()).map(|at| format!("{prefix}{at}"))).join(", ");
