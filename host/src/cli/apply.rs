@@ -7,9 +7,10 @@ use clap::Args;
 use serde::Deserialize;
 use stateward_rules::{
     Json,
+    json::Tree,
     name::{self, quote, suggest},
 };
-use toml::Value;
+use toml::de::DeValue;
 
 use super::{Client, Exit, Failure, Page, Report, Result, input, route::Route, terminal};
 
@@ -32,7 +33,7 @@ struct Entry {
     section: &'static str,
     noun: &'static str,
     name: String,
-    body: serde_json::Value,
+    body: Tree,
 }
 
 #[derive(Deserialize)]
@@ -49,7 +50,7 @@ impl Apply {
         }
         self.check(client, &entries).await?;
 
-        let (mut page, mut answers) = (Page::new(), BTreeMap::<_, Vec<Json>>::new());
+        let (mut page, mut answers) = (Page::new(), BTreeMap::from(SECTIONS.map(|(section, _)| (section, Vec::new()))));
         for (done, entry) in entries.iter().enumerate() {
             let route = entry.route(client).flag("dry_run", self.dry_run);
             let answer = client.put::<Stored>(&route, &entry.body).await.map_err(|failure| {
@@ -111,27 +112,28 @@ impl Entry {
 
 /// The entries of a file, or every problem that can be found without the host.
 fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
-    let mut file = input::toml(text).map_err(|problem| vec![problem])?;
+    let mut file = input::exact_toml(text).map_err(|problem| vec![problem])?;
     let (mut entries, mut problems) = (Vec::new(), Vec::new());
     for (section, noun) in SECTIONS {
         let misshapen = || format!("write each {noun} as a table of its own, under `[{section}.NAME]`");
-        let tables = match file.remove(section) {
+        let tables = match file.remove(section).map(toml::Spanned::into_inner) {
             None => continue,
-            Some(Value::Table(tables)) if tables.values().all(Value::is_table) => tables,
+            Some(DeValue::Table(tables)) if tables.values().all(|table| table.get_ref().is_table()) => tables,
             Some(_) => {
                 problems.push(misshapen());
                 continue;
             }
         };
         for (name, table) in tables {
-            let body = name::check(noun, &name).and_then(|()| to_json(table, &format!("{section}.{name}")));
+            let name = name.into_inner().into_owned();
+            let body = name::check(noun, &name).and_then(|()| to_json(table.get_ref(), &format!("{section}.{name}")));
             match body {
                 Ok(body) => entries.push(Entry { section, noun, name, body }),
                 Err(problem) => problems.push(problem),
             }
         }
     }
-    problems.extend(file.keys().map(|unknown| match unknown.as_str() {
+    problems.extend(file.keys().map(|unknown| &**unknown.get_ref()).map(|unknown| match unknown {
         "secrets" | "secret" => "secrets do not belong in a file; store them with `stateward secret set`".to_owned(),
         _ => format!("unknown section {}; {}", quote(unknown), suggest(unknown, SECTIONS.map(|(name, _)| name))),
     }));
@@ -141,20 +143,27 @@ fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
     if problems.is_empty() { Ok(entries) } else { Err(problems) }
 }
 
-fn to_json(value: Value, path: &str) -> std::result::Result<serde_json::Value, String> {
+fn to_json(value: &DeValue<'_>, path: &str) -> std::result::Result<Tree, String> {
     Ok(match value {
-        Value::String(text) => text.into(),
-        Value::Integer(number) => number.into(),
-        Value::Boolean(truth) => truth.into(),
-        Value::Datetime(time) => time.to_string().into(),
-        Value::Float(number) if number.is_finite() => number.into(),
-        Value::Float(number) => return Err(format!("at {}: JSON has no {number}", quote(path))),
-        Value::Array(items) => {
-            items.into_iter().map(|item| to_json(item, path)).collect::<std::result::Result<_, _>>()?
+        DeValue::String(text) => Tree::String(text.to_string()),
+        DeValue::Boolean(truth) => Tree::Bool(*truth),
+        DeValue::Datetime(time) => Tree::String(time.to_string()),
+        DeValue::Integer(number) => match i128::from_str_radix(number.as_str(), number.radix()) {
+            Ok(number) => Tree::Number(number.to_string()),
+            Err(_) => return Err(format!("at {}: the number is too large; write it as text", quote(path))),
+        },
+        DeValue::Float(number) if number.as_str().ends_with(|last: char| last.is_ascii_digit()) => {
+            Tree::Number(number.as_str().trim_start_matches('+').to_owned())
         }
-        Value::Table(members) => {
-            let member = |(name, value)| to_json(value, &format!("{path}.{name}")).map(|value| (name, value));
-            members.into_iter().map(member).collect::<std::result::Result<_, _>>()?
+        DeValue::Float(number) => return Err(format!("at {}: JSON has no {number}", quote(path))),
+        DeValue::Array(items) => {
+            Tree::Array(items.iter().map(|item| to_json(item.get_ref(), path)).collect::<std::result::Result<_, _>>()?)
+        }
+        DeValue::Table(members) => {
+            let members = members.iter().map(|(name, value)| {
+                to_json(value.get_ref(), &format!("{path}.{name}")).map(|value| (name.to_string(), value))
+            });
+            Tree::Object(members.collect::<std::result::Result<_, _>>()?)
         }
     })
 }
@@ -170,9 +179,17 @@ mod tests {
         let text =
             "[connectors.pay]\nkind = 'http'\nclassify = { 503 = 'retry' }\ninject = { '/n' = 9007199254740993 }\n";
         let body = json!({ "kind": "http", "classify": { "503": "retry" }, "inject": { "/n": 9007199254740993_u64 } });
-        let entries = [Entry { section: "connectors", noun: "connector", name: "pay".into(), body }];
+        let entries =
+            [Entry { section: "connectors", noun: "connector", name: "pay".into(), body: Json::of(&body).tree() }];
         assert_eq!(parse(text).unwrap(), entries);
         assert_eq!(parse(&text.replace('\n', "\r\n")).unwrap(), entries);
+    }
+
+    #[test]
+    fn numbers_keep_every_digit_however_toml_spells_them() {
+        let entries = parse("[notes.n]\nn = [1234567890123456.78, +1_0.5_0, -1E+0_6, 0xff, +7, 18446744073709551616]");
+        let body = entries.unwrap()[0].body.json();
+        assert_eq!(body.as_str(), r#"{"n":[1234567890123456.78,10.50,-1E+06,255,7,18446744073709551616]}"#);
     }
 
     #[test]

@@ -62,6 +62,11 @@ pub fn toml(text: &str) -> std::result::Result<toml::Table, String> {
     text.parse().map_err(|error| syntax_problem(text, &error))
 }
 
+/// With its numbers as they are written.
+pub fn exact_toml(text: &str) -> std::result::Result<toml::de::DeTable<'_>, String> {
+    toml::de::DeTable::parse(text).map(toml::Spanned::into_inner).map_err(|error| syntax_problem(text, &error))
+}
+
 /// Gives the place and not the line's text, which may hold a credential.
 fn syntax_problem(text: &str, error: &toml::de::Error) -> String {
     let Some(before) = error.span().and_then(|span| text.get(..span.start)) else { return error.message().to_owned() };
