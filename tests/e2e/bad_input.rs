@@ -11,7 +11,7 @@ async fn malformed_event_is_refused_with_its_cause_and_nothing_is_stored() {
     let (host, _, flow) = deployed(&Puppet::standard().wasm()).await;
     let with_data = |data: &str| format!(r#"{{"id": "e1", "type": "go", "data": {{"note": {data}}}}}"#).into_bytes();
     let with_id = |id: &str| json!({"id": id, "type": "go"}).to_string().into_bytes();
-    let mistakes: [(Vec<u8>, u16, &str, &str); 14] = [
+    let mistakes: [(Vec<u8>, u16, &str, &str); 15] = [
         (br#"{"id": "e1", "type": "#.into(), 400, "malformed", "line 1"),
         (br#"{"id": "e1", "type": "go"} {}"#.into(), 400, "malformed", "trailing"),
         (b"{\"id\": \"\xff\", \"type\": \"go\"}".into(), 400, "malformed", "UTF-8"),
@@ -24,6 +24,7 @@ async fn malformed_event_is_refused_with_its_cause_and_nothing_is_stored() {
         (with_data(r#"{"a": 1, "a": 2}"#), 422, "invalid_event", "twice"),
         (with_data(&("[".repeat(5000) + &"]".repeat(5000))), 422, "invalid_event", "deeper"),
         (with_id(""), 422, "invalid_event", "empty"),
+        (with_id(".."), 422, "invalid_event", "URL"),
         (with_id("a\0b"), 422, "invalid_event", "NUL"),
         (with_id(&"x".repeat(513)), 422, "invalid_event", "512"),
     ];

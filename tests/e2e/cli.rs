@@ -107,7 +107,8 @@ async fn apply_stores_all_of_a_windows_file_or_none_of_a_bad_one() {
     assert_mentions(pipe(&host, good, "apply - --dry-run").await.ok(), &["Would store the source `orders`"]);
     assert_eq!(acme.items("sources").await, json!([]));
 
-    pipe(&host, good, "apply -").await.ok();
+    let stored: Value = serde_json::from_str(&pipe(&host, good, "apply - --json").await.ok()).unwrap();
+    assert_has(&stored, json!({"sources": [{}], "connectors": [{}], "hooks": [], "notes": []}));
     assert_has(&acme.items("sources").await, json!([{"name": "orders"}]));
     assert_has(&acme.items("connectors").await, json!([{"name": "mail", "max_concurrent": 2}]));
 }
@@ -152,7 +153,9 @@ async fn awkward_keys_and_big_numbers_arrive_whole_and_escapes_never_reach_the_t
     }
     assert_eq!(column(&workflow.items("instances").await, "/key"), keys);
     assert_mentions(run(&host, "show w").await.ok(), &["e\\u{1b}[2J\\u{9b}\\n  a"]);
-    run(&host, "send w .. go").await.fails(2, &["`..` cannot be written in a URL"]);
+    for line in ["send w .. go", "send w 1 go --id .."] {
+        run(&host, line).await.fails(2, &["`..` cannot be written in a URL"]);
+    }
 }
 
 #[tokio::test]

@@ -38,7 +38,7 @@ pub fn check_key(what: &str, key: &str) -> Result<(), String> {
     }
 }
 
-/// Checks a key that must also be able to stand in a URL's path.
+/// Checks a key that must also be able to stand in a URL's path. Parsers resolve `.` and `..` even when encoded.
 pub fn check_path_key(what: &str, key: &str) -> Result<(), String> {
     if matches!(key, "." | "..") {
         return Err(format!("the {what} {} cannot be written in a URL; choose another", quote(key)));

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use stateward_rules::name::{self, quote};
+use stateward_rules::name;
 
 use super::{Failure, Result};
 
@@ -34,11 +34,7 @@ impl Route {
 
     /// Adds a key or an id.
     pub fn key(&self, what: &str, key: &str) -> Result<Self> {
-        name::check_key(what, key).map_err(Failure::usage)?;
-        // URL parsers resolve these two even when they are encoded, which would name another resource.
-        if matches!(key, "." | "..") {
-            return Err(Failure::usage(format!("the {what} {} cannot be written in a URL", quote(key))));
-        }
+        name::check_path_key(what, key).map_err(Failure::usage)?;
         Ok(self.at(key))
     }
 

@@ -2,10 +2,13 @@
 
 use clap::Args;
 use serde::Deserialize;
-use stateward_rules::{Event, Json, name::quote};
+use stateward_rules::{
+    Event, Json,
+    name::{self, quote},
+};
 
 use super::{
-    Client, Exit, Page, Report, Result,
+    Client, Exit, Failure, Page, Report, Result,
     client::Answer,
     input,
     text::{compact, join},
@@ -70,6 +73,7 @@ impl SendEvent {
         let data = self.data.map(|data| input::json("event's data", &data)).transpose()?.unwrap_or_default();
         let may_be_lost = self.id.is_none() && !self.dry_run;
         let id = self.id.unwrap_or_else(|| format!("cli-{}", hex::encode(rand::random::<[u8; 8]>())));
+        name::check_path_key("event's id", &id).map_err(Failure::usage)?;
         let event = Event { id: id.clone(), event_type: self.event_type, data };
 
         let Answer { json, view } = client.post::<Receipt>(&route, &event).await.map_err(|failure| {

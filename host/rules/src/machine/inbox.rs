@@ -69,7 +69,7 @@ impl Machine<'_> {
 
     fn well_formed(&self, event: Event) -> Result<Event, Reason> {
         let (limits, invalid) = (self.context.limits, |error: String| Cause::InvalidEvent.because(error));
-        name::check_key("event's id", &event.id).map_err(invalid)?;
+        name::check_path_key("event's id", &event.id).map_err(invalid)?;
         if is_host_event(&event.event_type) {
             return Err(Cause::HostEventType
                 .because(format!("events of type {} come from the host alone", quote(&event.event_type))));
