@@ -67,6 +67,7 @@ async fn every_list_pages_without_gaps_or_repeats() {
         (acme.resolve("sources"), 4),
         (acme.resolve("tasks"), 4),
         (flow.resolve("instances"), 6),
+        (flow.resolve("counts"), 3),
         (order.resolve("history"), 4),
         (order.resolve("effects"), 4),
     ];
@@ -101,15 +102,15 @@ async fn mistaken_query_is_refused_and_not_ignored() {
         ("instances?limit=0", "limit"),
         ("instances?limit=1001", "limit"),
         ("instances?status=blockd", "blocked"),
-        ("instances?stat=a", "state"),
+        ("instances/1/history?order=latest", "newest"),
         ("instances?cursor=%21", "cursor"),
         ("instances/1/history?cursor=%21", "cursor"),
     ];
     for (path, clue) in mistakes {
-        let answer = flow.get(path).await;
-        let problem =
-            if answer.status == 400 { answer.problem(400, "malformed") } else { answer.problem(422, "invalid") };
-        assert_mentions(&problem["detail"], &[clue]);
+        assert_mentions(&flow.get(path).await.problem(422, "invalid")["detail"], &[clue]);
+    }
+    for (path, clue) in [("instances?stat=a", "state"), ("instances?state=a&state=b", "twice")] {
+        assert_mentions(&flow.get(path).await.problem(400, "malformed")["detail"], &[clue]);
     }
 }
 

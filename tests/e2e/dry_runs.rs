@@ -54,9 +54,11 @@ async fn dry_run_that_would_block_or_wait_does_neither() {
 async fn misspelt_dry_run_is_refused_rather_than_run_for_real() {
     let (_host, _, flow) = deployed(&Puppet::standard().wasm()).await;
     let order = flow.instance("1");
-    for query in ["dryrun=true", "dry-run=true", "dry_run=yes"] {
+    for (query, status, code) in
+        [("dryrun=true", 400, "malformed"), ("dry-run=true", 400, "malformed"), ("dry_run=yes", 422, "invalid")]
+    {
         let answer = order.post(&format!("events?{query}"), json!({"id": "e1", "type": "go"})).await;
-        assert_mentions(&answer.problem(400, "malformed")["detail"], &["dry_run"]);
+        assert_mentions(&answer.problem(status, code)["detail"], &["dry_run"]);
     }
     order.get("").await.problem(404, "not_found");
 }

@@ -53,7 +53,10 @@ pub async fn list(call: Call) -> Result<Page<InstanceSummary>> {
 }
 
 pub async fn counts(call: Call) -> Result<Page<StateCount>> {
-    Ok(Page { items: call.workflow().counts().await?, next: None })
+    // No name has a tab, and it sorts before all that one may have.
+    let named =
+        call.workflow().counts().await?.into_iter().map(|count| (format!("{}\t{}", count.state, count.status), count));
+    call.page()?.of_map(&named.collect(), |_, count| count.clone())
 }
 
 pub async fn get(call: Call) -> Result<InstanceView> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use stateward_rules::name::{quote, suggest};
 
 use super::body::malformed;
-use crate::{PageRequest, Result};
+use crate::{Error, PageRequest, Result};
 
 #[derive(Clone, Copy)]
 pub struct Parameter {
@@ -66,7 +66,7 @@ impl Query {
             None => Ok(None),
             Some("true" | "1") => Ok(Some(true)),
             Some("false" | "0") => Ok(Some(false)),
-            Some(_) => Err(malformed(format!("`{}` must be `true` or `false`", parameter.name))),
+            Some(_) => Err(Error::invalid(format!("`{}` must be `true` or `false`", parameter.name))),
         }
     }
 
@@ -77,11 +77,11 @@ impl Query {
 
     pub fn page(&self) -> Result<PageRequest> {
         let limit = self.text(LIMIT).map(|limit| limit.parse()).transpose();
-        let limit = limit.map_err(|_| malformed("`limit` must be a whole number".into()))?;
+        let limit = limit.map_err(|_| Error::invalid("`limit` must be a whole number"))?;
         let newest_first = match self.text(ORDER).as_deref() {
             None | Some("oldest") => false,
             Some("newest") => true,
-            Some(_) => return Err(malformed("`order` must be `oldest` or `newest`".into())),
+            Some(_) => return Err(Error::invalid("`order` must be `oldest` or `newest`")),
         };
         Ok(PageRequest { limit, cursor: self.text(CURSOR), newest_first })
     }

@@ -71,7 +71,7 @@ fn workflows() -> Vec<Operation> {
         on("PUT W", "put_workflow", DEPLOY, workflows::put).about("Uploads a component, or activates a stored one."),
         on("DELETE W", "delete_workflow", ADMIN, workflows::delete).about("Refused while it has instances."),
         on("GET W/versions", "list_versions", viewers, workflows::versions).paged(),
-        on("GET W/counts", "count_instances", READ, instances::counts),
+        on("GET W/counts", "count_instances", READ, instances::counts).paged(),
     ]
 }
 

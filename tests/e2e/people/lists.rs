@@ -94,10 +94,9 @@ async fn a_wrong_filter_is_refused_with_the_fix() {
         ("owner=%00", "owner"),
         ("limit=0", "1000"),
         ("cursor=nonsense", "next"),
+        ("overdue=maybe", "`true`"),
     ] {
         assert_mentions(&acme.get(&format!("tasks?{query}")).await.problem(422, "invalid")["detail"], &[hint]);
     }
-    for (query, hint) in [("overdue=maybe", "`true`"), ("onwer=dana", "`owner`")] {
-        assert_mentions(&acme.get(&format!("tasks?{query}")).await.problem(400, "malformed")["detail"], &[hint]);
-    }
+    assert_mentions(&acme.get("tasks?onwer=dana").await.problem(400, "malformed")["detail"], &["`owner`"]);
 }

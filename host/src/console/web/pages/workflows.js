@@ -36,7 +36,7 @@ export async function workflowsPage({ tenant }) {
 
 /** @param {Api} api The workflow's. @returns {Promise<Count[]>} */
 export async function countsOf(api) {
-  return may("read") ? (await api.at("counts").get()).items : [];
+  return may("read") ? (await api.at("counts").list()).items : [];
 }
 
 /** @param {Count[]} counts @param {string} [status] */
