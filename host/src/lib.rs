@@ -64,6 +64,9 @@ mod source;
 mod step;
 mod store;
 mod template;
+// For the command, which is a crate of its own.
+#[doc(hidden)]
+pub mod toml_syntax;
 mod vault;
 
 pub use access::{Caller, Role};

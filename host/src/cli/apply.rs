@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use clap::Args;
 use serde::Deserialize;
+use stateward::toml_syntax;
 use stateward_rules::{
     Json,
     json::Tree,
@@ -148,14 +149,11 @@ fn to_json(value: &DeValue<'_>, path: &str) -> std::result::Result<Tree, String>
         DeValue::String(text) => Tree::String(text.to_string()),
         DeValue::Boolean(truth) => Tree::Bool(*truth),
         DeValue::Datetime(time) => Tree::String(time.to_string()),
-        DeValue::Integer(number) => match i128::from_str_radix(number.as_str(), number.radix()) {
-            Ok(number) => Tree::Number(number.to_string()),
-            Err(_) => return Err(format!("at {}: the number is too large; write it as text", quote(path))),
-        },
-        DeValue::Float(number) if number.as_str().ends_with(|last: char| last.is_ascii_digit()) => {
-            Tree::Number(number.as_str().trim_start_matches('+').to_owned())
+        DeValue::Integer(number) => toml_syntax::integer(number)
+            .ok_or_else(|| format!("at {}: the number is too large; write it as text", quote(path)))?,
+        DeValue::Float(number) => {
+            toml_syntax::float(number).map_err(|_| format!("at {}: JSON has no {number}", quote(path)))?
         }
-        DeValue::Float(number) => return Err(format!("at {}: JSON has no {number}", quote(path))),
         DeValue::Array(items) => {
             Tree::Array(items.iter().map(|item| to_json(item.get_ref(), path)).collect::<std::result::Result<_, _>>()?)
         }

@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use stateward::toml_syntax;
 use stateward_rules::{Json, Limits, json::MAX_DEPTH, name::quote};
 
 use super::{Failure, Result};
@@ -72,12 +73,7 @@ fn syntax_problem(text: &str, error: &toml::de::Error) -> String {
     let Some(before) = error.span().and_then(|span| text.get(..span.start)) else { return error.message().to_owned() };
     let line = 1 + before.matches('\n').count();
     let column = 1 + before.chars().rev().take_while(|c| *c != '\n').count();
-    // Text copied from a web page brings characters that look like the right ones.
-    let is_lookalike = |c: &char| (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{2018}'..='\u{201f}');
-    let lookalike = text.lines().nth(line - 1).and_then(|line| line.chars().find(is_lookalike));
-    let aside =
-        lookalike.map(|c| format!("; the line has U+{:04X}, which is not a plain space or quote", u32::from(c)));
-    format!("line {line}, column {column}: {}{}", error.message(), aside.unwrap_or_default())
+    format!("line {line}, column {column}: {}", toml_syntax::explain(error, text, line))
 }
 
 /// Takes UTF-8, and the UTF-16 that Windows tools write. A byte-order mark is dropped.

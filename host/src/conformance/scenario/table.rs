@@ -12,6 +12,8 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
+use crate::toml_syntax;
+
 /// Stands for JSON that TOML cannot write, such as `null`.
 pub const JSON: &str = "$json";
 
@@ -36,12 +38,7 @@ pub fn parse<T>(text: &str, read: impl FnOnce(Item<'_>) -> Result<T>) -> Result<
     let line_starts = Vec::from_iter([0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)));
     let table = DeTable::parse(&text).map_err(|error| {
         let line = line_at(&line_starts, error.span().map_or(0, |span| span.start));
-        // Text copied from a web page brings characters that look like the right ones.
-        let is_lookalike = |c: &char| (c.is_whitespace() && !c.is_ascii()) || matches!(c, '\u{2018}'..='\u{201f}');
-        let lookalike = text.lines().nth(line - 1).and_then(|line| line.chars().find(is_lookalike));
-        let aside =
-            lookalike.map(|c| format!("; the line has U+{:04X}, which is not a plain space or quote", u32::from(c)));
-        Mistake { line, problem: format!("{}{}", error.message(), aside.unwrap_or_default()) }
+        Mistake { line, problem: toml_syntax::explain(&error, &text, line) }
     })?;
     let value = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
     read(Item { name: "the file", value: &value, line_starts: &line_starts })
@@ -133,14 +130,14 @@ impl<'a> Item<'a> {
         Ok(match self.value.get_ref() {
             DeValue::String(_) | DeValue::Datetime(_) => Tree::String(self.text()?),
             DeValue::Boolean(truth) => Tree::Bool(*truth),
-            DeValue::Integer(number) => match i128::from_str_radix(number.as_str(), number.radix()) {
-                Ok(number) => Tree::Number(number.to_string()),
-                Err(_) => return Err(self.must_be(&format!("smaller, or written as `{{ \"{JSON}\" = \"…\" }}`"))),
-            },
-            DeValue::Float(number) => self.json(number.as_str().trim_start_matches('+'))?,
+            DeValue::Integer(number) => toml_syntax::integer(number)
+                .ok_or_else(|| self.must_be(&format!("smaller, or written as `{{ \"{JSON}\" = \"…\" }}`")))?,
+            DeValue::Float(number) => {
+                toml_syntax::float(number).map_err(|error| self.not_json(number.as_str(), &error))?
+            }
             DeValue::Array(_) => Tree::Array(self.list(Self::tree)?),
             DeValue::Table(table) => match self.get(JSON) {
-                Some(json) if table.len() == 1 => json.json(&json.text()?)?,
+                Some(json) if table.len() == 1 => json.json()?,
                 _ => {
                     let member = |member: Self| Ok((member.name.to_owned(), member.tree()?));
                     Tree::Object(self.members()?.into_iter().map(member).collect::<Result<_>>()?)
@@ -149,8 +146,12 @@ impl<'a> Item<'a> {
         })
     }
 
-    fn json(self, text: &str) -> Result<Tree> {
-        let json = Json::parse(text, MAX_DEPTH);
-        Ok(json.map_err(|error| self.mistake(format!("{} is not JSON: {error}", quote(text))))?.tree())
+    fn json(self) -> Result<Tree> {
+        let text = self.text()?;
+        Ok(Json::parse(&text, MAX_DEPTH).map_err(|error| self.not_json(&text, &error))?.tree())
+    }
+
+    fn not_json(self, text: &str, error: &str) -> Mistake {
+        self.mistake(format!("{} is not JSON: {error}", quote(text)))
     }
 }
