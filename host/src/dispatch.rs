@@ -177,7 +177,7 @@ impl Dispatch<'_> {
         match outcome {
             Outcome::Applied { .. } => span.outcome("applied", false),
             Outcome::Retry { .. } => span.outcome("retry", true),
-            Outcome::Unknown { .. } => span.outcome("unknown", true),
+            Outcome::Unknown { .. } | Outcome::Unsettled { .. } => span.outcome("unknown", true),
             _ => span.outcome("failed", true),
         }
         outcome

@@ -106,7 +106,7 @@ impl Error {
 
 #[doc(hidden)]
 impl From<Reason> for Error {
-    fn from(Reason { code, detail }: Reason) -> Self {
+    fn from(Reason { code, detail, .. }: Reason) -> Self {
         match code {
             Cause::NotYours => Self::new(403, code.as_str(), detail),
             Cause::TooLarge => Self::new(413, code.as_str(), detail),

@@ -230,6 +230,7 @@ impl Host {
         if self.engine.stopping.is_cancelled() {
             Err(Error::stopping())
         } else {
+            self.engine.store.check_health().await?;
             self.engine.vault.check_current(&self.engine.store).await
         }
     }

@@ -52,6 +52,7 @@ mod hook;
 mod host;
 #[cfg(feature = "http")]
 mod http;
+mod jobs;
 mod memory;
 mod observe;
 mod reach;

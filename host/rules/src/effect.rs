@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, EffectKind, Evidence, Json, Read, Reason, Task, Time, Window, is_default, words};
+use crate::{EffectKind, Evidence, Json, Read, Reason, Task, Time, Window, is_default, words};
 
 /// An effect's id, which is also its idempotency key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -120,6 +120,9 @@ pub struct Doubt {
     /// Whether the last of them went through a connector that was repeatable at the time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeatable: bool,
+    /// The provider may yet apply one of them, so a lookup that finds nothing proves nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unsettled: bool,
     /// The provider's last answer, or the lack of one.
     pub detail: String,
 }
@@ -193,9 +196,18 @@ pub struct Effect {
     /// Attempts, reads and lookups that came to nothing, for the backoff.
     #[serde(default, skip_serializing_if = "is_default")]
     pub setbacks: u32,
-    /// Answers of a repeatable connector that were of no use.
+    /// Attempts of a repeatable connector that were of no use, and may have been paid for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unusable: u32,
+    /// Attempts that the provider turned away for their credentials. They do not count against `retry.attempts`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unauthorized: u32,
+    /// When its retry budget began again, after a wait that was no failure of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resumed_at: Option<Time>,
+    /// An earlier attempt had no answer, and was then taken to be absent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_in_doubt: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubt: Option<Doubt>,
     /// Why it would have been cancelled, had it not been in doubt. It is never sent again.
@@ -226,7 +238,7 @@ impl Effect {
 
     /// Whether a change to the tenant's configuration could let it go on before it is due.
     pub fn awaits_configuration(&self) -> bool {
-        self.due.is_some() && self.reason.as_ref().is_some_and(|reason| reason.code == Cause::NotConfigured)
+        self.due.is_some() && self.reason.as_ref().is_some_and(Reason::may_end_early)
     }
 
     /// One sentence on what it waits for, or on why it was or was not sent.
@@ -272,6 +284,6 @@ impl Effect {
     }
 
     pub(crate) fn budget_end(&self) -> Time {
-        self.first_due_at.map_or(Time::MAX, |first| first + self.rules.retry.budget)
+        self.resumed_at.or(self.first_due_at).map_or(Time::MAX, |first| first + self.rules.retry.budget)
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Active, Cause, Effect, EffectId, Json, Reason, Task, Time, Waiting, is_default, words};
+use crate::{Active, Effect, EffectId, Json, Reason, Task, Time, Waiting, is_default, words};
 
 /// The position of one run of a workflow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -144,6 +144,6 @@ impl Snapshot {
     /// Whether a change to the tenant's configuration could let it go on before [`Self::wake_at`].
     pub fn awaits_configuration(&self) -> bool {
         let stall = self.instance.stall.as_ref();
-        stall.is_some_and(|stall| stall.retry_at.is_some() && stall.reason.code == Cause::NotConfigured)
+        stall.is_some_and(|stall| stall.retry_at.is_some() && stall.reason.may_end_early())
     }
 }

@@ -9,12 +9,27 @@ use crate::{name::clip, words};
 pub struct Reason {
     pub code: Cause,
     pub detail: String,
+    /// A circuit breaker causes this wait, and ends it early when it closes.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub paused: bool,
+}
+
+impl Reason {
+    #[must_use]
+    pub fn paused(self) -> Self {
+        Self { paused: true, ..self }
+    }
+
+    /// Whether a change of configuration, or a recovery, may end this wait before its time.
+    pub fn may_end_early(&self) -> bool {
+        self.paused || self.code == Cause::NotConfigured
+    }
 }
 
 impl Cause {
     /// This cause with a sentence, which is cut if a guest or a provider made it long.
     pub fn because(self, detail: impl AsRef<str>) -> Reason {
-        Reason { code: self, detail: clip(detail.as_ref(), 2048) }
+        Reason { code: self, detail: clip(detail.as_ref(), 2048), paused: false }
     }
 }
 
@@ -35,7 +50,9 @@ words! {
         Inbox = "inbox",
         Blocked = "blocked",
         SourceUnavailable = "source_unavailable",
+        ConnectorUnavailable = "connector_unavailable",
         NotConfigured = "not_configured",
+        Restored = "restored",
         Approval = "approval",
         Predecessor = "predecessor",
         EarlierEffect = "earlier_effect",
@@ -74,6 +91,7 @@ words! {
         NeedsHuman = "needs_human",
         UnhandledEnding = "unhandled_ending",
         LateSuccess = "late_success",
+        Contradiction = "contradiction",
 
         // An action on a task is refused.
         TaskConflict = "task_conflict",

@@ -12,6 +12,8 @@ pub struct Brief {
     pub trace: Option<String>,
     /// The schema of the answer.
     pub output: Option<Json>,
+    /// An earlier attempt had no answer, so the provider may have it, whatever a lookup has said since.
+    pub was_in_doubt: bool,
     /// Set before the send, and the same for each retry.
     pub first_due_at: OnceLock<Time>,
     /// Set by the send, if the provider charges by tokens.
@@ -31,6 +33,7 @@ impl From<&Effect> for Brief {
             attach: effect.options.attach.clone().unwrap_or_default(),
             trace: effect.trace.clone(),
             output: effect.rules.output.clone(),
+            was_in_doubt: effect.was_in_doubt || effect.doubt.as_ref().is_some_and(|doubt| doubt.sticky),
             first_due_at: effect.first_due_at.map(OnceLock::from).unwrap_or_default(),
             tokens: OnceLock::new(),
         }

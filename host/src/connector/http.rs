@@ -117,6 +117,7 @@ impl HttpConnector {
         let profile = Profile {
             timeout: checked_timeout(settings.timeout.unwrap_or(Span::seconds(10)), Span::minutes(5))?,
             repeatable: settings.repeatable,
+            metered: false,
             honoured_for,
             settle: lookup.as_ref().map(|lookup| lookup.settle),
             approval: settings.approval,

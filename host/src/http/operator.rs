@@ -53,10 +53,7 @@ pub async fn health(_: Call) -> Result<Health> {
 }
 
 pub async fn readiness(call: Call) -> Result<Health> {
-    let ready = call.host.ready().await;
-    ready.map_err(|_| {
-        Error::unavailable("the host is shutting down, its database does not answer, or its vault key is out of date")
-    })?;
+    call.host.ready().await?;
     health(call).await
 }
 

@@ -68,7 +68,9 @@ fn workflows() -> Vec<Operation> {
     vec![
         on("GET T/workflows", "list_workflows", viewers, workflows::list).paged(),
         on("GET W", "get_workflow", viewers, workflows::get),
-        on("PUT W", "put_workflow", DEPLOY, workflows::put).about("Uploads a component, or activates a stored one."),
+        on("PUT W", "put_workflow", DEPLOY, workflows::put)
+            .query(workflows::DEPLOY_QUERY)
+            .about("Uploads a component, or activates a stored one."),
         on("DELETE W", "delete_workflow", ADMIN, workflows::delete).about("Refused while it has instances."),
         on("GET W/versions", "list_versions", viewers, workflows::versions).paged(),
         on("GET W/counts", "count_instances", READ, instances::counts).paged(),

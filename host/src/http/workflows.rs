@@ -65,3 +65,5 @@ pub async fn put(mut call: Call<Component>) -> Result<WorkflowView> {
 pub async fn delete(call: Call) -> Result<Done> {
     call.workflow().delete().await.map(|()| Done)
 }
+
+pub const DEPLOY_QUERY: &[super::query::Parameter] = &[];

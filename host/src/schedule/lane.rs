@@ -22,7 +22,7 @@ use crate::{
     store::{Item, LaneKey},
 };
 
-/// Instances of one tenant that are woken at once.
+/// Instances of one workflow that are woken at once.
 const WAKINGS: usize = 64;
 /// How many more items than are running one look at the agenda finds.
 const READ_AHEAD: usize = 64;
@@ -82,7 +82,7 @@ impl Lane {
     }
 
     async fn capacity(&self) -> usize {
-        if self.key.lane.is_empty() {
+        if self.key.is_for_wakings() {
             return WAKINGS;
         }
         let config = self.engine.catalog.recent(&self.engine.store, &self.key.tenant).await.ok();

@@ -70,6 +70,7 @@ impl Engine {
                 if shared { SHARED_SWEEP } else { OWN_SWEEP },
                 |engine| async move { engine.find_work(None).await },
             );
+            self.every(Duration::from_secs(1), |engine| async move { engine.run_jobs().await });
             self.every(TIDYING, |engine| async move { engine.enforce_retention().await });
         }
     }

@@ -11,11 +11,22 @@ use super::{
 };
 use crate::{Result, address::Address};
 
-/// One tenant's effects on one connector or, with an empty `lane`, its instances that need waking.
+/// One tenant's effects on one connector, or the instances of one of its workflows that need waking.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LaneKey {
     pub tenant: Arc<str>,
     pub lane: Arc<str>,
+}
+
+impl LaneKey {
+    /// The lane in which a workflow's instances wake. No connector's name begins with a colon.
+    pub fn wakings_of(workflow: &str) -> String {
+        format!(":{workflow}")
+    }
+
+    pub fn is_for_wakings(&self) -> bool {
+        self.lane.starts_with(':')
+    }
 }
 
 /// An instance to wake, or one of its effects to move on.

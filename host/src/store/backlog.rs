@@ -34,7 +34,7 @@ impl Store {
             };
             // The start of time stands for "at once", after a change of configuration.
             if at > Time::default() {
-                let lag = if key.lane.is_empty() { &mut timer_lag } else { &mut effect_lag };
+                let lag = if key.is_for_wakings() { &mut timer_lag } else { &mut effect_lag };
                 *lag = now.since(at).max(*lag);
             }
         }

@@ -121,7 +121,8 @@ impl Commit {
             }
         }
         if woken || upgraded || !wakes_in_time(before.and_then(|before| before.wake), filed.wake, snapshot) {
-            commit.schedule("", "", filed.wake.map(|(at, awaits_config)| (Due::At(at), awaits_config)));
+            let due = filed.wake.map(|(at, awaits_config)| (Due::At(at), awaits_config));
+            commit.schedule("", &LaneKey::wakings_of(workflow), due);
         }
         commit.add_events(changes, snapshot.instance.updated_at);
         changes.effects.values().for_each(|effect| commit.add_effect(effect, changes.payloads.get(&effect.id)));

@@ -11,10 +11,24 @@ use super::{
 use crate::{Error, Result};
 
 /// Each migration for SQLite and for PostgreSQL. A released one is never edited.
-const MIGRATIONS: &[(&str, &str)] = &[(
-    include_str!("../../../migrations/sqlite/0001_initial.sql"),
-    include_str!("../../../migrations/postgres/0001_initial.sql"),
-)];
+const MIGRATIONS: &[(&str, &str)] = &[
+    (
+        include_str!("../../../migrations/sqlite/0001_initial.sql"),
+        include_str!("../../../migrations/postgres/0001_initial.sql"),
+    ),
+    (
+        concat!(
+            include_str!("../../../migrations/sqlite/0002_fence.sql"),
+            include_str!("../../../migrations/sqlite/0002_lanes.sql"),
+            include_str!("../../../migrations/sqlite/0002_jobs.sql"),
+        ),
+        concat!(
+            include_str!("../../../migrations/postgres/0002_fence.sql"),
+            include_str!("../../../migrations/postgres/0002_lanes.sql"),
+            include_str!("../../../migrations/postgres/0002_jobs.sql"),
+        ),
+    ),
+];
 
 pub async fn migrate(db: &Db) -> Result<()> {
     let mut tx = db.begin(Fence::Schema).await?;

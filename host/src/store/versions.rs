@@ -88,7 +88,8 @@ impl Store {
         let wake = |which: Sql| {
             sql!("INSERT INTO @agenda (tenant, instance, effect, lane, is_real, due_at, awaits_config)")
                 .then(sql!(
-                    "SELECT tenant, instance, '', '', 0, ?, 0 FROM @instances WHERE tenant = ? AND workflow = ?",
+                    "SELECT tenant, instance, '', ?, 0, ?, 0 FROM @instances WHERE tenant = ? AND workflow = ?",
+                    super::LaneKey::wakings_of(workflow),
                     now,
                     tenant,
                     workflow

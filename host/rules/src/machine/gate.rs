@@ -22,6 +22,8 @@ pub struct Profile {
     pub timeout: Span,
     /// Sending twice does no harm, so an unknown outcome is just a retry.
     pub repeatable: bool,
+    /// Each request may be billed, so one with an unknown outcome is retried only a few times.
+    pub metered: bool,
     /// For how long the provider deduplicates by key, if it does.
     pub honoured_for: Option<Span>,
     /// How long a lookup may lag, if there is one.
@@ -327,6 +329,7 @@ impl Machine<'_> {
             fingerprint: profile.fingerprint.clone(),
             sticky: false,
             repeatable: false,
+            unsettled: false,
             detail: String::new(),
         };
         let doubt = effect.doubt.get_or_insert_with(first);

@@ -33,6 +33,20 @@ pub enum Outcome {
         detail: String,
         after: Option<Span>,
     },
+    /// Unknown, and the provider may yet apply it: a lookup can show that it did, never that it did not.
+    Unsettled {
+        detail: String,
+    },
+    /// This attempt was not applied, and none of any effect would be until the credentials or the account are mended.
+    Unauthorized {
+        detail: String,
+    },
+    /// Not applied, for a fault of either this effect or the credentials. The driver makes it `Unauthorized` unless
+    /// other effects get through; the rules take it as `Failed`.
+    Forbidden {
+        detail: String,
+        response: Option<Json>,
+    },
     /// A repeatable connector got an answer that is of no use, such as a model's refusal.
     Unusable {
         detail: String,
@@ -43,6 +57,13 @@ pub enum Outcome {
 #[derive(Clone, Debug)]
 pub enum Lookup {
     Found(Option<Json>),
+    /// It has the request on record, and as one that it turned down.
+    Rejected {
+        detail: String,
+        response: Option<Json>,
+    },
+    /// It has the request on record, and only a person can tell whether that means applied.
+    Unclear(String),
     Absent,
     Unavailable(Reason),
 }
@@ -101,13 +122,27 @@ impl Machine<'_> {
             Lookup::Found(response) => {
                 self.take_success(&mut effect, "a lookup found it at the provider", response, Vec::new())
             }
+            Lookup::Rejected { detail, response } if current => {
+                effect.mark(self.context.now, Moment::LookedUp, format!("the provider rejected it: {detail}"));
+                effect.doubt = None;
+                self.abandon_with(&mut effect, Status::Failed, Cause::Rejected.because(detail), response);
+            }
+            Lookup::Unclear(detail) if current => {
+                effect.mark(self.context.now, Moment::LookedUp, &detail);
+                self.ask_human(&mut effect, Cause::CannotResend.because(detail));
+            }
+            Lookup::Absent if current && effect.doubt.as_ref().is_some_and(|doubt| doubt.unsettled) => {
+                effect.mark(self.context.now, Moment::LookedUp, "the provider has no record of it");
+                let reason = "a lookup found nothing, but the provider has the request and may still apply it";
+                self.ask_human(&mut effect, Cause::CannotResend.because(reason));
+            }
             Lookup::Absent if current => {
                 effect.mark(self.context.now, Moment::LookedUp, "the provider has no record of it");
                 self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "a lookup showed that it was not applied");
                 self.dispel(&mut effect);
             }
             Lookup::Unavailable(reason) if current => self.wait_out(&mut effect, reason),
-            Lookup::Absent | Lookup::Unavailable(_) => {}
+            _ => {}
         }
         self.save(effect);
     }
@@ -124,7 +159,7 @@ impl Machine<'_> {
 
     /// Ends the doubt about an effect that was not applied. The gate decides what follows.
     pub(super) fn dispel(&mut self, effect: &mut Effect) {
-        (effect.doubt, effect.status) = (None, Status::Pending);
+        (effect.doubt, effect.status, effect.was_in_doubt) = (None, Status::Pending, true);
         match effect.unwanted.take() {
             Some(reason) => self.abandon(effect, Status::Cancelled, reason),
             None => self.make_due(effect),
@@ -144,12 +179,39 @@ impl Machine<'_> {
                 effect.mark(now, Moment::Answered, format!("unknown: {detail}"));
                 self.doubt(effect, profile, detail, after);
             }
+            Outcome::Unsettled { detail } => {
+                effect.doubt.iter_mut().for_each(|doubt| doubt.unsettled = !repeatable);
+                self.take_answer(effect, profile, Outcome::Unknown { detail, after: None });
+            }
+            Outcome::Unknown { detail, after } if profile.is_some_and(|profile| profile.metered) => {
+                effect.mark(now, Moment::Answered, format!("this attempt had no answer, and may be billed: {detail}"));
+                self.not_applied(effect);
+                if !use_up_paid_attempt(effect) {
+                    return self.retry(effect, Cause::Retrying.because(detail), after);
+                }
+                let reason = format!(
+                    "{} attempts came to nothing, and each may be billed ({detail}); raise the connector's `timeout`, \
+                     or the kind's `retry.attempts`",
+                    effect.unusable
+                );
+                self.abandon(effect, Status::Failed, Cause::OutOfBudget.because(reason));
+            }
+            Outcome::Unauthorized { detail } => {
+                effect.mark(now, Moment::Answered, format!("this attempt was not applied: {detail}"));
+                effect.unauthorized += 1;
+                self.not_applied(effect);
+                let reason = format!("the provider refuses the connector's credentials: {detail}");
+                match effect.unwanted.clone() {
+                    Some(unwanted) => self.abandon(effect, Status::Cancelled, unwanted),
+                    None => self.wait_out(effect, Cause::NotConfigured.because(reason).paused()),
+                }
+            }
             Outcome::Retry { detail, after } | Outcome::Unknown { detail, after } => {
                 effect.mark(now, Moment::Answered, format!("this attempt was not applied: {detail}"));
                 self.not_applied(effect);
                 self.retry(effect, Cause::Retrying.because(detail), after);
             }
-            Outcome::Failed { detail, response } => {
+            Outcome::Failed { detail, response } | Outcome::Forbidden { detail, response } => {
                 effect.mark(now, Moment::Answered, format!("this attempt was rejected: {detail}"));
                 self.not_applied(effect);
                 self.abandon_with(effect, Status::Failed, Cause::Rejected.because(detail), response);
@@ -159,10 +221,9 @@ impl Machine<'_> {
 
     fn ask_again(&mut self, effect: &mut Effect, unusable_because: String) {
         effect.mark(self.context.now, Moment::Answered, &unusable_because);
-        effect.unusable += 1;
         self.not_applied(effect);
         let reason = Cause::InvalidOutput.because(unusable_because);
-        if effect.unusable >= effect.rules.retry.attempts.unwrap_or(MOST_UNUSABLE) && effect.unwanted.is_none() {
+        if use_up_paid_attempt(effect) {
             return self.abandon(effect, Status::Failed, reason);
         }
         self.retry(effect, reason, None);
@@ -224,8 +285,9 @@ impl Machine<'_> {
     /// Why no attempt may be made at `at`. `last` tells how the last one went.
     pub(super) fn exhaustion(effect: &Effect, at: Time, last: &str) -> Option<Reason> {
         let retry = &effect.rules.retry;
-        let spent = if retry.attempts.is_some_and(|most| effect.attempts >= most) {
-            format!("its {} attempts are used up", effect.attempts)
+        let attempts = effect.attempts - effect.unauthorized;
+        let spent = if retry.attempts.is_some_and(|most| attempts >= most) {
+            format!("its {attempts} attempts are used up")
         } else if at > effect.budget_end() {
             format!("its retry budget of {} is spent", retry.budget)
         } else {
@@ -244,7 +306,8 @@ impl Machine<'_> {
     pub(super) fn wait_out(&mut self, effect: &mut Effect, reason: Reason) {
         let now = self.context.now;
         let since = *effect.first_due_at.get_or_insert(now);
-        if now >= effect.budget_end() && effect.task.is_none() {
+        // A breaker has one task for all that wait on it.
+        if now >= effect.budget_end() && effect.task.is_none() && !reason.paused {
             let question = format!(
                 "The effect {} has been due since {since}, and still waits: {}",
                 effect.identity, reason.detail
@@ -260,6 +323,12 @@ pub(super) fn check_output(effect: &Effect, response: Option<&Json>) -> Result<(
     let Some(schema) = &effect.rules.output else { return Ok(()) };
     let checked = Schema::compile(schema)?.check(&response.cloned().unwrap_or_default());
     checked.map_err(|error| format!("the answer breaks the `output` schema: {error}"))
+}
+
+/// Counts an attempt that was of no use. True if it was the last that the effect may pay for.
+fn use_up_paid_attempt(effect: &mut Effect) -> bool {
+    effect.unusable += 1;
+    effect.unusable >= effect.rules.retry.attempts.unwrap_or(MOST_UNUSABLE) && effect.unwanted.is_none()
 }
 
 fn heeded(retry_after: Option<Span>) -> Span {

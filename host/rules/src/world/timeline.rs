@@ -120,6 +120,7 @@ impl<G> World<G> {
             }
             Occurrence::LookedUp { identity, lookup } => match lookup {
                 Lookup::Found(_) => format!("lookup of {identity}: found"),
+                Lookup::Rejected { detail, .. } | Lookup::Unclear(detail) => format!("lookup of {identity}: {detail}"),
                 Lookup::Absent => format!("lookup of {identity}: absent"),
                 Lookup::Unavailable(reason) => format!("lookup of {identity}: {}", reason.detail),
             },

@@ -34,6 +34,7 @@ impl Providers {
         Ok(Profile {
             timeout: TIMEOUT,
             repeatable: connector == "repeatable",
+            metered: false,
             honoured_for: matches!(connector, "key" | "both").then_some(KEY_LASTS),
             settle: matches!(connector, "lookup" | "both").then_some(SETTLE),
             approval: self.demand(connector),

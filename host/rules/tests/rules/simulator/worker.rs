@@ -183,7 +183,7 @@ impl World {
                 match lookup {
                     Lookup::Found(_) => self.count("lookup_found"),
                     Lookup::Absent => self.count("lookup_absent"),
-                    Lookup::Unavailable(_) => {}
+                    _ => {}
                 }
                 let ended = self.ended(&effect);
                 self.machine(transaction, |machine| machine.looked_up(&effect, attempt, lookup, ended));
