@@ -17,18 +17,20 @@ pub struct Clock {
     /// How far the database's clock is ahead of this machine's, in milliseconds.
     skew: AtomicI64,
     manual: watch::Sender<Option<Time>>,
+    /// Workflow time when the host started.
+    started: Time,
 }
 
 impl Clock {
     pub async fn start(store: &Store, manual: bool) -> Result<Self> {
-        let clock = Self { skew: AtomicI64::new(0), manual: watch::Sender::new(None) };
+        let clock = Self { skew: AtomicI64::new(0), manual: watch::Sender::new(None), started: Time::default() };
         clock.synchronise(store).await?;
         if manual {
             clock.show(&store.setting_or(SETTING, &clock.real_now().to_string()).await?)?;
         } else if store.setting(SETTING).await?.is_some() {
             tracing::warn!("this database has run on a manual clock; its timers now follow real time");
         }
-        Ok(clock)
+        Ok(Self { started: clock.now(), ..clock })
     }
 
     pub fn now(&self) -> Time {
@@ -37,6 +39,12 @@ impl Clock {
 
     pub fn real_now(&self) -> Time {
         Time::from_millis(local_millis().saturating_add_signed(self.skew.load(Ordering::Relaxed)))
+    }
+
+    /// For waits that either clock may end. It moves with real time, and with a manual clock as well.
+    pub fn elapsed(&self) -> Time {
+        let manual = self.manual.borrow().unwrap_or_default();
+        Time::from_millis(self.real_now().millis() + manual.since(self.started).millis())
     }
 
     pub fn is_manual(&self) -> bool {

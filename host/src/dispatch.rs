@@ -5,11 +5,12 @@
 use std::{sync::Arc, time::Duration};
 
 use opentelemetry::{context::FutureExt, trace::SpanKind};
-use stateward_rules::{EffectId, Evidence, Finding, Json, Outcome, Proof, Time, Verdict, name::quote};
+use stateward_rules::{Cause, EffectId, Evidence, Finding, Json, Lookup, Outcome, Proof, Reason, Verdict, name::quote};
 
 use crate::{
     Error, Result,
     address::Address,
+    breaker::{Admitted, Blame, Breaker},
     catalog::Config,
     connector::{Brief, Courier, Errand, Prepared},
     engine::Engine,
@@ -20,6 +21,10 @@ use crate::{
 
 /// How often a proof may go out of date before the effect goes back to its lane.
 const MOST_PROOFS: u32 = 5;
+/// How often it may do so behind the instance's events, before the gate goes ahead of them.
+const PATIENT_PROOFS: u32 = 2;
+/// How long after a refusal that may be its own an effect is tried again. Other effects show meanwhile whether it is.
+const SECOND_OPINION: Duration = Duration::from_secs(3);
 
 pub struct Dispatch<'a> {
     pub engine: &'a Arc<Engine>,
@@ -39,11 +44,6 @@ struct Offer {
 
 impl Dispatch<'_> {
     pub async fn run(self) -> Result<()> {
-        let quota = self.engine.catalog.recent(&self.engine.store, &self.address.tenant).await?.quota.clone();
-        let _permit = tokio::select! {
-            permit = quota.attempts.acquire() => permit,
-            () = self.engine.stopping.cancelled() => return Ok(()),
-        };
         let (verdict, brief) = self.gate(Needs::Glance, None).await?;
         if verdict == Verdict::Rest {
             return Ok(());
@@ -55,7 +55,7 @@ impl Dispatch<'_> {
 
     /// Does what the gate asks until it has no more to ask.
     async fn pursue(&self, mut verdict: Verdict, brief: Brief) -> Result<()> {
-        for _ in 0..MOST_PROOFS {
+        for proofs in 0..MOST_PROOFS {
             if verdict == Verdict::Rest {
                 return Ok(());
             }
@@ -72,7 +72,7 @@ impl Dispatch<'_> {
                 brief: &brief,
             };
             verdict = match verdict {
-                Verdict::Prove(evidence) => self.attempt(&*courier, errand, &evidence).await?,
+                Verdict::Prove(evidence) => self.attempt(&*courier, errand, &evidence, proofs).await?,
                 Verdict::LookUp { attempt } => self.look_up(&*courier, errand, attempt).await?,
                 Verdict::Rest | Verdict::Send { .. } => Verdict::Rest,
             };
@@ -111,28 +111,56 @@ impl Dispatch<'_> {
         self.engine.transition(self.address, needs, pass).await
     }
 
-    /// Proves the effect and, if the gate passes, sends it.
-    async fn attempt(&self, courier: &dyn Courier, errand: Errand<'_>, evidence: &[Evidence]) -> Result<Verdict> {
-        // Preparing may be slow, so the evidence is read after it, as close to the send as can be.
-        let prepared = self.prepare(courier, errand).await;
-        let finding = self.finding(errand.config, evidence, prepared.as_ref().err()).await;
+    /// Proves the effect and, if the gate passes, sends it. `proofs` have gone out of date before this one.
+    async fn attempt(
+        &self,
+        courier: &dyn Courier,
+        errand: Errand<'_>,
+        evidence: &[Evidence],
+        proofs: u32,
+    ) -> Result<Verdict> {
+        let breaker = self.breaker(errand.config);
+        let ready = async {
+            breaker
+                .iter()
+                .try_for_each(|breaker| breaker.check(self.engine, errand.config))
+                .map_err(Finding::Unavailable)?;
+            self.seat.leave_if_slow(self.prove(courier, errand, evidence)).await
+        };
+        let (ready, read_at) = (ready.await, self.engine.clock.real_now());
+        let ready = match ready {
+            Ok(prepared) => match self.admit(courier, errand.config, breaker.as_ref()).await {
+                Some(admitted) => admitted.map(|admitted| (prepared, admitted)).map_err(Finding::Unavailable),
+                None => return Ok(Verdict::Rest),
+            },
+            Err(finding) => Err(finding),
+        };
+        self.engine.before_attempt().await?;
+        // With nothing to read, waiting for a permit has aged nothing.
+        let at = if evidence.is_empty() { self.engine.clock.real_now() } else { read_at };
+        let proof = Proof { at, finding: ready.as_ref().err().cloned().unwrap_or(Finding::Holds) };
         // The audit trail is the tenant's, so it does not name the operator's secrets.
-        let secrets = prepared
+        let secrets = ready
             .iter()
             .filter(|_| !errand.owner.is_common())
-            .flat_map(|prepared| prepared.secrets.iter().cloned())
+            .flat_map(|(prepared, _)| prepared.secrets.iter().cloned())
             .collect();
-        let offer =
-            Offer { proof: Proof { at: self.engine.clock.real_now(), finding }, epoch: errand.config.epoch, secrets };
-        let (attempt, deadline, prepared) = match (self.gate(Needs::Nothing, Some(offer)).await?, prepared) {
-            ((Verdict::Send { attempt, deadline }, committed), Ok(prepared)) => {
-                errand.brief.first_due_at.get_or_init(|| committed.first_due_at.into_inner().unwrap_or_default());
-                (attempt, deadline, prepared)
-            }
-            ((verdict, _), _) => return Ok(verdict),
+        let offer = Offer { proof: proof.clone(), epoch: errand.config.epoch, secrets };
+        let (verdict, committed) = self.gate(Needs::Attempt { urgent: proofs >= PATIENT_PROOFS }, Some(offer)).await?;
+        let (&Verdict::Send { attempt, deadline }, Ok((prepared, admitted))) = (&verdict, ready) else {
+            return Ok(verdict);
         };
-        let (id, profile) = (self.id.clone(), courier.profile().clone());
-        let outcome = self.send(prepared, deadline, profile.timeout.into()).await;
+        self.engine.after_attempt();
+        let (id, profile, now) = (self.id.clone(), courier.profile().clone(), self.engine.clock.real_now());
+        // The commit was slow, or the host was paused. What others may count as lost must not be sent either.
+        if !proof.still_counts(now) || deadline.since(now).millis() < profile.timeout.millis() / 4 {
+            drop(admitted);
+            self.record(move |mut turn| turn.machine.unsent(&id, attempt)).await?;
+            return Ok(self.gate(Needs::Glance, None).await?.0);
+        }
+        errand.brief.first_due_at.get_or_init(|| committed.first_due_at.into_inner().unwrap_or_default());
+        let outcome = self.send(prepared, deadline.since(now).min(profile.timeout).into()).await;
+        let (outcome, blame) = admitted.report(outcome);
         self.seat.leave();
         let tokens = errand.brief.tokens.get().copied().unwrap_or_default();
         self.record(move |mut turn| {
@@ -140,7 +168,51 @@ impl Dispatch<'_> {
             turn.extras.usage.output_tokens += tokens.output;
             turn.machine.answered(&id, attempt, &profile, outcome.clone(), turn.ended)
         })
-        .await
+        .await?;
+        if blame == Some(Blame::Undecided) {
+            self.engine.stopping.run_until_cancelled(tokio::time::sleep(SECOND_OPINION)).await;
+            return Ok(self.gate(Needs::Glance, None).await?.0);
+        }
+        Ok(Verdict::Rest)
+    }
+
+    fn breaker(&self, config: &Config) -> Option<Arc<Breaker>> {
+        config.quota.breakers.of(&config.tenant, Kind::Connector, self.connector)
+    }
+
+    /// Waits for room at the provider, and then asks the breaker. `None` if the host is stopping.
+    async fn admit<'a>(
+        &'a self,
+        courier: &dyn Courier,
+        config: &'a Config,
+        breaker: Option<&'a Arc<Breaker>>,
+    ) -> Option<Result<Admitted<'a>, Reason>> {
+        let most = || breaker.map_or(usize::MAX, |breaker| breaker.window()).min(courier.max_concurrent());
+        let permit = config.quota.attempts.acquire(self.connector, most);
+        let permit = self.engine.stopping.run_until_cancelled(permit).await?;
+        let call = breaker.map(|breaker| breaker.admit(self.engine, config, &self.id.0)).transpose();
+        Some(call.map(|call| Admitted::new(permit, call)))
+    }
+
+    /// The request, if the evidence holds. Preparing may be slow, so the evidence is read after it.
+    async fn prove<'a>(
+        &self,
+        courier: &'a dyn Courier,
+        errand: Errand<'a>,
+        evidence: &[Evidence],
+    ) -> Result<Prepared<'a>, Finding> {
+        if self.seat.is_crowded()
+            && let Some(slow) = evidence.iter().find(|piece| errand.config.quota.reads.has_queue(&piece.source))
+        {
+            let detail = format!("the source {} is slow, and many effects wait for it", quote(&slow.source));
+            return Err(Finding::Unavailable(Cause::SourceUnavailable.because(detail)));
+        }
+        let prepared = self.prepare(courier, errand).await;
+        match self.engine.first_changed(errand.config, &self.address.workflow, evidence).await {
+            Ok(Some(changed)) => Err(Finding::Changed(changed)),
+            Ok(None) => prepared,
+            Err(unreadable) => prepared.and(Err(Finding::Unavailable(unreadable))),
+        }
     }
 
     async fn prepare<'a>(&self, courier: &'a dyn Courier, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
@@ -154,24 +226,7 @@ impl Dispatch<'_> {
         )))
     }
 
-    async fn finding(&self, config: &Config, evidence: &[Evidence], unprepared: Option<&Finding>) -> Finding {
-        match (self.engine.first_changed(config, &self.address.workflow, evidence).await, unprepared) {
-            (Ok(Some(changed)), _) => Finding::Changed(changed),
-            (_, Some(finding)) => finding.clone(),
-            (Err(reason), None) => Finding::Unavailable(reason),
-            (Ok(None), None) => Finding::Holds,
-        }
-    }
-
-    /// A host that was paused must not send what others already count as lost.
-    async fn send(&self, prepared: Prepared<'_>, deadline: Time, timeout: Duration) -> Outcome {
-        let left = Duration::from(deadline.since(self.engine.clock.real_now())).min(timeout);
-        if left < timeout / 4 {
-            return Outcome::Retry {
-                detail: "its deadline was too near by the time it could be sent".into(),
-                after: None,
-            };
-        }
+    async fn send(&self, prepared: Prepared<'_>, left: Duration) -> Outcome {
         let span = self.engine.tracer.span("attempt", SpanKind::Client);
         let outcome = (prepared.send)(left).with_context(span.0.clone()).await;
         match outcome {
@@ -190,7 +245,12 @@ impl Dispatch<'_> {
         if self.gate(Needs::Nothing, None).await?.0 != (Verdict::LookUp { attempt }) {
             return Ok(Verdict::Rest);
         }
-        let lookup = courier.look_up(errand).await;
+        let breaker = self.breaker(errand.config);
+        let lookup = match self.admit(courier, errand.config, breaker.as_ref()).await {
+            Some(Ok(admitted)) => admitted.report_lookup(courier.look_up(errand).await),
+            Some(Err(paused)) => Lookup::Unavailable(paused),
+            None => return Ok(Verdict::Rest),
+        };
         self.record(move |mut turn| {
             if turn.config.connector(&connector).is_ok_and(|now| now.profile().fingerprint == fingerprint) {
                 turn.machine.looked_up(&id, attempt, lookup.clone(), turn.ended);

@@ -2,15 +2,18 @@
 
 use std::sync::{Arc, Weak};
 
-use stateward_rules::Context;
+use stateward_rules::{Context, Hosting};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Error, Result,
+    address::Address,
     catalog::{Catalog, Config, Deployed},
+    chain::Chains,
     clock::Clock,
     egress::Egress,
     observe::{Metrics, trace::Tracer},
+    restore::RestoreGuard,
     sandbox::Sandbox,
     schedule::Lanes,
     step::Mailboxes,
@@ -28,6 +31,8 @@ pub struct Engine {
     pub catalog: Catalog,
     pub mailboxes: Mailboxes,
     pub lanes: Lanes,
+    pub restores: RestoreGuard,
+    pub chains: Chains,
     pub metrics: Metrics,
     pub tracer: Tracer,
     /// Goes into each step's seed, so that nobody outside can work out a guest's random numbers.
@@ -41,6 +46,11 @@ impl Engine {
     /// For work that outlives its caller.
     pub fn shared(&self) -> Result<Arc<Self>> {
         self.this.upgrade().ok_or_else(Error::stopping)
+    }
+
+    pub fn hosting<'a>(&'a self, config: &'a Config, address: &'a Address) -> Option<Hosting<'a>> {
+        let scope = [&self.salt, &*config.incarnation, &address.workflow, &address.key];
+        Some(Hosting { scope, restore: self.last_restore() })
     }
 
     /// What the rules need around an input, as of now.

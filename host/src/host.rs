@@ -13,14 +13,15 @@ use stateward_rules::{Span, Time};
 use crate::{
     Caller, Connector, Error, Page, PageRequest, Result, Source, Tenant, TenantView,
     access::{hash_token, same_hash},
-    catalog::Catalog,
+    catalog::{Catalog, known_limits},
     clock::Clock,
     data_dir,
     egress::{Egress, Policy},
     embed::Registry,
     engine::Engine,
+    restore::RestoreGuard,
     sandbox::Sandbox,
-    store::{Store, decode},
+    store::Store,
     vault::Vault,
 };
 
@@ -141,6 +142,8 @@ impl HostBuilder {
             this: this.clone(),
             vault,
             clock,
+            restores: RestoreGuard::new(self.data_dir, &salt),
+            chains: Default::default(),
             salt,
             sandbox,
             egress: Egress::new(policy),
@@ -154,6 +157,7 @@ impl HostBuilder {
             stopping: Default::default(),
         });
         engine.rotate_vault().await?;
+        engine.check_lineage(true).await?;
         engine.start(self.workers);
         Ok(Host { engine, root_token_hash: hash_token(root_token.expose_secret().trim()).into() })
     }
@@ -195,7 +199,7 @@ impl Host {
         let found = self.engine.store.tenants(&page.after()?, page.to_fetch()?).await?;
         let views = found
             .into_iter()
-            .map(|(name, limits)| Ok(TenantView { name, limits: decode(&limits)? }))
+            .map(|(name, limits)| Ok(TenantView { name, limits: known_limits(&limits)? }))
             .collect::<Result<_>>()?;
         Ok(page.by_name(views, |tenant: &TenantView| &tenant.name))
     }
@@ -247,6 +251,7 @@ impl Host {
         if tokio::time::timeout(GRACE, self.engine.tasks.wait()).await.is_err() {
             tracing::warn!("stopping with attempts in flight; they will be settled after the next start");
         }
+        tokio::time::timeout(Duration::from_secs(1), self.engine.mark_attempts()).await.ok();
         self.engine.store.close().await;
     }
 }

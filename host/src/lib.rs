@@ -38,7 +38,9 @@
 mod access;
 mod address;
 mod api;
+mod breaker;
 mod catalog;
+mod chain;
 mod clock;
 pub mod conformance;
 mod connector;
@@ -56,6 +58,7 @@ mod jobs;
 mod memory;
 mod observe;
 mod reach;
+mod restore;
 mod sandbox;
 mod schedule;
 #[cfg(test)]
@@ -78,4 +81,4 @@ pub use host::{Host, HostBuilder};
 #[cfg(feature = "http")]
 pub use http::HttpService;
 pub use stateward_rules::{Json, Limits, Span, Time};
-pub use store::{AuditEntry, StoredTable, backup, copy_to_postgres};
+pub use store::{AuditEntry, StoredTable, backup, copy_to_postgres, hold_sending};

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EffectKind, Evidence, Json, Read, Reason, Task, Time, Window, is_default, words};
+use crate::{EffectKind, Evidence, Json, Provenance, Read, Reason, Task, Time, Window, is_default, words};
 
 /// An effect's id, which is also its idempotency key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -15,6 +15,11 @@ impl fmt::Display for EffectId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// Whether a source or a connector of this name is a part of the host.
+pub fn is_built_in(name: &str) -> bool {
+    name.starts_with("host:")
 }
 
 /// What makes two effects of an instance the same action.
@@ -127,6 +132,18 @@ pub struct Doubt {
     pub detail: String,
 }
 
+/// Whether an effect may have been sent in history that a restore has lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Recheck {
+    #[default]
+    Needless,
+    /// It is in doubt as soon as anything is done about it.
+    Due,
+    /// A lookup or a person has said that it was not.
+    Absent,
+}
+
 words! {
     /// What a line of an effect's timeline tells of.
     Moment {
@@ -225,6 +242,13 @@ pub struct Effect {
     /// The `traceparent` of the step that declared it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub trace: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provenance: Provenance,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recheck: Recheck,
+    /// How a receipt came that the provider's answer has yet to confirm, or has contradicted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub receipt: Option<String>,
     /// Kept only with `retain`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub response: Option<Json>,
@@ -259,6 +283,24 @@ impl Effect {
             (None, _) => last_mark.unwrap_or_default(),
         };
         format!("{lead}: {detail}")
+    }
+
+    /// What its ending, the news of its task and the message that it delivers inherit.
+    pub fn passed_on(&self) -> Provenance {
+        let Provenance { seed, chain, replayed } = self.provenance;
+        // What follows from a first success cannot have happened before.
+        let is_first = self.status == Status::Succeeded && self.recheck == Recheck::Absent;
+        Provenance {
+            seed: if seed == 0 { crate::derived_seed(0, &[&self.id.0]) } else { seed },
+            chain,
+            replayed: replayed.filter(|_| !is_first),
+        }
+    }
+
+    /// A person has acted, or real time has passed, so what follows is no part of a loop.
+    pub(crate) fn renew(&mut self) {
+        self.depth = 0;
+        self.provenance.chain = None;
     }
 
     pub(crate) fn mark(&mut self, at: Time, what: Moment, detail: impl AsRef<str>) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, EffectId, Evidence, Json, Reason, Time, is_default, json, words};
+use crate::{Cause, EffectId, Evidence, Json, Provenance, Reason, Time, is_default, json, words};
 
 /// An event from outside.
 #[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
@@ -39,6 +39,8 @@ pub struct Waiting {
     /// The `traceparent` of what caused it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub trace: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provenance: Provenance,
 }
 
 /// Where a waiting event came from.

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Active, Effect, EffectId, Json, Reason, Task, Time, Waiting, is_default, words};
+use crate::{Active, Effect, EffectId, Json, Provenance, Reason, Status, Task, Time, Waiting, is_default, words};
 
 /// The position of one run of a workflow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub struct Instance {
     #[serde(default, skip_serializing_if = "is_default")]
     pub stall: Option<Box<Stall>>,
     pub counts: Counts,
+    /// The last restore that it has caught up with; see [`crate::Restore::number`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub restore: u32,
 }
 
 /// How many of each the instance has had, for numbering the next.
@@ -61,6 +64,8 @@ pub struct Timer {
     /// The depth that its firing will have; see [`Waiting::depth`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub depth: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provenance: Provenance,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,10 +140,24 @@ impl Snapshot {
     /// When the instance next needs the host although nobody asks: for its inbox, or for a timer.
     pub fn wake_at(&self) -> Option<Time> {
         match (&self.instance.stall, self.inbox.front()) {
+            (_, Some(_)) if self.awaits_answer() => None,
             (Some(stall), _) => stall.retry_at,
             (None, Some(first)) => Some(first.received_at),
             (None, None) => self.instance.timers.values().map(|timer| timer.at).min(),
         }
+    }
+
+    /// Whether a receipt has overtaken the answer to an attempt. Events wait for that answer, so that the workflow
+    /// hears of the success, with its response, before what follows from it.
+    pub(crate) fn awaits_answer(&self) -> bool {
+        self.effects.values().any(|effect| effect.status == Status::Attempting && effect.receipt.is_some())
+    }
+
+    /// The open effects, oldest first.
+    pub fn open_effects(&self) -> Vec<&Effect> {
+        let mut effects = Vec::from_iter(self.effects.values().map(Arc::as_ref));
+        effects.sort_unstable_by_key(|effect| effect.number);
+        effects
     }
 
     /// Whether a change to the tenant's configuration could let it go on before [`Self::wake_at`].

@@ -72,6 +72,8 @@ pub enum Anchor {
     Inbox,
     /// Nothing: it reports what has already happened.
     Notice,
+    /// Trouble that is no one instance's, such as an outage. The task belongs to the tenant.
+    Incident,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +95,9 @@ pub struct Task {
     /// The id of the event that it is about.
     #[serde(default, skip_serializing_if = "is_default")]
     pub event: Option<String>,
+    /// The source or connector that an incident is about, by its path within the tenant.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resource: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub evidence: Vec<Evidence>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -124,6 +129,40 @@ pub struct Task {
 }
 
 impl Task {
+    pub fn new(id: TaskId, task_type: TaskType, anchor: Anchor, question: String, now: Time) -> Self {
+        Self {
+            id,
+            task_type,
+            anchor,
+            status: TaskStatus::Open,
+            question,
+            created_at: now,
+            cause: None,
+            effect: None,
+            in_doubt: false,
+            event: None,
+            resource: None,
+            evidence: Vec::new(),
+            intent: None,
+            approvers: None,
+            owner: None,
+            requested_at: None,
+            accept_by: None,
+            told_overdue: false,
+            at: None,
+            answer: None,
+            log: String::new(),
+            resolution: None,
+            finished_at: None,
+        }
+    }
+
+    pub fn finish(&mut self, status: TaskStatus, resolution: &str, now: Time) {
+        self.status = status;
+        self.resolution = Some(resolution.to_owned());
+        self.finished_at = Some(now);
+    }
+
     /// When it becomes overdue, unless someone has accepted it or it has finished.
     pub fn overdue_at(&self) -> Option<Time> {
         self.accept_by.filter(|_| matches!(self.status, TaskStatus::Open | TaskStatus::Assigned))
@@ -146,6 +185,11 @@ impl Task {
             (TaskType::Exception, Anchor::Effect) if self.in_doubt => &["retry", "resolve"],
             (TaskType::Exception, Anchor::Effect) => &["retry"],
             (TaskType::Exception, Anchor::Notice) => &["complete"],
+            (TaskType::Exception, Anchor::Incident) => match self.cause {
+                Some(Cause::Restored) => &[],
+                Some(Cause::Loop) => &["retry", "skip"],
+                _ => &["retry"],
+            },
         };
         [finishing, ownership].concat()
     }

@@ -1,6 +1,6 @@
 //! Acting on a task.
 
-use stateward_rules::{Action, Json, Task, TaskType, Time};
+use stateward_rules::{Action, Anchor, Json, Task, TaskType, Time};
 
 use super::task::view;
 use crate::{
@@ -30,7 +30,7 @@ pub enum TaskAction {
     Resolve(bool),
     /// Tries again what is blocked or waiting.
     Retry,
-    /// Drops the event that blocks the instance.
+    /// Drops the event that blocks the instance, or the messages of a chain that was stopped.
     Skip,
 }
 
@@ -39,6 +39,9 @@ impl Tenant {
     pub async fn act(&self, id: &str, action: TaskAction) -> Result<TaskView> {
         let (config, (address, task)) = (self.config().await?, self.find_task(id).await?);
         let action = self.checked_action(&config, &address, &task, action).await?;
+        if task.anchor == Anchor::Incident {
+            return Ok(view(&address, self.act_on_incident(&config, &task, action).await?, self.engine.clock.now()));
+        }
         let connector = match task.effect.as_ref().filter(|_| task.task_type == TaskType::Approval) {
             Some(effect) => {
                 self.engine.store.effect(&self.name, effect).await?.map(|(_, effect, _)| effect.rules.connector)
@@ -53,6 +56,17 @@ impl Tenant {
         };
         let acted: Result<Task> = self.engine.transition(&address, Needs::Task(task.id), act).await?;
         Ok(view(&address, acted?, self.engine.clock.now()))
+    }
+
+    async fn act_on_incident(&self, config: &Config, task: &Task, action: Action) -> Result<Task> {
+        let (actor, now) = (self.caller.actor(), self.engine.clock.now());
+        let act = |task: &mut Task| task.act_on_incident(&actor, action, now);
+        let task = self.engine.store.act_on_incident(&self.name, &task.id, now, act).await?;
+        if task.status.is_finished() {
+            task.resource.iter().for_each(|path| config.quota.breakers.probe_now(path));
+            self.engine.wake_waiting(&self.name).await?;
+        }
+        Ok(task)
     }
 
     async fn checked_action(

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use stateward_rules::{Answer, Conclusion, Decision, Event, Json, Options, Plan, Time, name};
+use stateward_rules::{Answer, Conclusion, Decision, Event, Json, Options, Plan, Provenance, Time, name};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{Error, EvidenceView, Instance, Result, store::Handled};
@@ -66,7 +66,9 @@ impl Instance {
         if self.tenant.engine.stopping.is_cancelled() {
             return Err(Error::stopping());
         }
-        self.tenant.engine.deliver(&self.address, event, Some(permit)).await
+        let engine = &self.tenant.engine;
+        engine.check_storage(&*engine.catalog.recent(&engine.store, &self.tenant.name).await?).await?;
+        engine.deliver(&self.address, event, Provenance::default(), Some(permit)).await
     }
 
     /// Runs the guest on an event with live facts, and commits nothing.

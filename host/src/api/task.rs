@@ -46,10 +46,12 @@ pub struct TaskView {
     pub owner: Option<String>,
     /// What it asks.
     pub question: String,
-    /// Its workflow.
+    /// Its workflow; empty for a task about a source, a connector, a chain of messages or a restore.
     pub workflow: String,
-    /// Its instance's key.
+    /// Its instance's key; empty likewise.
     pub key: String,
+    /// The source or connector that it is about, such as `connectors/pay`.
+    pub resource: Option<String>,
     /// For an approval, a digest of the payload and evidence, which approving must quote.
     pub intent: Option<String>,
     /// For an exception, the code of its cause.
@@ -180,6 +182,7 @@ pub(super) fn view(address: &Address, task: Task, now: Time) -> TaskView {
         question: task.question,
         workflow: address.workflow.to_string(),
         key: address.key.to_string(),
+        resource: task.resource,
         intent: task.intent,
         reason: task.cause.map(|cause| cause.as_str()),
         effect: task.effect.map(|id| id.0),

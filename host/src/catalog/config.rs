@@ -5,8 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
-use stateward_rules::{Active, Cause, Limits, Reason, Time, name::quote};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use stateward_rules::{Active, Cause, Json, Limits, Reason, Time, name::quote};
 
 use super::{Catalog, Quota, Registered};
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     hook::Hook,
     memory,
     source::{self, Reader},
-    store::{COMMON, Kind, Store, decode},
+    store::{COMMON, Kind, Store, decode, encode},
     vault::SecretRecord,
 };
 
@@ -31,6 +31,8 @@ pub struct WorkflowRecord {
     pub renames: BTreeMap<u32, BTreeMap<String, String>>,
 }
 
+type Unreadable = BTreeMap<(Kind, String), String>;
+
 pub struct Deployed {
     pub record: WorkflowRecord,
     pub active: Arc<Active>,
@@ -39,6 +41,8 @@ pub struct Deployed {
 pub struct Config {
     pub tenant: Arc<str>,
     pub epoch: i64,
+    /// Tells it from an erased tenant of the same name.
+    pub incarnation: String,
     pub limits: Limits,
     pub quota: Arc<Quota>,
     /// Every resource as it is stored.
@@ -50,6 +54,8 @@ pub struct Config {
     pub secrets: BTreeMap<String, SecretRecord>,
     pub tokens: BTreeMap<String, TokenRecord>,
     pub is_revoked: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    /// Why each resource that this host cannot read is left out. A later release may have stored it.
+    unreadable: Unreadable,
     /// The operator's configuration, unless this is it.
     pub(super) common: Option<Arc<Self>>,
     pub(super) registered: Arc<Registered>,
@@ -70,36 +76,38 @@ impl Config {
         for (kind, name, record) in stored.resources {
             records.entry(kind).or_default().insert(name, record);
         }
-        let mut workflows = BTreeMap::new();
+        let (mut workflows, mut unreadable) = (BTreeMap::new(), Unreadable::new());
         for (name, record) in records.get(&Kind::Workflow).into_iter().flatten() {
             let unchanged = previous.filter(|previous| previous.record(Kind::Workflow, name) == Some(record));
             let deployed = match unchanged.and_then(|previous| previous.workflows.get(name)) {
-                Some(deployed) => deployed.clone(),
-                None => Arc::new(Deployed::load(catalog, store, decode(record)?).await?),
+                Some(deployed) => Ok(deployed.clone()),
+                None => Deployed::load(catalog, store, record).await.map(Arc::new),
             };
-            workflows.insert(name.clone(), deployed);
+            match deployed {
+                Ok(deployed) => drop(workflows.insert(name.clone(), deployed)),
+                Err(error) if error.is_retryable() => return Err(error),
+                Err(error) => drop(unreadable.insert((Kind::Workflow, name.clone()), error.to_string())),
+            }
         }
-        let limits: Limits = decode(&stored.limits)?;
-        let tokens: BTreeMap<String, TokenRecord> = parse_each(&records, Kind::Token, decode)?;
-        let live: BTreeSet<String> = tokens.keys().cloned().collect();
+        let limits = known_limits(&stored.limits)?;
+        let live: BTreeSet<String> = records.get(&Kind::Token).into_iter().flat_map(BTreeMap::keys).cloned().collect();
         Ok(Some(Self {
             tenant: tenant.into(),
             epoch: stored.epoch,
+            // A tenant's epoch starts at random, and no tenant lives to raise it by this much.
+            incarnation: format!("{tenant}/{}", stored.epoch >> 32),
             quota: match previous {
                 Some(same) if same.limits == limits => same.quota.clone(),
                 _ => Arc::new(Quota::new(&limits, previous.map(|previous| &*previous.quota))),
             },
             limits,
             workflows,
-            sources: parse_each(&records, Kind::Source, |record| {
-                source::parse(&decode(record)?).map_err(Error::internal)
-            })?,
-            connectors: parse_each(&records, Kind::Connector, |record| {
-                connector::parse(&decode(record)?).map_err(Error::internal)
-            })?,
-            hooks: parse_each(&records, Kind::Hook, |record| Hook::parse(&decode(record)?).map_err(Error::internal))?,
-            secrets: parse_each(&records, Kind::Secret, decode)?,
-            tokens,
+            sources: parse_each(&records, Kind::Source, &mut unreadable, |record| source::parse(&record)),
+            connectors: parse_each(&records, Kind::Connector, &mut unreadable, |record| connector::parse(&record)),
+            hooks: parse_each(&records, Kind::Hook, &mut unreadable, |record| Hook::parse(&record)),
+            secrets: parse_each(&records, Kind::Secret, &mut unreadable, Ok),
+            tokens: parse_each(&records, Kind::Token, &mut unreadable, Ok),
+            unreadable,
             is_revoked: Box::new(move |id| !live.contains(id)),
             records,
             common,
@@ -112,21 +120,41 @@ impl Config {
     }
 
     pub fn workflow(&self, name: &str) -> Result<&Arc<Deployed>> {
-        self.workflows.get(name).ok_or_else(|| Error::not_found("workflow", name))
+        self.workflows.get(name).ok_or_else(|| self.absence(Kind::Workflow, name))
+    }
+
+    /// Why a resource is not among those that were loaded. If it is there, another host may serve the request.
+    pub fn absence(&self, kind: Kind, name: &str) -> Error {
+        match self.is_unreadable(kind, name) {
+            true => self.not_configured(kind, name).into(),
+            false => Error::not_found(kind.as_str(), name),
+        }
+    }
+
+    pub fn is_unreadable(&self, kind: Kind, name: &str) -> bool {
+        self.unreadable.contains_key(&(kind, name.to_owned()))
+    }
+
+    fn not_configured(&self, kind: Kind, name: &str) -> Reason {
+        let what = format!("the {} {}", kind.as_str(), quote(name));
+        Cause::NotConfigured.because(match self.unreadable.get(&(kind, name.to_owned())) {
+            Some(why) => format!("{what} cannot be read by this host, so upgrade it or store that again: {why}"),
+            None => format!("{what} is not configured"),
+        })
     }
 
     pub fn source(&self, name: &str) -> Result<&Arc<dyn Reader>, Reason> {
         (self.registered.sources.get(name))
             .or_else(|| self.owner(Kind::Source, name).sources.get(name))
             .or_else(|| memory::source(name))
-            .ok_or_else(|| Cause::NotConfigured.because(format!("the source {} is not configured", quote(name))))
+            .ok_or_else(|| self.owner(Kind::Source, name).not_configured(Kind::Source, name))
     }
 
     pub fn connector(&self, name: &str) -> Result<Arc<dyn Courier>, Reason> {
         let connector =
             self.registered.connectors.get(name).or_else(|| self.owner(Kind::Connector, name).connectors.get(name));
         (connector.cloned().or_else(|| connector::built_in(name)))
-            .ok_or_else(|| Cause::NotConfigured.because(format!("the connector {} is not configured", quote(name))))
+            .ok_or_else(|| self.owner(Kind::Connector, name).not_configured(Kind::Connector, name))
     }
 
     /// Checks that a resource may be put under this name.
@@ -152,7 +180,8 @@ impl Config {
 }
 
 impl Deployed {
-    async fn load(catalog: &Catalog, store: &Store, record: WorkflowRecord) -> Result<Self> {
+    async fn load(catalog: &Catalog, store: &Store, record: &str) -> Result<Self> {
+        let record: WorkflowRecord = decode(record)?;
         let text = store
             .definition(&record.digest, None)
             .await?
@@ -171,10 +200,26 @@ impl Deployed {
     }
 }
 
-fn parse_each<T>(
+fn parse_each<R: DeserializeOwned, T>(
     records: &BTreeMap<Kind, BTreeMap<String, String>>,
     kind: Kind,
-    parse: impl Fn(&str) -> Result<T>,
-) -> Result<BTreeMap<String, T>> {
-    records.get(&kind).into_iter().flatten().map(|(name, record)| Ok((name.clone(), parse(record)?))).collect()
+    unreadable: &mut Unreadable,
+    parse: impl Fn(R) -> Result<T, String>,
+) -> BTreeMap<String, T> {
+    let mut parsed = BTreeMap::new();
+    for (name, record) in records.get(&kind).into_iter().flatten() {
+        match decode(record).map_err(|error| error.to_string()).and_then(&parse) {
+            Ok(resource) => drop(parsed.insert(name.clone(), resource)),
+            Err(why) => drop(unreadable.insert((kind, name.clone()), why)),
+        }
+    }
+    parsed
+}
+
+/// Stored limits, without any that only a later release knows.
+pub fn known_limits(stored: &str) -> Result<Limits> {
+    let mut limits: BTreeMap<String, Json> = decode(stored)?;
+    let known = Json::of(&Limits::default()).tree();
+    limits.retain(|name, _| known.at(&format!("/{name}")).is_some());
+    decode(&encode(&limits))
 }

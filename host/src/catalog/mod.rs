@@ -5,14 +5,17 @@
 mod common;
 mod config;
 mod definitions;
+mod permits;
 mod quota;
+mod storage;
 
 use std::sync::Arc;
 
 pub use common::Registered;
-pub use config::{Config, Deployed, WorkflowRecord};
+pub use config::{Config, Deployed, WorkflowRecord, known_limits};
 use definitions::Definitions;
 use futures_util::future::BoxFuture;
+pub use permits::Permit;
 pub use quota::Quota;
 
 use crate::{

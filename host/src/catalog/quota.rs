@@ -1,18 +1,26 @@
 //! One tenant's share of this host. Work waits for its own tenant's permits before it takes anything
 //! that all tenants share, so a flood queues behind itself.
 
-use std::sync::{Arc, atomic::AtomicU64};
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::Instant,
+};
 
+use parking_lot::Mutex;
 use stateward_rules::Limits;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
-use crate::{Error, Result, sandbox::Share};
+use super::{permits::Permits, storage::StorageMeter};
+use crate::{Error, Result, breaker::Breakers, sandbox::Share};
 
 pub struct Quota {
     events: Arc<Semaphore>,
     unverified: Semaphore,
-    pub reads: Semaphore,
-    pub attempts: Semaphore,
+    event_rate: Mutex<TokenBucket>,
+    pub reads: Permits,
+    pub attempts: Permits,
+    pub breakers: Arc<Breakers>,
+    pub storage: Arc<StorageMeter>,
     /// An upload is held in memory until it is compiled.
     pub uploads: Arc<Semaphore>,
     pub sandbox: Share,
@@ -29,8 +37,11 @@ impl Quota {
         Self {
             events: Arc::new(Semaphore::new(limits.concurrent_events as usize)),
             unverified: Semaphore::new(Self::UNVERIFIED),
-            reads: Semaphore::new(limits.concurrent_reads as usize),
-            attempts: Semaphore::new(limits.concurrent_effects as usize),
+            event_rate: TokenBucket::full(limits.events_per_second as f64).into(),
+            reads: Permits::new(limits.concurrent_reads),
+            attempts: Permits::new(limits.concurrent_effects),
+            breakers: previous.map(|previous| previous.breakers.clone()).unwrap_or_default(),
+            storage: previous.map(|previous| previous.storage.clone()).unwrap_or_default(),
             uploads: Arc::new(Semaphore::new(Self::UPLOADS)),
             sandbox: Share::default(),
             unbilled_fuel: previous.map(|previous| previous.unbilled_fuel.clone()).unwrap_or_default(),
@@ -43,7 +54,13 @@ impl Quota {
                 "the tenant is at its limit of `concurrent_events`; nothing was stored, so send it again shortly",
             )
         };
-        self.events.clone().try_acquire_owned().map_err(refused)
+        let permit = self.events.clone().try_acquire_owned().map_err(refused)?;
+        if !self.event_rate.lock().take() {
+            return Err(Error::overloaded(
+                "the tenant is at its limit of `events_per_second`; nothing was stored, so send it again shortly",
+            ));
+        }
+        Ok(permit)
     }
 
     /// For reading a hook's delivery, until its signature is checked.
@@ -61,5 +78,29 @@ impl Quota {
             ))
         };
         self.uploads.clone().try_acquire_owned().map_err(refused)
+    }
+}
+
+/// It holds one second's worth.
+struct TokenBucket {
+    per_second: f64,
+    tokens: f64,
+    filled_at: Instant,
+}
+
+impl TokenBucket {
+    fn full(per_second: f64) -> Self {
+        Self { per_second, tokens: per_second, filled_at: Instant::now() }
+    }
+
+    fn take(&mut self) -> bool {
+        let now = Instant::now();
+        self.tokens = self.per_second.min(self.tokens + (now - self.filled_at).as_secs_f64() * self.per_second);
+        self.filled_at = now;
+        let has_one = self.tokens >= 1.0;
+        if has_one {
+            self.tokens -= 1.0;
+        }
+        has_one
     }
 }

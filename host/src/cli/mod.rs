@@ -20,6 +20,7 @@ mod route;
 mod runtime;
 mod secret;
 mod send;
+mod sending;
 mod serve;
 mod settings;
 mod show;
@@ -70,6 +71,8 @@ enum Command {
     Serve(serve::Serve),
     Backup(storage::Backup),
     Copy(storage::CopyToPostgres),
+    /// Show, set or release the hold on effects that follows a restore
+    Sending(sending::Sending),
     #[command(flatten)]
     Client(ClientCommand),
     /// Print a script that completes commands and options in a shell
@@ -143,6 +146,7 @@ async fn execute(command: Command, settings: Settings) -> ExitCode {
         },
         Command::Backup(backup) => backup.run().await.and_then(print),
         Command::Copy(copy) => copy.run().await.and_then(print),
+        Command::Sending(sending) => sending.run(&settings).await.and_then(print),
         Command::Completions { shell } => terminal::offer(&completions(shell)).map(drop),
         Command::Client(ClientCommand::History(history)) if history.follows() => {
             async { history.follow(&Client::new(&settings)?, settings.json).await }.await

@@ -47,7 +47,7 @@ impl Backup {
         let mut report = report(&tables, &format!("backed up to {}", self.file.display()));
         report.page.block(
             "The vault key is not in it. Keep that apart from the backup: no host starts on it without the key.\n\
-             A host restored from it knows nothing that happened since, and sends again the effects that are open in it.",
+             A host restored from it knows nothing that happened since, and holds sending until you release it.",
         );
         Ok(report)
     }

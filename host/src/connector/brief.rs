@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use stateward_rules::{Effect, Evidence, Json, Read, Time};
+use stateward_rules::{Effect, Evidence, Json, Provenance, Read, Reason, Time};
 
 /// For one attempt or lookup.
 #[derive(Default)]
@@ -10,6 +10,10 @@ pub struct Brief {
     pub evidence: Vec<Evidence>,
     pub attach: Vec<Read>,
     pub trace: Option<String>,
+    /// What a message that it delivers inherits.
+    pub provenance: Provenance,
+    /// Why it last waited.
+    pub waited: Option<Reason>,
     /// The schema of the answer.
     pub output: Option<Json>,
     /// An earlier attempt had no answer, so the provider may have it, whatever a lookup has said since.
@@ -32,6 +36,8 @@ impl From<&Effect> for Brief {
             evidence: effect.evidence.clone(),
             attach: effect.options.attach.clone().unwrap_or_default(),
             trace: effect.trace.clone(),
+            provenance: effect.passed_on(),
+            waited: effect.reason.clone(),
             output: effect.rules.output.clone(),
             was_in_doubt: effect.was_in_doubt || effect.doubt.as_ref().is_some_and(|doubt| doubt.sticky),
             first_due_at: effect.first_due_at.map(OnceLock::from).unwrap_or_default(),

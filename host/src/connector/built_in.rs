@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use stateward_rules::{
-    CONTACTS, Cause, EVENTS, Fate, Finding, HUMAN, Json, Lookup, Message, Outcome, Profile, Span, json, name,
+    CONTACTS, Cause, Chain, EVENTS, Fate, Finding, HUMAN, Json, Lookup, Message, Outcome, Profile, Span, json, name,
 };
 
 use super::{Courier, Errand, Prepared};
@@ -65,9 +65,13 @@ impl Courier for Events {
             .config
             .workflow(&message.workflow)
             .map_err(|missing| Finding::Unavailable(Cause::NotConfigured.because(missing.detail())))?;
+        let mut provenance = errand.brief.provenance;
+        let chain = provenance.chain.unwrap_or_else(|| Chain::new(provenance.seed));
+        provenance.chain = Some(errand.engine.extend_chain(errand.address, chain, errand.brief.waited.as_ref()).await?);
         let send = move |timeout| async move {
+            let delivery = errand.engine.deliver(&address, message.event(errand.id), provenance, None);
             let unknown = |detail: &str| Outcome::Unknown { detail: detail.to_owned(), after: None };
-            match tokio::time::timeout(timeout, errand.engine.deliver(&address, message.event(errand.id), None)).await {
+            match tokio::time::timeout(timeout, delivery).await {
                 Ok(Ok(sent)) => Outcome::Applied {
                     detail: format!("the event was {}", sent.outcome),
                     response: Some(Json::of(&sent)),

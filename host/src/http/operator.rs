@@ -9,11 +9,17 @@ use super::{
     query::FORCE,
     reply::{Done, OpenMetrics},
 };
-use crate::{Error, Feed, Host, Limits, Page, Result, Role, Span, TenantView, Time, UsageView};
+use crate::{Error, Feed, Host, Limits, Page, Result, Role, SendingView, Span, TenantView, Time, UsageView};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Health {
     status: &'static str,
+    /// `held` after a restore, until an operator releases it. Left out otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sending: Option<&'static str>,
+    /// Why it is held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
 }
 
 /// Who holds a token.
@@ -49,12 +55,22 @@ pub struct TenantSettings {
 }
 
 pub async fn health(_: Call) -> Result<Health> {
-    Ok(Health { status: "ok" })
+    Ok(Health { status: "ok", sending: None, detail: None })
 }
 
 pub async fn readiness(call: Call) -> Result<Health> {
     call.host.ready().await?;
-    health(call).await
+    let SendingView { held, cause, .. } = call.host.sending();
+    let detail = cause.filter(|_| held).map(|cause| format!("sending is held, since {cause}"));
+    Ok(Health { status: "ok", sending: held.then_some("held"), detail })
+}
+
+pub async fn sending(call: Call) -> Result<SendingView> {
+    Ok(call.host.sending())
+}
+
+pub async fn release_sending(call: Call) -> Result<SendingView> {
+    call.host.release_sending().await
 }
 
 pub async fn metrics(call: Call) -> Result<OpenMetrics> {

@@ -42,6 +42,9 @@ fn host(metrics: Access) -> Vec<Operation> {
         on("GET /v1/clock", "get_clock", Known, operator::clock),
         on("POST /v1/clock", "move_clock", Operator, operator::move_clock)
             .about("Only a manual clock, and only forward."),
+        on("GET /v1/sending", "get_sending", Known, operator::sending),
+        on("POST /v1/sending/release", "release_sending", Operator, operator::release_sending)
+            .about("Ends the hold that follows a restore."),
         on("GET /v1/feed", "read_feed", Operator, operator::feed)
             .paged()
             .about("Every tenant's steps, endings and tasks."),

@@ -64,6 +64,7 @@ impl Engine {
             let period = if self.clock.is_manual() { Duration::from_millis(100) } else { Duration::from_secs(10) };
             self.every(period, |engine| async move { engine.clock.synchronise(&engine.store).await });
         }
+        self.every(Duration::from_secs(1), |engine| async move { engine.watch_for_restores().await });
         if workers {
             self.lanes.engine.get_or_init(|| Arc::downgrade(self));
             self.every(
@@ -71,6 +72,7 @@ impl Engine {
                 |engine| async move { engine.find_work(None).await },
             );
             self.every(Duration::from_secs(1), |engine| async move { engine.run_jobs().await });
+            self.every(TIDYING, |engine| async move { engine.store.prune_uses(engine.clock.now()).await });
             self.every(TIDYING, |engine| async move { engine.enforce_retention().await });
         }
     }

@@ -1,27 +1,39 @@
 //! Counts the jobs that take up a lane's room. An attempt stops doing so when its provider has answered, although
-//! its job goes on until the answer is stored.
+//! its job goes on until the answer is stored, and also while it waits for a slow source.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::SeqCst},
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
 };
 
-use parking_lot::Mutex;
 use tokio::sync::Notify;
+
+const SLOW: Duration = Duration::from_millis(50);
+/// Each holds its payload in memory.
+const MOST_AWAY: usize = 1024;
 
 #[derive(Default)]
 pub struct Seats {
     taken: AtomicUsize,
+    /// Jobs that have left their seats to wait for a source.
+    away: AtomicUsize,
     vacated: Notify,
 }
 
 /// Held until it is left or dropped.
-pub struct Seat(Mutex<Option<Arc<Seats>>>);
+pub struct Seat {
+    seats: Arc<Seats>,
+    is_taken: AtomicBool,
+}
 
 impl Seats {
     pub fn take(self: &Arc<Self>) -> Seat {
         self.taken.fetch_add(1, SeqCst);
-        Seat(Some(self.clone()).into())
+        Seat { seats: self.clone(), is_taken: true.into() }
     }
 
     pub fn taken(&self) -> usize {
@@ -35,10 +47,31 @@ impl Seats {
 
 impl Seat {
     pub fn leave(&self) {
-        if let Some(seats) = self.0.lock().take() {
-            seats.taken.fetch_sub(1, SeqCst);
-            seats.vacated.notify_one();
+        if self.is_taken.swap(false, SeqCst) {
+            self.seats.taken.fetch_sub(1, SeqCst);
+            self.seats.vacated.notify_one();
         }
+    }
+
+    /// Whether so many of the lane's jobs wait for sources that no more should join a queue.
+    pub fn is_crowded(&self) -> bool {
+        self.seats.away.load(SeqCst) >= MOST_AWAY / 2
+    }
+
+    /// Lets the lane start another job while `work` is slow. The lane may be over its room when this one is back.
+    pub async fn leave_if_slow<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        match tokio::time::timeout(SLOW, &mut work).await {
+            Ok(done) => return done,
+            Err(_) if self.seats.away.load(SeqCst) >= MOST_AWAY => return work.await,
+            Err(_) => self.leave(),
+        }
+        self.seats.away.fetch_add(1, SeqCst);
+        let done = work.await;
+        self.seats.away.fetch_sub(1, SeqCst);
+        self.seats.taken.fetch_add(1, SeqCst);
+        self.is_taken.store(true, SeqCst);
+        done
     }
 }
 

@@ -63,7 +63,38 @@ pub fn short_version(version: &str) -> String {
 impl Engine {
     pub async fn fetch(&self, config: &Config, workflow: &str, source: &str, key: &str) -> Result<Fact, Reason> {
         let reader = config.source(source)?;
-        let _permit = config.quota.reads.acquire().await;
+        let Some(breaker) = config.quota.breakers.of(&config.tenant, Kind::Source, source) else {
+            let _permit = config.quota.reads.acquire(source, || usize::MAX).await;
+            return self.read(&**reader, config, workflow, source, key).await;
+        };
+        let guarded = async {
+            breaker.check(self, config)?;
+            let _permit = config.quota.reads.acquire(source, || breaker.window()).await;
+            let call = breaker.admit(self, config, key)?;
+            let read = self.read(&**reader, config, workflow, source, key).await;
+            match read {
+                Ok(_) => call.succeeded(),
+                // What is missing may be a grant to this one workflow.
+                Err(ref reason) if reason.code == Cause::NotConfigured => {}
+                Err(reason) => return Err(if call.failed(&reason.detail) { reason.paused() } else { reason }),
+            }
+            read
+        };
+        guarded.await.inspect_err(|reason| {
+            if reason.paused {
+                breaker.probe_with(workflow, key);
+            }
+        })
+    }
+
+    async fn read(
+        &self,
+        reader: &dyn Reader,
+        config: &Config,
+        workflow: &str,
+        source: &str,
+        key: &str,
+    ) -> Result<Fact, Reason> {
         let owner = config.owner(Kind::Source, source);
         let span = self.tracer.span("read", SpanKind::Client);
         span.note("stateward.source", source);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use stateward_rules::{Effect, EffectId, Event, Machine, Task, TaskId};
+use stateward_rules::{Effect, EffectId, Event, Machine, Provenance, Task, TaskId};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::{
@@ -15,17 +15,23 @@ use crate::{
 pub(super) struct Mail {
     pub deliveries: VecDeque<Delivery>,
     pub transitions: VecDeque<Box<dyn Transition>>,
+    /// These go ahead of the deliveries that the worker has already.
+    pub urgent: Vec<Delivery>,
 }
 
 pub(super) enum Delivery {
     Event {
         event: Event,
         trace: Option<String>,
+        provenance: Provenance,
         reply: oneshot::Sender<Result<Sent>>,
         _permit: Option<OwnedSemaphorePermit>,
     },
     /// Answered when all before it have been.
     Marker(oneshot::Sender<Result<()>>),
+    /// The pass of the gate that may record an attempt. It takes its turn behind the events that came first, since
+    /// any of them may call the effect off, and its commit follows at once.
+    Attempt(Box<dyn Transition>),
 }
 
 /// What a transition needs besides the snapshot.
@@ -39,6 +45,10 @@ pub enum Needs {
     /// This effect, even if it has ended.
     Effect(EffectId),
     Task(TaskId),
+    /// It may record an attempt. An `urgent` one has had its proof grow old behind a queue of events, and passes them.
+    Attempt {
+        urgent: bool,
+    },
 }
 
 /// A transition's access to its instance.
@@ -95,8 +105,12 @@ impl Delivery {
         if let Self::Event { event, .. } = self { Some(event) } else { None }
     }
 
-    pub fn trace(&self) -> Option<String> {
-        if let Self::Event { trace, .. } = self { trace.clone() } else { None }
+    pub fn is_attempt(&self) -> bool {
+        matches!(self, Self::Attempt(_))
+    }
+
+    pub fn attempt(&mut self) -> Option<&mut Box<dyn Transition>> {
+        if let Self::Attempt(transition) = self { Some(transition) } else { None }
     }
 
     /// A marker needs no answer but that it was reached.
@@ -106,6 +120,7 @@ impl Delivery {
                 drop(reply.send(answer.and_then(|sent| sent.ok_or_else(|| Error::internal("an event got no answer")))))
             }
             Self::Marker(reply) => drop(reply.send(answer.map(drop))),
+            Self::Attempt(transition) => transition.finish(answer.map(drop)),
         }
     }
 }
@@ -116,6 +131,7 @@ impl Mail {
     }
 
     pub fn append(&mut self, later: &mut Self) {
+        later.urgent.drain(..).rev().for_each(|delivery| self.deliveries.push_front(delivery));
         self.deliveries.append(&mut later.deliveries);
         self.transitions.append(&mut later.transitions);
     }

@@ -16,7 +16,7 @@ use std::{
 pub use command::{Needs, Turn};
 use opentelemetry::trace::SpanKind;
 use parking_lot::Mutex;
-use stateward_rules::Event;
+use stateward_rules::{Event, Provenance};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use self::{
@@ -40,11 +40,12 @@ impl Engine {
         self: &Arc<Self>,
         address: &Address,
         event: Event,
+        provenance: Provenance,
         permit: Option<OwnedSemaphorePermit>,
     ) -> Result<Sent> {
         let (span, (reply, answer)) = (self.tracer.span("event", SpanKind::Server), oneshot::channel());
         span.about(address);
-        let delivery = Delivery::Event { event, trace: traceparent(&span.0), reply, _permit: permit };
+        let delivery = Delivery::Event { event, trace: traceparent(&span.0), provenance, reply, _permit: permit };
         self.post(address, |mail| mail.deliveries.push_back(delivery));
         let sent = answer.await.map_err(lost)?;
         match &sent {
@@ -71,7 +72,12 @@ impl Engine {
         change: impl FnMut(Turn<'_>) -> T + Send + Sync + 'static,
     ) -> Result<T> {
         let (reply, result) = oneshot::channel();
-        self.post(address, |mail| mail.transitions.push_back(Box::new(Closure { needs, change, result: None, reply })));
+        let transition = Box::new(Closure { needs, change, result: None, reply });
+        self.post(address, |mail| match transition.needs {
+            Needs::Attempt { urgent: true } => mail.urgent.push(Delivery::Attempt(transition)),
+            Needs::Attempt { urgent: false } => mail.deliveries.push_back(Delivery::Attempt(transition)),
+            _ => mail.transitions.push_back(transition),
+        });
         result.await.map_err(lost)?
     }
 

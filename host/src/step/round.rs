@@ -5,10 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use stateward_rules::{Changes, Conclusion, Json, Machine, Reception, Undecided};
+use stateward_rules::{Changes, Conclusion, Effect, Json, Machine, Reception, Task, Undecided};
 
 use super::{
-    command::{Extras, Mail, Needs, Turn},
+    command::{Delivery, Extras, Mail, Needs, Transition, Turn},
     decide::{Deliberation, Progress},
 };
 use crate::{
@@ -81,7 +81,24 @@ impl<'a> Round<'a> {
     }
 
     fn machine(&mut self) -> Machine<'_> {
-        Machine::new(&mut self.loaded.snapshot, &mut self.work.changes, self.engine.context(self.config, self.workflow))
+        let context = self.engine.context(self.config, self.workflow);
+        let hosting = self.engine.hosting(self.config, self.address);
+        Machine::hosted(&mut self.loaded.snapshot, &mut self.work.changes, context, hosting)
+    }
+
+    /// Runs the transition that `pick` finds in the mail.
+    fn take_turn(
+        &mut self,
+        pick: impl FnOnce(&mut Mail) -> Option<&mut Box<dyn Transition>>,
+        ended: Option<Effect>,
+        task: Option<Task>,
+    ) {
+        let context = self.engine.context(self.config, self.workflow);
+        let hosting = self.engine.hosting(self.config, self.address);
+        let machine = Machine::hosted(&mut self.loaded.snapshot, &mut self.work.changes, context, hosting);
+        if let Some(transition) = pick(self.mail) {
+            transition.run(Turn { machine, config: self.config, ended, task, extras: &mut self.work.extras });
+        }
     }
 
     /// These go before the events, so that a busy instance does not starve its effects.
@@ -91,9 +108,9 @@ impl<'a> Round<'a> {
             self.mail.transitions.drain(..).for_each(|transition| transition.finish(Err(gone.clone())));
         }
         let (store, tenant) = (&self.engine.store, &self.address.tenant);
-        for transition in &mut self.mail.transitions {
+        for position in 0..self.mail.transitions.len() {
             let (mut ended, mut task) = (None, None);
-            match transition.needs() {
+            match self.mail.transitions[position].needs() {
                 Needs::Waking => self.work.woken = true,
                 Needs::Effect(id) if !self.loaded.snapshot.effects.contains_key(id) => {
                     ended = store
@@ -104,14 +121,9 @@ impl<'a> Round<'a> {
                 }
                 Needs::Task(id) => task = store.task(tenant, id).await?.map(|(_, task)| task),
                 Needs::Glance => self.work.glances += 1,
-                Needs::Nothing | Needs::Effect(_) => {}
+                Needs::Nothing | Needs::Effect(_) | Needs::Attempt { .. } => {}
             }
-            let machine = Machine::new(
-                &mut self.loaded.snapshot,
-                &mut self.work.changes,
-                self.engine.context(self.config, self.workflow),
-            );
-            transition.run(Turn { machine, config: self.config, ended, task, extras: &mut self.work.extras });
+            self.take_turn(|mail| mail.transitions.get_mut(position), ended, task);
             self.work.transitions += 1;
         }
         Ok(())
@@ -129,6 +141,10 @@ impl<'a> Round<'a> {
             let joins_inbox = stalled || (has_delivery && self.loaded.snapshot.inbox.len() > SHORT_INBOX);
             match (if joins_inbox { None } else { self.machine().next_event() }, has_delivery) {
                 (Some(waiting), _) => drop(self.decide(waiting).await?),
+                (None, true) if self.mail.deliveries[self.work.answers.len()].is_attempt() => {
+                    self.attempts(taken);
+                    return Ok(());
+                }
                 (None, true) => {
                     let answer = self.receive().await?;
                     self.work.answers.push(answer);
@@ -143,16 +159,33 @@ impl<'a> Round<'a> {
         }
     }
 
+    /// Runs the passes of the gate that are next among the first `taken` deliveries. They end the round.
+    fn attempts(&mut self, taken: usize) {
+        for position in self.work.answers.len()..taken {
+            if !self.mail.deliveries[position].is_attempt() {
+                return;
+            }
+            if self.loaded.filed.is_none() {
+                self.work.answers.push(Err(Error::not_found("instance", &self.address.key)));
+                continue;
+            }
+            self.take_turn(|mail| mail.deliveries[position].attempt(), None, None);
+            self.work.answers.push(Ok(None));
+        }
+    }
+
     /// Takes the first delivery that has no answer yet.
     async fn receive(&mut self) -> Result<Result<Option<Sent>>, Setback> {
-        let delivery = &self.mail.deliveries[self.work.answers.len()];
-        let (Some(event), trace) = (delivery.event().cloned(), delivery.trace()) else { return Ok(Ok(None)) };
+        let Delivery::Event { event, trace, provenance, .. } = &self.mail.deliveries[self.work.answers.len()] else {
+            return Ok(Ok(None));
+        };
+        let (event, trace, provenance) = (event.clone(), trace.clone(), *provenance);
         let receipt = match self.loaded.handled(&event.id) {
             Some(Handled::Erased) => return Ok(Ok(Some(Sent::erased(true)))),
             Some(Handled::Receipt(receipt)) => Some(receipt.clone()),
             None => None,
         };
-        Ok(match self.machine().traced(trace).receive(event, receipt.as_ref()) {
+        Ok(match self.machine().traced(trace).caused_by(provenance).receive(event, receipt.as_ref()) {
             Ok(Reception::Ready(event)) => self.decide(event).await?.map(Some),
             Ok(Reception::Answered(answer)) => Ok(Some(answer.into())),
             Err(refusal) => Err(refusal.into()),
@@ -235,6 +268,7 @@ impl<'a> Round<'a> {
             work.woken,
         );
         work.extras.audit.iter().for_each(|entry| commit.audit(entry));
+        self.config.quota.storage.add(commit.bytes());
         let unbilled = &self.config.quota.unbilled_fuel;
         let fuel = unbilled.swap(0, Ordering::Relaxed);
         commit.usage += Usage { fuel, ..work.extras.usage };

@@ -1,6 +1,6 @@
 //! What is due. The agenda is read lane by lane, so a long queue in one never hides the work in another.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use stateward_rules::{Due, EffectId, Json, Time};
 
@@ -57,19 +57,23 @@ impl Store {
         let on_clock = |is_real: bool, now: Time| {
             let lane =
                 || sql!("FROM @agenda WHERE tenant = ? AND lane = ? AND is_real = ?", &key.tenant, &key.lane, is_real);
-            sql!("SELECT a.is_real, a.due_at, i.workflow, i.key, a.effect, e.payload FROM (SELECT *")
+            sql!("SELECT a.is_real, a.due_at, i.workflow, i.key, a.effect, e.payload, e.number FROM (SELECT *")
                 .then(lane())
                 .then(sql!("AND due_at <= ? AND leased_until <= ? ORDER BY due_at LIMIT ?) a", now, real_now, limit))
                 .then(sql!("JOIN @instances i ON i.tenant = a.tenant AND i.instance = a.instance"))
                 .then(sql!("LEFT JOIN @effects e ON e.tenant = a.tenant AND e.id = a.effect"))
                 .then(
-                    sql!("UNION ALL SELECT is_real, due_at, NULL, NULL, NULL, NULL FROM (SELECT is_real, due_at")
+                    sql!("UNION ALL SELECT is_real, due_at, NULL, NULL, NULL, NULL, NULL FROM (SELECT is_real, due_at")
                         .then(lane()),
                 )
                 .then(sql!("AND due_at > ? ORDER BY due_at LIMIT 1) upcoming", now))
         };
+        let mut rows =
+            self.db.find(on_clock(true, real_now).then(sql!("UNION ALL")).then(on_clock(false, now))).await?;
+        // Effects that came due together start in the order that they were declared.
+        rows.sort_by_key(|row| (Reverse(row.count(0).ok()), row.count(1).ok(), row.get::<Option<i64>>(6).ok()));
         let mut front = Front::default();
-        for row in self.db.find(on_clock(true, real_now).then(sql!("UNION ALL")).then(on_clock(false, now))).await? {
+        for row in rows {
             let Some(workflow) = row.get::<Option<&str>>(2)? else {
                 front.upcoming.push(due(&row, 0)?);
                 continue;
@@ -110,6 +114,31 @@ impl Store {
         let leased = rows.iter().map(|row| Ok((row.get::<&str>(0)?, row.hash(1)?))).collect::<Result<HashSet<_>>>()?;
         items.retain(|(item, _)| leased.contains(&(item.effect_column(), item.address.hash)));
         Ok(items)
+    }
+
+    /// Makes due the item of a lane that would be first of those that may go on early. False if there is none.
+    pub async fn wake_first_waiting(&self, key: &LaneKey) -> Result<bool> {
+        let first =
+            sql!("SELECT tenant, effect, instance FROM @agenda WHERE tenant = ? AND lane = ?", &key.tenant, &key.lane)
+                .then(sql!("AND is_real = 0 AND awaits_config + 0 = 1 ORDER BY due_at LIMIT 1"));
+        if self.db.row(first.clone()).await?.is_none() {
+            return Ok(false);
+        }
+        let wake = sql!("UPDATE @agenda SET due_at = 0 WHERE (tenant, effect, instance) IN (").then(first);
+        Ok(self.db.write(Fence::None, wake.then(sql!(")"))).await? == 1)
+    }
+
+    /// Makes due all of a tenant's items that may go on early.
+    pub async fn wake_waiting(&self, tenant: &str) -> Result<()> {
+        let mut tx = self.begin_within(tenant, true).await?;
+        tx.run(sql!("UPDATE @agenda SET due_at = 0 WHERE tenant = ? AND awaits_config = 1", tenant)).await?;
+        tx.commit().await
+    }
+
+    /// The tenants that have such items.
+    pub async fn tenants_waiting(&self) -> Result<Vec<String>> {
+        let rows = self.db.rows(sql!("SELECT DISTINCT tenant FROM @agenda WHERE awaits_config = 1")).await?;
+        rows.iter().map(|row| row.get(0)).collect()
     }
 
     /// When the first item of every lane is due on each clock, for one tenant or for all.

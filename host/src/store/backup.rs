@@ -26,7 +26,8 @@ pub struct StoredTable {
 
 /// Writes the SQLite database in `data_dir`, as of one moment, to the new file `file`. A host may be running.
 ///
-/// The vault key is not in the backup, and no secret in it can be opened without that key.
+/// The vault key is not in the backup, and no secret in it can be opened without that key. A host that starts
+/// on it holds sending until [`crate::Host::release_sending`].
 pub async fn backup(data_dir: impl AsRef<Path>, file: impl AsRef<Path>) -> Result<Vec<StoredTable>> {
     let (source, file) = (existing_database(data_dir.as_ref())?, file.as_ref());
     if super::copy::was_copied(data_dir.as_ref()) {
@@ -74,7 +75,9 @@ fn write_checked(source: &Path, draft: &Path) -> anyhow::Result<Vec<StoredTable>
     let name = draft.to_str().ok_or_else(|| anyhow::anyhow!("the folder's name is not UTF-8"))?;
     let live = read_only(source)?;
     live.query_row("SELECT version, checksum FROM migrations", [], |_| Ok(()))?;
+    let began = std::time::SystemTime::now();
     live.execute("VACUUM INTO ?", [name])?;
+    super::lineage::mark_as_backup(draft, began)?;
 
     let written = read_only(draft)?;
     let verdict: String = written.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;

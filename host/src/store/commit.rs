@@ -1,6 +1,6 @@
 //! Turns an instance's changes into rows. The writer stores them, together with those of other instances.
 
-use stateward_rules::{Active, Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Status, Time};
+use stateward_rules::{Active, Changes, Due, Effect, Fate, Happening, Json, Snapshot, Standing, Status, Task, Time};
 
 use super::{
     AuditEntry, LaneKey, Loaded, Seen, Usage,
@@ -8,7 +8,7 @@ use super::{
     sql::{Value, encode, row},
     writes::Write,
 };
-use crate::address::{Address, short_hash};
+use crate::address::{Address, Hash, short_hash};
 
 /// What the store has filed an instance under, so that a commit touches an index only when it must.
 #[derive(Clone, Debug, PartialEq)]
@@ -134,6 +134,12 @@ impl Commit {
         self.rows.push((Write::Audit, entry.row(&self.address.tenant)));
     }
 
+    /// No less than it adds to what is stored.
+    pub fn bytes(&self) -> u64 {
+        let values = self.rows.iter().flat_map(|(_, row)| row).chain(&self.instance);
+        values.map(|value| if let Value::Text(Some(text)) = value { text.len() as u64 } else { 16 }).sum()
+    }
+
     fn add_events(&mut self, changes: &Changes, now: Time) {
         let (tenant, hash) = (&self.address.tenant, self.address.hash);
         for (id, receipt) in &changes.receipts {
@@ -160,7 +166,12 @@ impl Commit {
         };
         let payload = effect.needs_payload().then(|| declared.map_or("", Json::as_str));
         let row = row![tenant, &effect.id.0, hash, effect.number, doubt, is_open, encode(effect), payload];
-        self.rows.push((if is_open { Write::OpenEffect } else { Write::EndEffect }, row));
+        let write = match declared {
+            Some(_) => Write::NewEffect,
+            None if is_open => Write::OpenEffect,
+            None => Write::EndEffect,
+        };
+        self.rows.push((write, row));
         self.usage.effects += u64::from(declared.is_some());
         self.schedule(
             &effect.id.0,
@@ -185,21 +196,7 @@ impl Commit {
             self.seen.add(identity);
             self.rows.push((Write::Precedent, row![tenant, hash, identity, succeeded_in, precedent.last_succeeded]));
         }
-        for task in changes.tasks.values() {
-            let (kind, status, is_open) = (task.task_type.as_str(), task.status.as_str(), !task.status.is_finished());
-            let row = row![
-                tenant,
-                &task.id.0,
-                hash,
-                kind,
-                status,
-                is_open,
-                task.owner.as_ref(),
-                task.overdue_at(),
-                encode(task)
-            ];
-            self.rows.push((Write::Task, row));
-        }
+        self.rows.extend(changes.tasks.values().map(|task| (Write::Task, task_row(tenant, hash, task))));
     }
 
     fn schedule(&mut self, effect: &str, lane: &str, due: Option<(Due, bool)>) {
@@ -212,4 +209,9 @@ impl Commit {
             .push((Write::Schedule, row![tenant, hash, effect, lane, matches!(due, Due::Real(_)), at, awaits_config]));
         self.scheduled.push((LaneKey { tenant: tenant.clone(), lane: lane.into() }, due));
     }
+}
+
+pub(super) fn task_row(tenant: &str, instance: Hash, task: &Task) -> Vec<Value> {
+    let (kind, status, is_open) = (task.task_type.as_str(), task.status.as_str(), !task.status.is_finished());
+    row![tenant, &task.id.0, instance, kind, status, is_open, task.owner.as_ref(), task.overdue_at(), encode(task)]
 }

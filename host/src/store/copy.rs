@@ -69,6 +69,7 @@ async fn copy(data_dir: &Path, source: &Db, target: &Db) -> Result<Vec<StoredTab
              FROM information_schema.columns WHERE table_schema = 'stateward' AND is_identity = 'YES' AND table_name = ?";
         tx.rows(sql!(resume, row.get::<i64>(1)?, row.get::<&str>(0)?)).await?;
     }
+    super::lineage::carry_over(&mut tx, data_dir).await?;
     // First, so that no crash leaves two databases that both run.
     crate::data_dir::save(
         &data_dir.join(MARKER),

@@ -146,7 +146,9 @@ impl Store {
     }
 }
 
-pub(super) const SELECT_TASKS: &str = "SELECT i.workflow, i.key, t.record FROM @tasks t JOIN @instances i ON i.tenant = t.tenant AND i.instance = t.instance WHERE t.tenant = ?";
+/// An incident's task has no instance, and so an empty workflow and key.
+pub(super) const SELECT_TASKS: &str = "SELECT coalesce(i.workflow, ''), coalesce(i.key, ''), t.record FROM @tasks t
+    LEFT JOIN @instances i ON i.tenant = t.tenant AND i.instance = t.instance WHERE t.tenant = ?";
 
 pub(super) fn read_task(tenant: &str, row: &Row) -> Result<(Address, Task)> {
     Ok((Address::new(tenant, row.get::<&str>(0)?, row.get::<&str>(1)?), row.record(2)?))

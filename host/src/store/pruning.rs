@@ -4,10 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use stateward_rules::{Happening, Time};
+use stateward_rules::{Happening, Span, Time};
 
 use super::{
-    Store,
+    AuditEntry, Store,
     db::Fence,
     erase::{IDS_LAST, ROWS_AT_ONCE},
     sql::{Sql, Value, sql},
@@ -20,6 +20,9 @@ use crate::{
 /// The journal's position up to which entries have been seen to age.
 const SETTING: &str = "journal_aged";
 const ENTRIES_AT_ONCE: u64 = 250;
+/// The same for the audit trail.
+const AUDIT_SETTING: &str = "audit_aged";
+const USES_LAST: Span = Span::days(90);
 
 /// A stretch of the journal that has grown old.
 pub struct Aged {
@@ -106,6 +109,28 @@ impl Store {
             if (dropped.len() as u64) < ENTRIES_AT_ONCE {
                 return Ok(());
             }
+        }
+    }
+
+    /// Drops the audit trail's entries on uses of secrets, of which each attempt adds some, once they are old.
+    pub async fn prune_uses(&self, now: Time) -> Result<()> {
+        loop {
+            let from = self.setting_or(AUDIT_SETTING, "0").await?;
+            let select = "SELECT position, record FROM @audit WHERE position > ? ORDER BY position LIMIT ?";
+            let (mut uses, mut through) = (Vec::new(), None);
+            for row in self.db.rows(sql!(select, from.parse::<u64>().unwrap_or(0), ROWS_AT_ONCE)).await? {
+                let (position, entry): (u64, AuditEntry) = (row.count(0)?, row.record(1)?);
+                if now.since(entry.at) < USES_LAST {
+                    break;
+                }
+                uses.extend((entry.action == "use").then_some(position));
+                through = Some(position);
+            }
+            let Some(through) = through else { return Ok(()) };
+            if !uses.is_empty() {
+                self.db.write(Fence::None, sql!("DELETE FROM @audit WHERE position IN").list(uses)).await?;
+            }
+            self.replace_setting(AUDIT_SETTING, &from, &through.to_string()).await?;
         }
     }
 

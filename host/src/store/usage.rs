@@ -88,6 +88,15 @@ impl Store {
         Ok(bytes)
     }
 
+    /// The size of the whole database, which is quick to learn.
+    pub async fn size(&self) -> Result<u64> {
+        let select = match self.is_shared() {
+            true => "SELECT pg_database_size(current_database())",
+            false => "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+        };
+        self.db.row(sql!(select)).await?.map_or(Ok(0), |row| row.count(0))
+    }
+
     async fn weigh(&self, tenant: &str) -> Result<u64> {
         const SIZES: [(&str, &str); 10] = [
             ("instances", "octet_length(key) + octet_length(record)"),

@@ -14,6 +14,7 @@ pub enum Write {
     Journal,
     Wait,
     Depart,
+    NewEffect,
     OpenEffect,
     EndEffect,
     Precedent,
@@ -43,6 +44,11 @@ impl Write {
                  SET record = excluded.record"
             }
             Self::Depart => "DELETE FROM @waiting {using} WHERE tenant = $1 AND instance = $2 AND number = $3",
+            // An event whose id has been forgotten can come again, and its effects then have their old ids.
+            Self::NewEffect => {
+                "INSERT INTO @effects {values} ON CONFLICT (tenant, id) DO UPDATE SET number = excluded.number,
+                 doubt = excluded.doubt, is_open = excluded.is_open, record = excluded.record, payload = excluded.payload"
+            }
             Self::OpenEffect => {
                 "INSERT INTO @effects {values} ON CONFLICT (tenant, id) DO UPDATE
                  SET doubt = excluded.doubt, record = excluded.record"

@@ -25,7 +25,7 @@ async fn backup_of_a_busy_host_restores_to_one_moment() {
     };
     let ((code, said), ()) = tokio::join!(back_up, keep_busy);
     assert_eq!(code, 0, "{said}");
-    assert_mentions(said, &["verified", "The vault key is not in it", "sends again"]);
+    assert_mentions(said, &["verified", "The vault key is not in it", "holds sending"]);
     assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o600);
     assert_eq!(restored.database.dir().read_dir().unwrap().count(), 1);
     assert!(!restored.database.holds(vault_key(host.database()).trim()).await);

@@ -1,22 +1,51 @@
 //! Turning a plan's effects into open ones, and cancelling those that a step made unwanted.
 
-use super::{Machine, Precedents};
+use std::collections::BTreeMap;
+
+use super::{Machine, Precedents, restore::mark_for_recheck};
 use crate::{
-    Cause, Effect, EffectId, Identity, Json, Moment, Once, PlannedEffect, Precedent, Reason, Status, json,
+    Cause, Effect, EffectId, Identity, Json, Moment, Once, PlannedEffect, Precedent, Provenance, Reason, Recheck, Span,
+    Status, derived_seed, is_built_in, json,
     name::{list, quote},
 };
 
 impl Machine<'_> {
     /// Gives each planned effect its id. Nothing is open until [`Self::declare`].
     pub(super) fn new_effects(&mut self, planned: Vec<PlannedEffect>, depth: u32) -> Vec<(Effect, Json)> {
-        planned.into_iter().map(|planned| self.new_effect(planned, depth)).collect()
+        let mut namesakes = BTreeMap::<Identity, u32>::new();
+        let new_effect = |planned: PlannedEffect| {
+            let twin = *namesakes.entry(planned.identity.clone()).and_modify(|twins| *twins += 1).or_default();
+            self.new_effect(planned, depth, twin)
+        };
+        planned.into_iter().map(new_effect).collect()
     }
 
-    fn new_effect(&mut self, planned: PlannedEffect, depth: u32) -> (Effect, Json) {
+    /// An effect's id, and the seed that it must store because that id does not give one.
+    ///
+    /// An id that a provider sees depends only on the effect's causes, so it is the same if they come again after a
+    /// restore. The ids of one instance begin alike, which keeps its rows together.
+    fn identify(&self, identity: &Identity, connector: &str, twin: u32) -> (EffectId, u64) {
+        let random = || EffectId(self.new_id("eff", self.snapshot.instance.counts.effects));
+        let Some(hosting) = self.hosting else { return (random(), 0) };
+        let instance = json::digest(&hosting.scope);
+        let (seed, twin) = (self.provenance.seed.to_string(), twin.to_string());
+        let digest = json::digest(&[&instance, &seed, &identity.kind, &identity.label, &twin]);
+        let id = EffectId(format!("eff_{}{}", &instance[..9], &digest[..24]));
+        if is_built_in(connector) {
+            return (random(), derived_seed(0, &[&id.0]));
+        }
+        // It is taken only if an event's id was forgotten and used again, with an effect of its first use still open.
+        (if self.snapshot.effects.contains_key(&id) { random() } else { id }, 0)
+    }
+
+    /// `twin` counts the effects of the same identity that the step has declared before it.
+    fn new_effect(&mut self, planned: PlannedEffect, depth: u32, twin: u32) -> (Effect, Json) {
         let PlannedEffect { identity, rules, payload, options, evidence, handoff } = planned;
         self.snapshot.instance.counts.effects += 1;
         let (instance, now) = (&self.snapshot.instance, self.context.now);
-        let id = EffectId(self.new_id("eff", instance.counts.effects));
+        let (id, seed) = self.identify(&identity, &rules.connector, twin);
+        let delay = options.not_before.map_or(Span::ZERO, |at| at.since(now));
+        let provenance = Provenance { seed, chain: self.after_delay(delay).chain, ..self.provenance };
         let mut effect = Effect {
             intent: json::digest(&[&id.0, payload.as_str(), Json::of(&evidence).as_str()]),
             id,
@@ -49,6 +78,9 @@ impl Machine<'_> {
             handoff,
             depth,
             trace: self.trace.clone(),
+            provenance,
+            recheck: Recheck::Needless,
+            receipt: None,
             response: None,
         };
         effect.mark(
@@ -66,6 +98,7 @@ impl Machine<'_> {
             match self.duplicate_of(&effect, self.precedent(&effect.identity, &stored)) {
                 Some(reason) => self.abandon(&mut effect, Status::Cancelled, reason),
                 None => {
+                    mark_for_recheck(&mut effect);
                     effect.behind = self.latest_open(&effect.identity, effect.number);
                     opened.push(effect.id.clone());
                 }

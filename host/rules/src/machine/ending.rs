@@ -9,8 +9,8 @@ use super::{
     declare::{already_succeeded, repeats},
 };
 use crate::{
-    Anchor, Cause, Due, Effect, EffectId, Evidence, Happening, Json, Moment, Origin, Precedent, Reason, Status,
-    TaskStatus, TaskType,
+    Anchor, Cause, Chain, Due, EVENTS, Effect, EffectId, Evidence, Happening, Json, Moment, Origin, Precedent, Reason,
+    Status, TaskStatus, TaskType,
 };
 
 /// The data of `effect:KIND:STATUS`.
@@ -31,6 +31,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn abandon_with(&mut self, effect: &mut Effect, status: Status, reason: Reason, response: Option<Json>) {
+        self.doubt_if_restored(effect);
         if effect.doubt.is_some() {
             return self.ask_human(effect, reason);
         }
@@ -44,6 +45,7 @@ impl Machine<'_> {
 
     /// Cancels `effect`. One in doubt is never sent again, but stays open until the truth is known.
     pub(super) fn cancel(&mut self, effect: &mut Effect, reason: Reason) {
+        self.doubt_if_restored(effect);
         if effect.doubt.is_none() {
             return self.abandon(effect, Status::Cancelled, reason);
         }
@@ -79,6 +81,7 @@ impl Machine<'_> {
 
     /// Records that `effect` was applied, whatever was believed of it until now.
     pub(super) fn succeed(&mut self, effect: &mut Effect, how: &str, response: Option<Json>, attached: Vec<Evidence>) {
+        self.doubt_if_restored(effect);
         let is_handoff = effect.handoff.is_some();
         let surprise = match effect.status {
             Status::Succeeded => return,
@@ -139,10 +142,16 @@ impl Machine<'_> {
             detail,
             response: response.as_ref(),
         };
+        let mut provenance = effect.passed_on();
+        // Its message has carried the chain on, so whatever its ending sends is a second branch.
+        if effect.rules.connector == EVENTS {
+            provenance.chain = provenance.chain.map(Chain::forked);
+        }
         self.tell(
             format!("effect:{}:{status}", effect.identity.kind),
             origin,
             effect.depth,
+            provenance,
             effect.trace.clone(),
             || Json::of(&data),
         );

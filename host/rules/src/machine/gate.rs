@@ -41,6 +41,13 @@ pub struct Proof {
     pub finding: Finding,
 }
 
+impl Proof {
+    /// Whether the attempt that it let through may still be sent, now that it has committed.
+    pub fn still_counts(&self, real_now: Time) -> bool {
+        real_now <= self.at + FRESH_FOR + COMMIT_ALLOWANCE
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Finding {
     /// All evidence was read again, unchanged, and the request is ready.
@@ -50,6 +57,8 @@ pub enum Finding {
     Unavailable(Reason),
     /// No request can be made of this payload.
     Unsendable(String),
+    /// A person has said that it is not to be sent.
+    CalledOff(String),
 }
 
 /// What the driver does next.
@@ -107,11 +116,22 @@ impl Machine<'_> {
         connector: Result<&Profile, &Reason>,
         proof: Option<&Proof>,
     ) -> Result<Verdict, Halted> {
+        self.doubt_if_restored(effect);
         if effect.status == Status::Attempting {
             let lost =
                 Outcome::Unknown { detail: "no answer was recorded before the attempt's deadline".into(), after: None };
             self.take_answer(effect, connector.ok(), lost);
             return Err(Halted);
+        }
+        // A wait for credentials or for an operator is no failure of the effect's.
+        if effect.reason.as_ref().is_some_and(|reason| reason.paused && !is_outage(reason)) {
+            effect.resumed_at = Some(self.context.now);
+        }
+        if let Some(held) = self.hold(effect) {
+            return Err(self.set_back(effect, held));
+        }
+        if let Ok(profile) = connector {
+            self.assume_connector(effect, profile);
         }
         if effect.doubt.is_none() {
             self.check_wanted(effect)?;
@@ -137,6 +157,11 @@ impl Machine<'_> {
         match &proof.finding {
             Finding::Holds => Ok(self.attempt(effect, profile)),
             Finding::Changed(evidence) => Err(self.halt(effect, Status::Stale, evidence_changed(effect, evidence))),
+            Finding::Unavailable(reason) if is_outage(reason) && self.context.now > effect.budget_end() => {
+                let spent = format!("its retry budget of {} is spent ({})", effect.rules.retry.budget, reason.detail);
+                Err(self.halt(effect, Status::Failed, Cause::OutOfBudget.because(spent)))
+            }
+            Finding::CalledOff(detail) => Err(self.halt(effect, Status::Cancelled, Cause::Withdrawn.because(detail))),
             Finding::Unavailable(reason) => Err(self.set_back(effect, reason.clone())),
             Finding::Unsendable(detail) => {
                 Err(self.halt(effect, Status::Failed, Cause::InvalidRequest.because(detail)))
@@ -354,6 +379,11 @@ impl Machine<'_> {
             effect.reason = None;
         }
     }
+}
+
+/// The breaker spares the provider the attempts, but the retry budget runs as if they were made.
+fn is_outage(reason: &Reason) -> bool {
+    reason.code == Cause::ConnectorUnavailable
 }
 
 pub(super) fn evidence_changed(effect: &Effect, evidence: &Evidence) -> Reason {

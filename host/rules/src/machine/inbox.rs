@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::{
-    Answer, Cause, Event, Fate, Json, Origin, Reason, Receipt, Span, Waiting, is_host_event,
+    Answer, Cause, Event, Fate, Json, Origin, Provenance, Reason, Receipt, Span, Waiting, is_host_event,
     name::{self, list, quote},
 };
 
@@ -42,13 +42,21 @@ impl Machine<'_> {
         }
         self.check_schema(&event.event_type, &event.data)?;
 
+        // It is about to join the inbox, where a timer that is due must be ahead of it.
+        if !self.snapshot.inbox.is_empty() {
+            self.fire_timers();
+        }
         let origin = Origin::Sender { content: event.content() };
-        let waiting = Waiting { trace: self.trace.clone(), ..self.arrival(event.id, event.event_type, origin, 0) };
+        let mut waiting = Waiting { trace: self.trace.clone(), ..self.arrival(event.id, event.event_type, origin, 0) };
+        waiting.provenance.replayed = self.replayed(&waiting);
         let (reason, held) = match &self.snapshot.instance.stall {
             Some(stall) if stall.retry_at.is_none() => {
                 (Cause::Blocked.because("the instance is blocked; see its exception task"), false)
             }
             _ if !self.snapshot.inbox.is_empty() => (Cause::Inbox.because("earlier events are waiting"), false),
+            _ if self.snapshot.awaits_answer() => {
+                (Cause::Inbox.because("a provider has sent its receipt, and its answer comes first"), false)
+            }
             _ if self.has_edge(&waiting) => {
                 return Ok(Reception::Ready(Undecided { event: waiting, data: Some(event.data), queued: false }));
             }
@@ -56,6 +64,7 @@ impl Machine<'_> {
             _ => return Err(self.no_edge(&waiting.event_type)),
         };
         self.check_room()?;
+        self.begin_with(&waiting);
         let answer = self.answer(&waiting, Fate::Queued, Some(reason));
         self.keep(waiting, event.data, held);
         Ok(Reception::Answered(answer))
@@ -91,6 +100,9 @@ impl Machine<'_> {
     /// An event that awaits configuration is offered on every call, so stop asking once one is postponed.
     pub fn next_event(&mut self) -> Option<Undecided> {
         self.fire_timers();
+        if !self.snapshot.inbox.is_empty() && self.snapshot.awaits_answer() {
+            return None;
+        }
         let retrying = self.snapshot.instance.stall.is_some();
         if retrying
             && !self.snapshot.awaits_configuration()
@@ -193,11 +205,12 @@ impl Machine<'_> {
         event_type: String,
         origin: Origin,
         depth: u32,
+        provenance: Provenance,
         trace: Option<String>,
         data: impl FnOnce() -> Json,
     ) {
         let id = format!("{event_type}#{}", self.snapshot.instance.counts.waiting + 1);
-        let event = Waiting { trace, ..self.arrival(id, event_type, origin, depth) };
+        let event = Waiting { trace, provenance, ..self.arrival(id, event_type, origin, depth) };
         // Behind other events, the state that it will meet is not known yet.
         let may_be_taken = if self.snapshot.inbox.is_empty() {
             self.has_edge(&event) || self.definition().holds_early(&event.event_type)
@@ -217,6 +230,7 @@ impl Machine<'_> {
             origin,
             depth,
             trace: None,
+            provenance: self.provenance,
         }
     }
 

@@ -6,6 +6,8 @@ mod gate;
 mod inbox;
 mod outcome;
 mod people;
+mod receipt;
+mod restore;
 mod step;
 mod tasks;
 mod timers;
@@ -16,9 +18,12 @@ use std::sync::Arc;
 pub use gate::{Finding, Profile, Proof, Verdict};
 pub use inbox::{Reception, Undecided};
 pub use outcome::{Lookup, Outcome};
+pub use restore::Restore;
 pub use step::{Conclusion, Decision, Precedents};
 
-use crate::{Active, Changes, Definition, Effect, EffectId, Entry, Happening, Limits, Snapshot, Span, Time};
+use crate::{
+    Active, Changes, Definition, Effect, EffectId, Entry, Happening, Limits, Provenance, Snapshot, Span, Time,
+};
 
 /// What surrounds an input.
 #[derive(Clone, Copy)]
@@ -35,6 +40,15 @@ pub struct Context<'a> {
     pub is_revoked: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
+/// What a real host adds to a [`Context`].
+#[derive(Clone, Copy)]
+pub struct Hosting<'a> {
+    /// Sets this instance apart from every other, on any host. It goes into its effects' ids.
+    pub scope: [&'a str; 4],
+    /// The last restore of the host's database.
+    pub restore: Option<Restore>,
+}
+
 /// Applies inputs to a snapshot in place, and adds what must be stored to `changes`.
 ///
 /// Nothing it returns may be acted on or told to anyone until those changes have committed. If they
@@ -43,17 +57,32 @@ pub struct Machine<'a> {
     snapshot: &'a mut Snapshot,
     changes: &'a mut Changes,
     context: Context<'a>,
+    hosting: Option<Hosting<'a>>,
     trace: Option<String>,
+    /// What the event that it receives, or the timers and effects that it makes, inherit.
+    provenance: Provenance,
 }
 
 impl<'a> Machine<'a> {
     /// Also brings the instance up to the active version.
     pub fn new(snapshot: &'a mut Snapshot, changes: &'a mut Changes, context: Context<'a>) -> Self {
-        let mut machine = Self { snapshot, changes, context, trace: None };
+        Self::hosted(snapshot, changes, context, None)
+    }
+
+    /// Also brings the instance up to the last restore.
+    pub fn hosted(
+        snapshot: &'a mut Snapshot,
+        changes: &'a mut Changes,
+        context: Context<'a>,
+        hosting: Option<Hosting<'a>>,
+    ) -> Self {
+        let mut machine = Self { snapshot, changes, context, hosting, trace: None, provenance: Provenance::default() };
         if machine.snapshot.exists {
+            machine.catch_up_with_restore();
             machine.upgrade();
         } else {
             *machine.snapshot = Snapshot::unborn(context.workflow, context.now);
+            machine.snapshot.instance.restore = machine.restore().map_or(0, |restore| restore.number);
             machine.arm_state_timers(0);
         }
         machine
@@ -63,6 +92,12 @@ impl<'a> Machine<'a> {
     #[must_use]
     pub fn traced(self, trace: Option<String>) -> Self {
         Self { trace, ..self }
+    }
+
+    /// Has the event that it receives carry on from the effect that sent it.
+    #[must_use]
+    pub fn caused_by(self, provenance: Provenance) -> Self {
+        Self { provenance, ..self }
     }
 
     /// Makes due the effects that nothing holds back any more. Call it once before each commit.
@@ -113,7 +148,9 @@ impl<'a> Machine<'a> {
     }
 
     fn effects_where(&self, wanted: impl Fn(&Effect) -> bool) -> Vec<EffectId> {
-        self.snapshot.effects.values().filter(|effect| wanted(effect)).map(|effect| effect.id.clone()).collect()
+        let mut found = Vec::from_iter(self.snapshot.effects.values().filter(|effect| wanted(effect)));
+        found.sort_unstable_by_key(|effect| effect.number);
+        found.into_iter().map(|effect| effect.id.clone()).collect()
     }
 
     /// Changes an open effect. While `change` runs, the effect is not in the snapshot.

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Machine, Profile};
-use crate::{Cause, Due, Effect, EffectId, Evidence, Json, Moment, Reason, Schema, Span, Status, TaskStatus, Time};
+use crate::{
+    Cause, Due, Effect, EffectId, Evidence, Json, Moment, Reason, Recheck, Schema, Span, Status, TaskStatus, Time,
+};
 
 /// The longest that a provider's `Retry-After` is obeyed for.
 const LONGEST_RETRY_AFTER: Span = Span::hours(1);
@@ -102,15 +104,21 @@ impl Machine<'_> {
         self.save(effect);
     }
 
-    /// Takes a provider's receipt. False if no attempt was ever made, so that the receipt cannot be about it.
-    pub fn receipted(&mut self, id: &EffectId, how: &str, ended: Option<Effect>) -> bool {
-        let Some(mut effect) = self.recall(id, ended) else { return false };
-        let attempted = effect.attempts > 0 && effect.rules.connector != crate::HUMAN;
-        if attempted {
-            self.succeed(&mut effect, how, None, Vec::new());
-        }
-        self.save(effect);
-        attempted
+    /// Takes back attempt number `attempt`, which was recorded and then not sent, since its proof had grown old.
+    pub fn unsent(&mut self, id: &EffectId, attempt: u32) {
+        self.update(id, |machine, effect| {
+            if effect.status != Status::Attempting || effect.attempts != attempt {
+                return;
+            }
+            if let Some(how) = effect.receipt.take() {
+                return machine.take_overtaken_answer(effect, how, Outcome::Unsettled { detail: String::new() });
+            }
+            let detail = "it was not sent: recording the attempt took so long that the gate must run again";
+            effect.mark(machine.context.now, Moment::Waited, detail);
+            effect.attempts -= 1;
+            machine.not_applied(effect);
+            machine.make_due(effect);
+        });
     }
 
     /// Takes the answer to a lookup that began when `attempt` attempts had been made.
@@ -125,6 +133,7 @@ impl Machine<'_> {
             Lookup::Rejected { detail, response } if current => {
                 effect.mark(self.context.now, Moment::LookedUp, format!("the provider rejected it: {detail}"));
                 effect.doubt = None;
+                effect.recheck = Recheck::Needless;
                 self.abandon_with(&mut effect, Status::Failed, Cause::Rejected.because(detail), response);
             }
             Lookup::Unclear(detail) if current => {
@@ -147,8 +156,9 @@ impl Machine<'_> {
         self.save(effect);
     }
 
-    /// Takes an effect out of the snapshot, or finds one that has ended.
-    fn recall(&mut self, id: &EffectId, ended: Option<Effect>) -> Option<Effect> {
+    /// Takes an effect out of the snapshot, or finds one that has ended. Timers that are due go ahead of its ending.
+    pub(super) fn recall(&mut self, id: &EffectId, ended: Option<Effect>) -> Option<Effect> {
+        self.fire_timers();
         self.snapshot
             .effects
             .remove(id)
@@ -160,6 +170,10 @@ impl Machine<'_> {
     /// Ends the doubt about an effect that was not applied. The gate decides what follows.
     pub(super) fn dispel(&mut self, effect: &mut Effect) {
         (effect.doubt, effect.status, effect.was_in_doubt) = (None, Status::Pending, true);
+        effect.receipt = None;
+        if effect.recheck == Recheck::Due {
+            effect.recheck = Recheck::Absent;
+        }
         match effect.unwanted.take() {
             Some(reason) => self.abandon(effect, Status::Cancelled, reason),
             None => self.make_due(effect),
@@ -168,6 +182,9 @@ impl Machine<'_> {
 
     /// Takes the answer to the attempt in flight.
     pub(super) fn take_answer(&mut self, effect: &mut Effect, profile: Option<&Profile>, outcome: Outcome) {
+        if let Some(how) = effect.receipt.take() {
+            return self.take_overtaken_answer(effect, how, outcome);
+        }
         let (now, repeatable) = (self.context.now, effect.doubt.as_ref().is_some_and(|doubt| doubt.repeatable));
         match outcome {
             Outcome::Applied { detail, response, evidence } => match check_output(effect, response.as_ref()) {
@@ -230,7 +247,13 @@ impl Machine<'_> {
     }
 
     /// What was applied stays applied, even if its answer is of no use.
-    fn take_success(&mut self, effect: &mut Effect, how: &str, response: Option<Json>, evidence: Vec<Evidence>) {
+    pub(super) fn take_success(
+        &mut self,
+        effect: &mut Effect,
+        how: &str,
+        response: Option<Json>,
+        evidence: Vec<Evidence>,
+    ) {
         let invalid = check_output(effect, response.as_ref()).err().filter(|_| effect.status != Status::Succeeded);
         if let Some(error) = &invalid {
             let question = format!(

@@ -3,7 +3,7 @@
 use super::{Machine, gate::evidence_changed, outcome::check_output, tasks::unapprovable};
 use crate::{
     Action, Actor, Anchor, Approval, ApprovalRule, Cause, Effect, Evidence, Fate, Happening, Json, Moment, Origin,
-    Reason, Status, Step, Task, TaskEvent, TaskStatus, TaskType,
+    Reason, Status, Step, Task, TaskEvent, TaskStatus, TaskType, Time,
     name::{self, list, quote},
 };
 
@@ -25,6 +25,7 @@ impl Machine<'_> {
             return Err(misfit(&task, &action));
         }
         let action = self.well_formed_action(action)?;
+        self.fire_timers();
         match (task.anchor, task.effect.clone()) {
             (Anchor::Effect, Some(effect)) => {
                 self.update(&effect, |machine, effect| machine.act_on_effect(effect, task, actor, action, demand))
@@ -41,7 +42,7 @@ impl Machine<'_> {
         let task = self.changes.tasks.get(&stored.id).cloned().unwrap_or(stored);
         let live = match task.anchor {
             _ if task.status.is_finished() => return Some(task),
-            Anchor::Notice => return Some(task),
+            Anchor::Notice | Anchor::Incident => return Some(task),
             Anchor::Inbox => &self.snapshot.instance.stall.as_ref()?.task,
             Anchor::Effect => &self.snapshot.effects.get(task.effect.as_ref()?)?.task,
         };
@@ -141,7 +142,8 @@ impl Machine<'_> {
                 check_output(effect, Some(&answer)).map_err(|error| Cause::InvalidRequest.because(error))?;
                 task.answer = Some(answer.clone());
                 self.tell_of_task(effect, &task, TaskEvent::Completed, 0);
-                (effect.task, effect.depth) = (None, 0);
+                effect.task = None;
+                effect.renew();
                 self.finish_task(Some(task), TaskStatus::Completed, &done_by("completed", actor));
                 self.succeed(effect, &done_by("completed", actor), Some(answer), Vec::new());
                 Ok(())
@@ -161,32 +163,8 @@ impl Machine<'_> {
         }
     }
 
-    /// Assigning, accepting and declining, which are alike for every type of task.
     fn change_hands(&mut self, task: &mut Task, actor: &Actor, action: Action) -> Result<TaskEvent, Reason> {
-        let news = match action {
-            Action::Assign { owner } => {
-                name::check_key("owner", &owner).map_err(|error| Cause::InvalidRequest.because(error))?;
-                (task.status, task.owner) = (TaskStatus::Assigned, Some(owner));
-                TaskEvent::Assigned
-            }
-            Action::Accept { at } => {
-                owned_by(task, actor)?;
-                let at = at.or(task.requested_at);
-                if let Some(past) = at.filter(|at| *at < self.context.now) {
-                    return Err(
-                        Cause::TaskConflict.because(format!("{past} is already past; accept with a later `at`"))
-                    );
-                }
-                (task.status, task.at) = (TaskStatus::Accepted, at);
-                TaskEvent::Accepted
-            }
-            Action::Decline => {
-                owned_by(task, actor)?;
-                (task.status, task.owner, task.at) = (TaskStatus::Open, None, None);
-                TaskEvent::Declined
-            }
-            other => return Err(misfit(task, &other)),
-        };
+        let news = task.change_hands(actor, action, self.context.now)?;
         self.save_task(task);
         Ok(news)
     }
@@ -210,11 +188,12 @@ impl Machine<'_> {
             return Err(reason);
         }
         let now = self.context.now;
-        let expires_at = rule.map_or(crate::Time::MAX, |rule| now + rule.valid_for);
+        let expires_at = rule.map_or(Time::MAX, |rule| now + rule.valid_for);
         self.finish_task(effect.task.take(), TaskStatus::Completed, &done_by("approved", actor));
         effect.mark(now, Moment::Approved, format!("{}, until {expires_at}", done_by("approved", actor)));
         effect.approval = Some(Approval { by: actor.subject.clone(), token: actor.token.clone(), at: now, expires_at });
-        (effect.status, effect.depth) = (Status::Pending, 0);
+        effect.status = Status::Pending;
+        effect.renew();
         if effect.attempts == 0 {
             effect.first_due_at = None;
         }
@@ -229,7 +208,7 @@ impl Machine<'_> {
         }
         let resolution = done_by(if applied { "resolved as applied" } else { "resolved as not applied" }, actor);
         self.finish_task(effect.task.take(), TaskStatus::Completed, &resolution);
-        effect.depth = 0;
+        effect.renew();
         if applied {
             self.succeed(effect, &resolution, None, Vec::new());
         } else {
@@ -237,6 +216,48 @@ impl Machine<'_> {
             self.dispel(effect);
         }
         Ok(())
+    }
+}
+
+impl Task {
+    /// Acts on an incident's task, which no instance holds.
+    pub fn act_on_incident(&mut self, actor: &Actor, action: Action, now: Time) -> Result<(), Reason> {
+        match action {
+            _ if !self.actions().contains(&action.name()) => return Err(misfit(self, &action)),
+            Action::Retry => self.finish(TaskStatus::Completed, &done_by("retried", actor), now),
+            Action::Skip => self.finish(TaskStatus::Withdrawn, &done_by("skipped", actor), now),
+            action => return self.change_hands(actor, action, now).map(drop),
+        }
+        Ok(())
+    }
+
+    /// Assigning, accepting and declining, which are alike for every type of task.
+    fn change_hands(&mut self, actor: &Actor, action: Action, now: Time) -> Result<TaskEvent, Reason> {
+        let news = match action {
+            Action::Assign { owner } => {
+                name::check_key("owner", &owner).map_err(|error| Cause::InvalidRequest.because(error))?;
+                (self.status, self.owner) = (TaskStatus::Assigned, Some(owner));
+                TaskEvent::Assigned
+            }
+            Action::Accept { at } => {
+                owned_by(self, actor)?;
+                let at = at.or(self.requested_at);
+                if let Some(past) = at.filter(|at| *at < now) {
+                    return Err(
+                        Cause::TaskConflict.because(format!("{past} is already past; accept with a later `at`"))
+                    );
+                }
+                (self.status, self.at) = (TaskStatus::Accepted, at);
+                TaskEvent::Accepted
+            }
+            Action::Decline => {
+                owned_by(self, actor)?;
+                (self.status, self.owner, self.at) = (TaskStatus::Open, None, None);
+                TaskEvent::Declined
+            }
+            other => return Err(misfit(self, &other)),
+        };
+        Ok(news)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Machine, Undecided};
+use super::{Machine, Undecided, timers::REAL_WAIT};
 use crate::{
-    Anchor, Answer, Cause, Evidence, Fate, Happening, Identity, Json, Origin, Plan, Precedent, Proposal, Reason, Span,
-    Stall, Step, TaskStatus, Waiting, name::quote, proposal::Checker,
+    Anchor, Answer, Cause, Chain, EVENTS, Evidence, Fate, Happening, Identity, Json, Origin, Plan, Precedent, Proposal,
+    Provenance, Reason, Span, Stall, Step, TaskStatus, Time, Waiting, derived_seed, name::quote, proposal::Checker,
 };
 
 const READ_BACKOFF: (Span, Span) = (Span::seconds(1), Span::minutes(5));
@@ -53,6 +53,7 @@ impl Machine<'_> {
     pub fn decide(&mut self, undecided: Undecided, data: Json, decision: Decision) -> Result<Answer, Reason> {
         let Undecided { event, queued, .. } = undecided;
         let Decision { mut conclusion, evidence, log } = decision;
+        self.begin_with(&event);
         // The schema may have changed with the version while the event waited.
         if queued && matches!(event.origin, Origin::Sender { .. }) {
             conclusion = self.check_schema(&event.event_type, &data).map_or_else(Conclusion::Refuse, |()| conclusion);
@@ -96,6 +97,8 @@ impl Machine<'_> {
         if let Origin::Timer { name } = &event.origin {
             self.disarm(name);
         }
+        self.provenance = self.inherited_from(event);
+        self.provenance.chain = self.chain_after(&plan);
         let instance = &mut self.snapshot.instance;
         let moved = plan.state != instance.state;
         let progressed = matches!(event.origin, Origin::Ending { succeeded: true, .. })
@@ -129,6 +132,29 @@ impl Machine<'_> {
         self.release_held();
         self.cancel_unwanted(&plan.withdraw);
         self.declare(effects, precedents);
+    }
+
+    /// What the timers and effects of the step on `event` inherit.
+    pub(super) fn inherited_from(&self, event: &Waiting) -> Provenance {
+        let Provenance { seed, chain, .. } = event.provenance;
+        let seed = match event.origin {
+            _ if self.hosting.is_none() => 0,
+            // The ids of the host's own events count arrivals, which need not come in the same order again.
+            Origin::Sender { .. } | Origin::Timer { .. } | Origin::Ending { .. } if seed != 0 => {
+                derived_seed(seed, &[&event.event_type])
+            }
+            _ => derived_seed(seed, &[&event.id]),
+        };
+        Provenance { seed, chain, replayed: self.replayed(event) }
+    }
+
+    /// The chain of messages that `plan` carries on, or begins.
+    fn chain_after(&self, plan: &Plan) -> Option<Chain> {
+        let sends = plan.effects.iter().any(|effect| effect.rules.connector == EVENTS);
+        let chain = self.provenance.chain.or_else(|| sends.then(|| Chain::new(self.context.entropy)))?;
+        let is_soon = |at: &Time| at.since(self.context.now) < REAL_WAIT;
+        let timers = plan.timers.iter().filter(|(_, at)| at.as_ref().is_some_and(is_soon));
+        Some(if plan.effects.len() + timers.count() > 1 { chain.forked() } else { chain })
     }
 
     pub(super) fn finish_if_final(&mut self) {
@@ -191,7 +217,8 @@ impl Machine<'_> {
         let now = self.context.now;
         let (since, failures, mut task) =
             self.snapshot.instance.stall.take().map_or((now, 0, None), |s| (s.since, s.failures, s.task));
-        if task.is_none() && now.since(since) >= READ_PATIENCE {
+        // A breaker has one task for all that wait on it.
+        if task.is_none() && now.since(since) >= READ_PATIENCE && !reason.paused {
             let question = format!("{} has waited since {since}: {}", describe(event), reason.detail);
             let opened = task.insert(self.new_exception(Anchor::Inbox, reason.code.because(question)));
             opened.event = Some(event.id.clone());

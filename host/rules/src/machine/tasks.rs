@@ -24,30 +24,8 @@ struct TaskData<'a> {
 impl Machine<'_> {
     fn new_task(&mut self, task_type: TaskType, anchor: Anchor, question: String) -> Task {
         self.snapshot.instance.counts.tasks += 1;
-        Task {
-            id: TaskId(self.new_id("task", self.snapshot.instance.counts.tasks)),
-            task_type,
-            anchor,
-            status: TaskStatus::Open,
-            question,
-            created_at: self.context.now,
-            cause: None,
-            effect: None,
-            in_doubt: false,
-            event: None,
-            evidence: Vec::new(),
-            intent: None,
-            approvers: None,
-            owner: None,
-            requested_at: None,
-            accept_by: None,
-            told_overdue: false,
-            at: None,
-            answer: None,
-            log: String::new(),
-            resolution: None,
-            finished_at: None,
-        }
+        let id = TaskId(self.new_id("task", self.snapshot.instance.counts.tasks));
+        Task::new(id, task_type, anchor, question, self.context.now)
     }
 
     pub(super) fn new_exception(&mut self, anchor: Anchor, reason: Reason) -> Task {
@@ -83,13 +61,9 @@ impl Machine<'_> {
     }
 
     pub(super) fn finish_task(&mut self, task: Option<Task>, status: TaskStatus, resolution: &str) {
-        if let Some(task) = task {
-            self.save_task(&Task {
-                status,
-                resolution: Some(resolution.to_owned()),
-                finished_at: Some(self.context.now),
-                ..task
-            });
+        if let Some(mut task) = task {
+            task.finish(status, resolution, self.context.now);
+            self.save_task(&task);
         }
     }
 
@@ -170,9 +144,10 @@ impl Machine<'_> {
             at: task.at,
             answer: task.answer.as_ref(),
         };
-        self.tell(format!("task:{}:{news}", effect.identity.kind), origin, depth, effect.trace.clone(), || {
-            Json::of(&data)
-        });
+        let mut provenance = effect.passed_on();
+        provenance.chain = provenance.chain.filter(|_| depth > 0);
+        let event_type = format!("task:{}:{news}", effect.identity.kind);
+        self.tell(event_type, origin, depth, provenance, effect.trace.clone(), || Json::of(&data));
     }
 }
 

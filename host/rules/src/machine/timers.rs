@@ -1,7 +1,7 @@
 //! Arming, disarming and firing timers.
 
 use super::Machine;
-use crate::{Json, Origin, Span, Time, Timer};
+use crate::{Json, Origin, Span, Time, Timer, Waiting, derived_seed};
 
 /// A timer or an effect that waits this long is the passing of time, not a loop.
 pub(super) const REAL_WAIT: Span = Span::seconds(1);
@@ -10,13 +10,24 @@ impl Machine<'_> {
     /// Arms the state's timers from the moment it was entered, except those that are spent.
     pub(super) fn arm_state_timers(&mut self, depth: u32) {
         let Some(state) = self.definition().states.get(&self.snapshot.instance.state) else { return };
-        let instance = &mut self.snapshot.instance;
-        for (name, after) in state.timers.iter().filter(|(name, _)| !instance.spent_timers.contains(*name)) {
+        for (name, after) in &state.timers {
+            let provenance = self.after_delay(*after);
+            let instance = &mut self.snapshot.instance;
             let at = instance.entered_at + *after;
-            if instance.timers.get(name).is_none_or(|armed| !armed.of_state || armed.at != at) {
+            let is_armed = instance.timers.get(name).is_some_and(|armed| armed.of_state && armed.at == at);
+            if !is_armed && !instance.spent_timers.contains(name) {
                 let depth = if *after >= REAL_WAIT { 0 } else { depth };
-                instance.timers.insert(name.clone(), Timer { at, of_state: true, firing: None, depth });
+                instance.timers.insert(name.clone(), Timer { at, of_state: true, firing: None, depth, provenance });
             }
+        }
+    }
+
+    /// Has the initial state's timers inherit from the event that creates the instance.
+    pub(super) fn begin_with(&mut self, event: &Waiting) {
+        if !self.snapshot.exists && !self.snapshot.instance.timers.is_empty() {
+            self.provenance = self.inherited_from(event);
+            self.snapshot.instance.timers.clear();
+            self.arm_state_timers(0);
         }
     }
 
@@ -24,8 +35,10 @@ impl Machine<'_> {
     pub(super) fn set_timer(&mut self, name: String, at: Option<Time>, depth: u32) {
         self.disarm(&name);
         if let Some(at) = at {
-            let depth = if at.since(self.context.now) >= REAL_WAIT { 0 } else { depth };
-            self.snapshot.instance.timers.insert(name, Timer { at, of_state: false, firing: None, depth });
+            let delay = at.since(self.context.now);
+            let depth = if delay >= REAL_WAIT { 0 } else { depth };
+            let timer = Timer { at, of_state: false, firing: None, depth, provenance: self.after_delay(delay) };
+            self.snapshot.instance.timers.insert(name, timer);
         }
     }
 
@@ -49,12 +62,16 @@ impl Machine<'_> {
             .timers
             .iter()
             .filter(|(_, timer)| timer.firing.is_none() && timer.at <= self.context.now);
-        let mut due: Vec<_> = timers.map(|(name, timer)| (timer.at, name.clone(), timer.depth)).collect();
-        due.sort();
-        for (_, name, depth) in due {
+        let mut due: Vec<_> = timers.map(|(name, timer)| (name.clone(), timer.clone())).collect();
+        due.sort_by_key(|(_, timer)| timer.at);
+        for (name, Timer { at, depth, mut provenance, .. }) in due {
+            // No step has set it, but a new version.
+            if provenance.seed == 0 && self.hosting.is_some() {
+                provenance.seed = derived_seed(at.millis(), &[]);
+            }
             let instance = &mut self.snapshot.instance;
             instance.timers.entry(name.clone()).and_modify(|timer| timer.firing = Some(instance.counts.waiting + 1));
-            self.tell(format!("timer:{name}"), Origin::Timer { name }, depth, None, Json::null);
+            self.tell(format!("timer:{name}"), Origin::Timer { name }, depth, provenance, None, Json::null);
         }
     }
 }

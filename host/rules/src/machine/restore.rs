@@ -1,0 +1,124 @@
+//! A restored database knows nothing of what was sent since its backup. Whatever could have been is put in doubt.
+
+use super::{Machine, Profile};
+use crate::{
+    Cause, Doubt, Effect, Moment, Provenance, Reason, Recheck, Span, Status, TaskStatus, Time, Waiting, is_built_in,
+};
+
+/// The history that a database has lost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Restore {
+    /// Counts the restores of this database, from 1.
+    pub number: u32,
+    /// The last moment that it knows of, in real time.
+    pub since: Time,
+    /// The same in workflow time. A manual clock may have been moved anywhere, so there it is the end of time.
+    pub workflow_since: Time,
+    /// When an operator released sending, in real time. `None` while it is held.
+    pub released_at: Option<Time>,
+}
+
+impl Machine<'_> {
+    pub(super) fn restore(&self) -> Option<Restore> {
+        self.hosting?.restore
+    }
+
+    pub(super) fn is_held(&self) -> bool {
+        self.restore().is_some_and(|restore| restore.released_at.is_none())
+    }
+
+    /// Marks all that is open, the first time that the instance is touched after a restore.
+    pub(super) fn catch_up_with_restore(&mut self) {
+        let Some(restore) = self.restore().filter(|restore| restore.number > self.snapshot.instance.restore) else {
+            return;
+        };
+        self.touch();
+        self.snapshot.instance.restore = restore.number;
+        for timer in self.snapshot.instance.timers.values_mut() {
+            timer.provenance.replayed = Some(timer.at.since(restore.workflow_since).min(Span::MAX));
+        }
+        for event in self.snapshot.inbox.iter_mut().chain(&mut self.snapshot.held) {
+            event.provenance.replayed = Some(Span::ZERO);
+            self.changes.waiting.insert(event.number, event.clone());
+        }
+        for id in self.effects_where(|_| true) {
+            self.update(&id, |_, effect| {
+                effect.provenance.replayed = Some(Span::ZERO);
+                mark_for_recheck(effect);
+            });
+        }
+    }
+
+    /// Whether `event` may have been decided in the lost history, and how long after the backup at the earliest.
+    pub(super) fn replayed(&self, event: &Waiting) -> Option<Span> {
+        let restore = self.restore()?;
+        match restore.released_at {
+            None => event.provenance.replayed.or(Some(Span::ZERO)),
+            Some(released_at) => event.provenance.replayed.filter(|after| *after <= released_at.since(restore.since)),
+        }
+    }
+
+    /// What a timer that is set for `delay` inherits.
+    pub(super) fn after_delay(&self, delay: Span) -> Provenance {
+        let Provenance { seed, chain, replayed } = self.provenance;
+        Provenance {
+            seed,
+            chain: chain.filter(|_| delay < super::timers::REAL_WAIT),
+            replayed: replayed
+                .map(|after| Span::from_millis(after.millis().saturating_add(delay.millis())).min(Span::MAX)),
+        }
+    }
+
+    /// Puts an effect that is marked for it in doubt. Call it before the effect is sent, or is said not to have been.
+    pub(super) fn doubt_if_restored(&mut self, effect: &mut Effect) {
+        let is_marked = effect.recheck == Recheck::Due && effect.status.is_open();
+        let Some(restore) = self.restore().filter(|_| is_marked) else { return };
+        // The database that it was copied from may have been sending until the release.
+        let deadline = restore.released_at.unwrap_or(self.context.real_now);
+        if let Some(doubt) = &mut effect.doubt {
+            doubt.sticky = true;
+            doubt.deadline = doubt.deadline.max(deadline);
+            return;
+        }
+        let detail = "the database was restored or copied, and does not know what was sent since";
+        self.finish_task(effect.task.take(), TaskStatus::Withdrawn, "it may have been applied already");
+        effect.mark(self.context.now, Moment::Waited, detail);
+        effect.status = Status::Unknown;
+        effect.doubt = Some(Doubt {
+            since: restore.since,
+            deadline,
+            fingerprint: String::new(),
+            sticky: true,
+            repeatable: false,
+            unsettled: false,
+            detail: detail.into(),
+        });
+    }
+
+    /// Why `effect` cannot go to its connector.
+    pub(super) fn hold(&self, effect: &Effect) -> Option<Reason> {
+        let detail = "sending is held, since the database was restored or copied; an operator must release it";
+        (self.is_held() && !is_built_in(&effect.rules.connector)).then(|| Cause::Restored.because(detail).paused())
+    }
+
+    /// An attempt in the lost history is taken to have gone through the connector as it is now.
+    pub(super) fn assume_connector(&mut self, effect: &mut Effect, profile: &Profile) {
+        if effect.recheck != Recheck::Due {
+            return;
+        }
+        if profile.repeatable {
+            effect.recheck = Recheck::Needless;
+            effect.doubt = None;
+            effect.status = Status::Pending;
+        } else if let Some(doubt) = effect.doubt.as_mut().filter(|doubt| doubt.fingerprint.is_empty()) {
+            doubt.fingerprint.clone_from(&profile.fingerprint);
+        }
+    }
+}
+
+/// What a built-in connector did is in the database, and was lost with the rest.
+pub(super) fn mark_for_recheck(effect: &mut Effect) {
+    if effect.provenance.replayed.is_some() && !is_built_in(&effect.rules.connector) {
+        effect.recheck = Recheck::Due;
+    }
+}
