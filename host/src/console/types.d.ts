@@ -49,6 +49,7 @@ interface Workflow {
   digest: string;
   activated_at: string;
   warnings: string[];
+  jobs: { kind: string; done: number; total: number }[];
 }
 interface DefinedWorkflow extends Workflow {
   definition: Definition;
@@ -152,6 +153,7 @@ interface Task {
   question: string;
   workflow: string;
   key: string;
+  resource: string | null;
   intent: string | null;
   reason: string | null;
   effect: string | null;

@@ -2,6 +2,7 @@
 
 mod access;
 mod browser;
+mod incidents;
 mod instances;
 mod serving;
 mod settings;

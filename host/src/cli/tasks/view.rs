@@ -19,6 +19,7 @@ pub struct Task {
     question: String,
     workflow: String,
     key: String,
+    resource: Option<String>,
     intent: Option<String>,
     reason: Option<String>,
     effect: Option<String>,
@@ -64,7 +65,7 @@ impl Task {
     }
 
     fn instance(&self) -> String {
-        format!("{} {}", self.workflow, self.key)
+        self.resource.clone().unwrap_or_else(|| format!("{} {}", self.workflow, self.key))
     }
 
     /// One sentence on where an action has left it.

@@ -49,9 +49,9 @@ export class Api {
     return this.request("GET", query);
   }
 
-  /** @param {unknown} body A file, or what becomes JSON. */
-  put(body) {
-    return this.request("PUT", {}, body);
+  /** @param {unknown} body A file, or what becomes JSON. @param {Query} [query] */
+  put(body, query) {
+    return this.request("PUT", query, body);
   }
 
   /** Like `put`, for someone who means to add a thing and not to replace one. @param {unknown} body */

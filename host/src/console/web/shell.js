@@ -2,6 +2,7 @@
 
 import { storedToken, tenantApi } from "./api.js";
 import { h } from "./dom.js";
+import { holdNotice } from "./hold.js";
 import { go, to } from "./place.js";
 import { sections } from "./routes.js";
 import { caller, may, readClock } from "./session.js";
@@ -45,7 +46,8 @@ export function topBar(skipToPage) {
 /** @param {Place} place @param {() => void} signOut */
 export async function sidebar({ tenant }, signOut) {
   const isReadable = Boolean(tenant) && may("read");
-  const [count, clock] = await Promise.all([isReadable && taskCount(tenant), manualClock()].map(optional));
+  const parts = [isReadable && taskCount(tenant), manualClock(), holdNotice()];
+  const [count, clock, hold] = await Promise.all(parts.map(optional));
   const links = (tenant ? sections() : []).map(({ name, group }, index, all) => [
     group && group !== all[index - 1]?.group && h("div.nav-group", group),
     h("a", { href: to([name]), "data-section": name }, icon(name), capital(name), name === "tasks" && count),
@@ -64,6 +66,7 @@ export async function sidebar({ tenant }, signOut) {
           icon("choose"),
         )
       : h("div.tenant", icon("tenant"), h("span", caller.tenant)),
+    hold,
     isReadable && search(),
     h("nav", { "aria-label": "Sections" }, links),
     clock,

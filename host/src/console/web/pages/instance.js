@@ -26,7 +26,7 @@ import {
 import { counted, moment, momentAndRelative, relative, sentence } from "../ui/text.js";
 import { code } from "../ui/values.js";
 import { effectsCard } from "./effects.js";
-import { retryButtons } from "./task-actions.js";
+import { retryButtons, SKIP_EVENT } from "./task-actions.js";
 import { taskRow } from "./tasks.js";
 import { timeline } from "./timeline.js";
 
@@ -122,7 +122,7 @@ function stall({ stall }, tasks, open) {
     task &&
       h(
         "div.cluster",
-        may("operate") && retryButtons(tasks.at(task), true),
+        may("operate") && retryButtons(tasks.at(task), SKIP_EVENT),
         h("a.button.quiet", { href: to(["tasks", task]) }, "Open the task"),
       ),
   );

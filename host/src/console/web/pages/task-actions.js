@@ -13,6 +13,13 @@ import { answerForm } from "./answer.js";
  * @typedef {(action: string, body: object, done: string) => Promise<void>} Act
  */
 
+export const SKIP_EVENT = {
+  what: "event",
+  consequence:
+    "The event is dropped for good, and what waits behind it goes ahead. If it was meant to call an effect off, that effect will now be sent.",
+};
+const SKIP_CHAIN = { what: "chain", consequence: "Every message of this chain that waits is cancelled." };
+
 /** @param {Api} api The task's. @returns {Act} */
 function actingOn(api) {
   return (action, body, done) =>
@@ -32,7 +39,7 @@ export function decision(task, api) {
   const finishing = [
     fits("approve") && isApprover(task) && approvalButtons(task, act),
     fits("resolve") && resolveButtons(act),
-    fits("retry") && retryButtons(api, fits("skip")),
+    fits("retry") && retryButtons(api, fits("skip") && (task.workflow ? SKIP_EVENT : SKIP_CHAIN)),
     fits("complete") && (isMine || !isHandoff) && button("Complete…", () => complete(task, act), "primary"),
     fits("accept") && isMine && acceptButtons(task, act),
   ];
@@ -73,6 +80,9 @@ function guidance(task, isMine) {
     if (status === "accepted") return "You have accepted this. Complete it once it is done.";
     return "This is assigned to you. The workflow promises nothing until you accept.";
   }
+  if (task.reason === "restored") return "Events are taken meanwhile. Only the host's operator can release sending.";
+  if (actions.includes("skip") && !task.workflow)
+    return "The chain's messages wait, and nothing else does. Mend the workflow and retry, or skip them.";
   if (actions.includes("skip"))
     return "Later events and every effect of the instance wait behind this event. Mend the cause, then retry.";
   if (actions.includes("resolve"))
@@ -121,21 +131,21 @@ function resolveButtons(act) {
   ];
 }
 
-/** @param {Api} api The task's. @param {boolean} canSkip */
-export function retryButtons(api, canSkip) {
+/** @param {Api} api The task's. @param {typeof SKIP_EVENT | false} skipping What skipping does, if it fits. */
+export function retryButtons(api, skipping) {
   const act = actingOn(api);
-  const skip = () =>
+  const skip = (/** @type {typeof SKIP_EVENT} */ { what, consequence }) =>
     ask({
-      title: "Skip this event?",
-      body: h(
-        "p",
-        "The event is dropped for good, and what waits behind it goes ahead. If it was meant to call an effect off, that effect will now be sent.",
-      ),
-      confirm: "Skip the event",
+      title: `Skip this ${what}?`,
+      body: h("p", consequence),
+      confirm: `Skip the ${what}`,
       isDangerous: true,
       run: () => act("skip", {}, "Skipped"),
     });
-  return [actionButton("Retry", () => act("retry", {}, "Trying again"), "primary"), canSkip && button("Skip…", skip)];
+  return [
+    actionButton("Retry", () => act("retry", {}, "Trying again"), "primary"),
+    skipping && button("Skip…", () => skip(skipping)),
+  ];
 }
 
 /** @param {Task} task @param {Act} act */

@@ -8,7 +8,7 @@ import { badge, callout, card, chips, columns, heading, none, padded, properties
 import { capital, moment, momentAndRelative, sentence } from "../ui/text.js";
 import { block, fields } from "../ui/values.js";
 import { decision } from "./task-actions.js";
-import { question, taskBadges } from "./tasks.js";
+import { question, subjectOf, taskBadges } from "./tasks.js";
 
 /** Each look reads the tenant's sources again. */
 const SECONDS_BETWEEN_LOOKS = 15;
@@ -29,14 +29,16 @@ export function taskPage({ tenant, path: [, id] }) {
 /** @param {Task} task @param {import("../api.js").Api} api */
 function draw(task, api) {
   const isTitle = task.type !== "exception" && task.question.length <= LONGEST_TITLE;
-  const instance = h("a", { href: toInstance(task.workflow, task.key) }, `${task.workflow} / ${task.key}`);
+  const subject = task.workflow
+    ? h("a", { href: toInstance(task.workflow, task.key) }, subjectOf(task))
+    : subjectOf(task);
   const hasPayload = task.payload !== undefined && task.type !== "handoff";
   return [
     heading({
       trail: [["Tasks", to(["tasks"])]],
       title: isTitle ? question(task) : titleOf(task),
       badges: taskBadges(task),
-      lead: [capital(task.type), " for ", instance],
+      lead: [capital(task.type), " for ", subject],
     }),
     standing(task),
     columns(

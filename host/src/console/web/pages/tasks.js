@@ -110,6 +110,11 @@ export function question(task) {
   return task.type === "handoff" ? task.question : sentence(task.question);
 }
 
+/** Its instance or, without one, what else it is about. @param {Task} task */
+export function subjectOf({ workflow, key, resource }) {
+  return workflow ? `${workflow} / ${key}` : (resource ?? "the whole tenant");
+}
+
 /** @param {Task} task */
 export function taskBadges(task) {
   return [task.overdue && badge("Overdue", "bad"), statusBadge(task.status)];
@@ -120,7 +125,7 @@ export function taskRow(task, payload) {
   const when = task.at ?? task.requested_at;
   const details = [
     capital(task.type),
-    `${task.workflow} / ${task.key}`,
+    subjectOf(task),
     task.owner && `with ${task.owner}`,
     when && ["for ", moment(when)],
     task.resolution && sentence(task.resolution),

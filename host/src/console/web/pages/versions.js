@@ -4,11 +4,12 @@ import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
 import { may } from "../session.js";
 import { announce } from "../ui/feedback.js";
-import { ask } from "../ui/forms.js";
+import { ask, checkbox } from "../ui/forms.js";
 import { live } from "../ui/live.js";
 import { badge, button, card, table } from "../ui/parts.js";
 import { bytes, moment } from "../ui/text.js";
 import { workflowHeading } from "./workflow.js";
+import { confirmations, shorterRetention } from "./workflows.js";
 
 /** @type {Page} */
 export function versionsPage({ tenant, path: [, name] }) {
@@ -44,11 +45,17 @@ export function versionsPage({ tenant, path: [, name] }) {
 function activate(api, verb, version, digest) {
   ask({
     title: `Make version ${version} the active one?`,
-    body: h(
-      "p",
-      "Every live instance runs it from its next step, and blocked events are tried again. The host refuses if that would strand an instance.",
-    ),
+    body: [
+      h(
+        "p",
+        "Every live instance runs it from its next step, and blocked events are tried again. The host refuses if that would strand an instance.",
+      ),
+      shorterRetention(),
+      verb === "Roll back" &&
+        checkbox("force", "Go ahead despite timers, effects, events or data that it does not know"),
+    ],
     confirm: verb,
-    run: async () => announce(`Version ${version} is active`, (await api.put({ digest })).warnings),
+    run: async (entered) =>
+      announce(`Version ${version} is active`, (await api.put({ digest }, confirmations(entered))).warnings),
   });
 }

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { go, to } from "../place.js";
 import { may } from "../session.js";
 import { announce } from "../ui/feedback.js";
-import { ask, field, input } from "../ui/forms.js";
+import { ask, checkbox, field, input } from "../ui/forms.js";
 import { listing } from "../ui/listing.js";
 import { badge, button, empty, heading, none, rowLink } from "../ui/parts.js";
 import { grouped, relative } from "../ui/text.js";
@@ -87,13 +87,27 @@ export function upload(api, known) {
         "Once it has been checked, it is the version that every live instance runs.",
       ),
       !known && field("Name", name, "Under a name that is in use, it becomes that workflow's next version."),
+      known && shorterRetention(),
     ],
     confirm: "Upload and activate",
     run: async (entered) => {
       /** @type {Workflow} */
-      const workflow = await api.at(known ?? entered.text("name").trim()).put(entered.get("file"));
+      const workflow = await api
+        .at(known ?? entered.text("name").trim())
+        .put(entered.get("file"), confirmations(entered));
       announce(`Version ${workflow.version} is active`, workflow.warnings);
       if (!known) go(to(["workflows", workflow.name]));
     },
   });
+}
+
+export function shorterRetention() {
+  return checkbox("shorten_retention", "Go ahead even if final instances are then removed sooner");
+}
+
+/** The ticked boxes, as a query. @param {import("../ui/forms.js").Entered} entered */
+export function confirmations(entered) {
+  return Object.fromEntries(
+    ["shorten_retention", "force"].filter((name) => entered.has(name)).map((name) => [name, true]),
+  );
 }
