@@ -95,8 +95,15 @@ async fn remember(errand: Errand<'_>, effect: &Effect, remembrance: Remembrance)
     if let Some(newer) = held.facts.get(&name).filter(|fact| fact.at > effect.declared_at) {
         return refused(format!("the fact {} was written at {}, after this step decided it", quote(&name), newer.at));
     }
+    let decided = held.decision_of(address, effect).await?;
+    if let Some(at) = held.removed_after(&name, decided).await? {
+        if value.is_null() && !held.facts.contains_key(&name) {
+            return Ok(applied("the fact is forgotten already"));
+        }
+        return refused(format!("the fact was removed or its contact erased at {at}, after this step decided it"));
+    }
     let done = if value.is_null() {
-        held.facts.remove(&name);
+        held.remove(&name, decided).await?;
         "the fact is forgotten"
     } else {
         let origin =

@@ -94,17 +94,30 @@ impl Tenant {
             let same = old.remove(&name).filter(is_same);
             held.facts.insert(name, same.unwrap_or(StoredFact { kind, value, origin: origin.clone(), at }));
         }
+        let decided = held.decision_now(at).await?;
+        if held.facts.is_empty() {
+            held.erase(decided).await?;
+        } else {
+            for name in old.keys() {
+                held.remove(name, decided).await?;
+            }
+        }
         Ok(view(key.to_owned(), held.commit(Some(self.contact_audit("put", key))).await?))
     }
 
-    /// Forgets all about a contact.
+    /// Forgets all about a contact. Writes to it that were decided before and still wait will fail, even if there is
+    /// no such contact yet and the answer is therefore `not_found`.
     pub async fn erase_contact(&self, key: &str) -> Result<()> {
-        self.contact(key).await?;
+        self.config().await?;
+        let missing = || Error::not_found("contact", key);
+        name::check_path_key("contact's key", key).map_err(|_| missing())?;
         let mut held = self.engine.store.hold_contact(&self.name, key).await?;
-        held.facts.clear();
+        let existed = !held.facts.is_empty();
+        let decided = held.decision_now(self.engine.clock.now()).await?;
+        held.erase(decided).await?;
         held.commit(Some(self.contact_audit("erase", key))).await?;
         self.engine.store.purge_log().await;
-        Ok(())
+        existed.then_some(()).ok_or_else(missing)
     }
 
     /// The key may be the very thing that is to be forgotten.

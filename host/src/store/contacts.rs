@@ -1,20 +1,24 @@
 //! Contacts: one row a person, changed under its lock.
+//!
+//! A removal leaves a tombstone among the receipts: hashes and a [`DecidedAt`]. It does not expire, since there is no
+//! bound on how long a write may wait.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use stateward_rules::{EffectId, FactKind, Json, Time};
+use stateward_rules::{Effect, EffectId, FactKind, Json, Time};
 
 use super::{
     AuditEntry, Store,
     db::Tx,
     erase::IDS_LAST,
+    instances::of,
     listing::starting_with,
-    sql::{encode, sql},
+    sql::{Sql, encode, sql},
 };
 use crate::{
     Result,
-    address::{Hash, short_hash},
+    address::{Address, Hash, short_hash},
 };
 
 /// A contact's facts, by name.
@@ -27,6 +31,16 @@ pub struct StoredFact {
     /// The step or the person that wrote it.
     pub origin: Json,
     pub at: Time,
+}
+
+/// When a change to a contact was decided. Time alone would not order them: a manual clock stands still.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct DecidedAt {
+    pub time: Time,
+    /// In the journal.
+    position: u64,
+    /// The effect's number, which orders those of one step.
+    effect: u64,
 }
 
 /// One contact, which nobody else can change until this is committed or dropped.
@@ -80,6 +94,55 @@ impl HeldContact<'_> {
         Ok(self.tx.run(receipt).await? == 1)
     }
 
+    /// When the step that declared `effect` was decided.
+    pub async fn decision_of(&mut self, address: &Address, effect: &Effect) -> Result<DecidedAt> {
+        let select = sql!("SELECT position FROM @journal").then(of(address)).then(sql!("AND number = ?", effect.step));
+        // A step that has been pruned is older than any that has not.
+        let position = self.tx.row(select).await?.map_or(Ok(0), |row| row.count(0))?;
+        Ok(DecidedAt { time: effect.declared_at, position, effect: effect.number })
+    }
+
+    /// A person's decision at `time`, which follows every step so far.
+    pub async fn decision_now(&mut self, time: Time) -> Result<DecidedAt> {
+        let last = self.tx.row(sql!("SELECT coalesce(max(position), 0) FROM @journal")).await?;
+        Ok(DecidedAt { time, position: last.map_or(Ok(0), |row| row.count(0))?, effect: u64::MAX })
+    }
+
+    /// When the fact was removed or the contact erased, if that was decided after `decided`.
+    pub async fn removed_after(&mut self, name: &str, decided: DecidedAt) -> Result<Option<Time>> {
+        let select = sql!("SELECT answer FROM @receipts")
+            .then(self.tombstones())
+            .then(sql!("AND event IN"))
+            .list([tombstone(None), tombstone(Some(name))]);
+        let removals: Vec<DecidedAt> =
+            self.tx.rows(select).await?.iter().map(|row| row.record(0)).collect::<Result<_>>()?;
+        Ok(removals.into_iter().find(|removal| *removal > decided).map(|removal| removal.time))
+    }
+
+    /// Removes a fact, also from the writes that were decided earlier and still wait.
+    pub async fn remove(&mut self, name: &str, decided: DecidedAt) -> Result<()> {
+        self.facts.remove(name);
+        self.leave_tombstone(Some(name), decided).await
+    }
+
+    /// The same for all facts. Their own tombstones go too, which would tell what names they had.
+    pub async fn erase(&mut self, decided: DecidedAt) -> Result<()> {
+        self.facts.clear();
+        self.tx.run(sql!("DELETE FROM @receipts").then(self.tombstones())).await?;
+        self.leave_tombstone(None, decided).await
+    }
+
+    fn tombstones(&self) -> Sql {
+        sql!("WHERE tenant = ? AND instance = ? AND expires_at IS NULL", self.tenant, contact_hash(self.key))
+    }
+
+    async fn leave_tombstone(&mut self, fact: Option<&str>, decided: DecidedAt) -> Result<()> {
+        let upsert = "INSERT INTO @receipts (tenant, instance, event, at, answer) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (tenant, instance, event) DO UPDATE SET at = excluded.at, answer = excluded.answer";
+        let upsert = sql!(upsert, self.tenant, contact_hash(self.key), tombstone(fact), decided.time, encode(&decided));
+        self.tx.run(upsert).await.map(drop)
+    }
+
     /// Stores the facts as they now are. A contact with none is removed.
     pub async fn commit(mut self, audit: Option<AuditEntry>) -> Result<Facts> {
         let change = if self.facts.is_empty() {
@@ -93,6 +156,11 @@ impl HeldContact<'_> {
         }
         self.tx.commit().await.map(|()| self.facts)
     }
+}
+
+/// The key of a fact's tombstone, or of the whole contact's. An effect's receipt is a hash of one part, not two.
+fn tombstone(fact: Option<&str>) -> Hash {
+    short_hash(&["removed", fact.unwrap_or_default()])
 }
 
 /// Stands for a contact where its key must not outlive it. No workflow has this name, so no instance has this hash.

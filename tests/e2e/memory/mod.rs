@@ -2,6 +2,7 @@
 
 mod contacts;
 mod counts;
+mod forgetting;
 mod notes;
 mod pruning;
 mod removal;
