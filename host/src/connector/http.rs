@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use reqwest::{
     Method, Request,
-    header::{CONTENT_TYPE, HeaderName, HeaderValue},
+    header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue},
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::IgnoredAny};
@@ -17,13 +17,13 @@ use stateward_rules::{
 
 use super::{
     Courier, DEFAULT_CONCURRENCY, Errand, Prepared, WORDS, WORDS_IN_BODY, checked_concurrency,
-    classify::Classifier,
+    classify::{Attempt, Classifier},
     form,
-    lookup::{HttpLookup, LookupSettings},
-    no_lookup,
+    lookup::{HttpLookup, LookupSettings, Search},
+    no_lookup, renewing_access,
 };
 use crate::{
-    egress::{Endpoint, Filling, OAuth, Unfilled, header_name},
+    egress::{Endpoint, Filling, OAuth, Unfilled, body::Payload, header_name},
     reach::{Reach, checked_timeout},
     signature,
     template::Template,
@@ -100,7 +100,6 @@ pub struct HttpConnector {
 impl HttpConnector {
     pub fn parse(config: &Json) -> Result<Self, String> {
         let settings: Settings = json::read(config)?;
-        settings.classify.check()?;
         settings.approval.iter().try_for_each(ApprovalRule::check)?;
         for (pointer, value) in &settings.inject {
             json::check_pointer(pointer).and_then(|()| value.only("inject", WORDS_IN_BODY))?;
@@ -178,7 +177,10 @@ impl Courier for HttpConnector {
         let (Errand { engine, id, payload, .. }, tree) = (errand, errand.payload.tree());
         let (filling, mut keyring) = (errand.filling(&tree), errand.keyring());
         let (content_type, body) = self.body(payload, &tree, filling)?;
-        let mut request = self.endpoint.request(self.method.clone(), filling, &mut keyring).await?;
+        let mut request = match self.endpoint.request(self.method.clone(), filling, &mut keyring).await {
+            Ok(request) => request,
+            Err(why) => return Prepared::unmade(why, keyring),
+        };
         // What could never be looked up must fail now, while it is certain that nothing was applied.
         if let Some(lookup) = &self.lookup {
             lookup.rehearse(errand, filling)?;
@@ -188,7 +190,9 @@ impl Courier for HttpConnector {
             &self.key_header,
             HeaderValue::try_from(&id.0).map_err(|error| Finding::Unsendable(error.to_string()))?,
         );
-        if self.method != Method::GET {
+        if self.method == Method::GET {
+            request.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
+        } else {
             request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
             *request.body_mut() = Some(body.into());
         }
@@ -197,14 +201,21 @@ impl Courier for HttpConnector {
         }
         let secrets = keyring.opened.clone();
         let send = move |timeout| async move {
-            self.classifier.outcome(keyring.send(request, timeout).await, self.profile.honoured_for.is_some())
+            let is_keyed = self.profile.honoured_for.is_some();
+            // With only a key, the doubt lasts through the resend, and the rules see to that.
+            let is_resend = errand.brief.was_in_doubt && (!is_keyed || self.lookup.is_some());
+            let sent = keyring.send(request, timeout).await;
+            let outcome = self.classifier.outcome(sent, &Attempt { payload: Payload::new(&tree), is_keyed, is_resend });
+            renewing_access(outcome, &keyring).await
         };
         Ok(Prepared { secrets, ..Prepared::new(send) })
     }
 
     async fn look_up(&self, errand: Errand<'_>) -> Lookup {
-        let (Some(lookup), tree) = (&self.lookup, errand.payload.tree()) else { return no_lookup() };
-        lookup.ask(errand, errand.filling(&tree), self.profile.timeout).await.unwrap_or_else(Lookup::Unavailable)
+        let Some(lookup) = &self.lookup else { return no_lookup() };
+        let tree = errand.payload.tree();
+        let payload = &Payload::new(&tree);
+        Search { lookup, classifier: &self.classifier, errand, payload, timeout: self.profile.timeout }.run().await
     }
 }
 

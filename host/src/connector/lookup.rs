@@ -1,40 +1,26 @@
-//! Asks a provider whether an effect was applied. Absence has to be proved: by a 404, or by the last page of a list.
+//! Asks a provider whether an effect was applied. Both answers need proof: its record, or else the API's own 404 or
+//! the last page of a list.
 
 use std::collections::BTreeMap;
 
-use reqwest::{
-    Method, StatusCode,
-    header::{CACHE_CONTROL, HeaderValue},
-};
+use reqwest::Method;
 use serde::Deserialize;
 use stateward_rules::{
-    Cause, Lookup, Reason, Span,
+    Cause, Json, Lookup, Reason, Span,
     json::{self, Tree},
     name::quote,
 };
 use url::Url;
 
-use super::{Errand, WORDS, WORDS_IN_BODY};
+use super::{Errand, WORDS, WORDS_IN_BODY, classify::Classifier};
 use crate::{
-    egress::{Answer, Endpoint, Filling, Unfilled},
+    egress::{
+        Answer, Endpoint, Filling, MOST_PAGES, Next, Page, Paging, ReadClass, ReadClassifier, Reading, Rules, Unfilled,
+        body::{self, Payload},
+        check_age,
+    },
     template::Template,
 };
-
-const MOST_PAGES: usize = 100;
-/// Where lists commonly say that they go on. Any of them rules out absence, whatever `paging` says.
-const SIGNS_OF_MORE: [&str; 11] = [
-    "/has_more",
-    "/hasMore",
-    "/next",
-    "/next_page",
-    "/next_page_uri",
-    "/next_cursor",
-    "/nextPageToken",
-    "/links/next",
-    "/meta/next_page_url",
-    "/paging/next",
-    "/response_metadata/next_cursor",
-];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,8 +29,9 @@ pub struct LookupSettings {
     headers: Option<BTreeMap<String, Template>>,
     #[serde(rename = "match")]
     matching: Option<Match>,
+    paging: Option<Json>,
     #[serde(default)]
-    paging: Paging,
+    classify: Rules<ReadClass>,
     settle: Option<Span>,
 }
 
@@ -57,29 +44,22 @@ struct Match {
     conditions: BTreeMap<String, Template>,
 }
 
-/// How to ask for the next page. By default as Stripe does: after the last item's id.
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Paging {
-    /// Where a page says that there is more.
-    more: Option<String>,
-    param: String,
-    /// Where the parameter's value is: in the page, or else in its last item.
-    next: Option<String>,
-    after: String,
-}
-
-impl Default for Paging {
-    fn default() -> Self {
-        Self { more: None, param: "starting_after".into(), next: None, after: "/id".into() }
-    }
-}
-
 pub struct HttpLookup {
     pub endpoint: Endpoint,
     pub settle: Span,
     matching: Option<Match>,
     paging: Paging,
+    classifier: ReadClassifier,
+}
+
+/// One lookup of one effect.
+pub struct Search<'a> {
+    pub lookup: &'a HttpLookup,
+    /// The connector's, which judges the effect's record.
+    pub classifier: &'a Classifier,
+    pub errand: Errand<'a>,
+    pub payload: &'a Payload<'a>,
+    pub timeout: Span,
 }
 
 impl HttpLookup {
@@ -89,13 +69,7 @@ impl HttpLookup {
         sending: &Endpoint,
         inherited: BTreeMap<String, Template>,
     ) -> Result<Self, String> {
-        let LookupSettings { url, headers, matching, paging, settle } = settings;
-        paging
-            .more
-            .iter()
-            .chain(&paging.next)
-            .chain([&paging.after])
-            .try_for_each(|pointer| json::check_pointer(pointer))?;
+        let LookupSettings { url, headers, matching, paging, classify, settle } = settings;
         if let Some(Match { list, conditions }) = &matching {
             conditions.keys().chain([list]).try_for_each(|pointer| json::check_pointer(pointer))?;
             conditions.values().try_for_each(|value| value.only("where", WORDS_IN_BODY))?;
@@ -105,8 +79,15 @@ impl HttpLookup {
         }
         let same_origin = Endpoint::new(url.clone(), BTreeMap::new(), &WORDS)?.origin() == sending.origin();
         let endpoint = Endpoint::new(url, headers.or(same_origin.then_some(inherited)).unwrap_or_default(), &WORDS)?;
-        let endpoint = endpoint.with_oauth(sending.oauth().filter(|_| same_origin).cloned())?;
-        Ok(Self { endpoint, settle: settle.unwrap_or(Span::seconds(30)), matching, paging })
+        // A 410 says that there was such a record, and a list's 404 that the URL is wrong.
+        let absent: &[u16] = if matching.is_none() { &[404] } else { &[] };
+        Ok(Self {
+            endpoint: endpoint.with_oauth(sending.oauth().filter(|_| same_origin).cloned())?,
+            settle: settle.unwrap_or(Span::seconds(30)),
+            matching,
+            paging: Paging::parse(paging.as_ref())?,
+            classifier: ReadClassifier { rules: classify, absent },
+        })
     }
 
     /// Checks that this effect could be looked up.
@@ -121,89 +102,91 @@ impl HttpLookup {
             .map(|(pointer, value)| Ok((pointer.as_str(), value.render(|hole, _| filling.value(hole))?)))
             .collect()
     }
+}
 
-    pub async fn ask(&self, errand: Errand<'_>, filling: Filling<'_>, timeout: Span) -> Result<Lookup, Reason> {
-        let unfilled = |why: Unfilled| why.into_reason(Cause::LookupUnavailable);
-        let conditions = self.conditions(filling).map_err(unfilled)?;
-        let mut next_page: Option<Url> = None;
-        for _ in 0..MOST_PAGES {
-            let mut keyring = errand.keyring();
-            let mut request = self.endpoint.request(Method::GET, filling, &mut keyring).await.map_err(unfilled)?;
-            request.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
-            let url = next_page.take().unwrap_or_else(|| request.url().clone());
-            *request.url_mut() = url.clone();
+impl Search<'_> {
+    pub async fn run(&self) -> Lookup {
+        let Some(matching) = &self.lookup.matching else {
+            return self.one_record().await.unwrap_or_else(Lookup::Unavailable);
+        };
+        let mut unsuccessful = None;
+        match (self.list(&matching.list, &mut unsuccessful).await, unsuccessful) {
+            (Ok(Lookup::Absent), Some(judged)) | (Err(_), Some(judged @ Lookup::Unclear(_))) => judged,
+            (result, _) => result.unwrap_or_else(Lookup::Unavailable),
+        }
+    }
 
-            let answer = keyring.send(request, timeout.into()).await;
-            let answer = answer.map_err(|lost| unavailable(lost.into_detail()))?;
-            let matching = match (&self.matching, answer.status) {
-                (None, StatusCode::NOT_FOUND) => return Ok(Lookup::Absent),
-                // Without the body: it may hold other customers' records.
-                (_, status) if !status.is_success() => return Err(unavailable(format!("HTTP {}", status.as_u16()))),
-                (None, _) => return Ok(Lookup::Found(answer.json().ok().flatten())),
-                (Some(matching), _) => matching,
-            };
-            let page = answer.raw_json().map_err(unavailable)?.unwrap_or_default().tree();
-            let Some(Tree::Array(items)) = page.at(&matching.list) else {
-                return Err(unavailable(format!("the answer has no list at {}", quote(&matching.list))));
-            };
-            let is_ours = |item: &&Tree| {
-                conditions.iter().all(|(pointer, value)| item.at(pointer).and_then(Tree::scalar) == Some(value))
-            };
-            if let Some(item) = items.iter().find(is_ours) {
-                return Ok(Lookup::Found(Some(keyring.scrubber.json(item.json()))));
+    async fn one_record(&self) -> Result<Lookup, Reason> {
+        let (_, answer, reading) = self.get(None).await?;
+        match reading {
+            Reading::Absent => Ok(Lookup::Absent),
+            Reading::Record { body: None, by_rule: true } => Ok(Lookup::Found(None)),
+            Reading::Record { body: Some(record), by_rule } if by_rule || body::is_record(&record) => {
+                Ok(self.classifier.found(&record, self.payload, &answer))
             }
-            match self.paging.after_page(&url, &answer, &page, items).map_err(unavailable)? {
-                None => return Ok(Lookup::Absent),
-                next => next_page = next,
+            Reading::Record { .. } => Err(unavailable(
+                "the answer is a list, is empty or holds no record, which proves nothing; give the lookup a `match` \
+                 for a list, or else a rule in its `classify` with the class `record` or `absent`",
+            )),
+        }
+    }
+
+    /// Reads on past a record of the effect that is `unsuccessful`, since another attempt may have left another.
+    async fn list(&self, pointer: &str, unsuccessful: &mut Option<Lookup>) -> Result<Lookup, Reason> {
+        let conditions = self.lookup.conditions(self.errand.filling(self.payload.tree)).map_err(unfilled)?;
+        let is_ours = |item: &&Tree| {
+            conditions.iter().all(|(pointer, value)| item.at(pointer).and_then(Tree::scalar) == Some(value))
+        };
+        let mut pager = self.lookup.paging.start();
+        let mut next = None;
+        for number in 1..=MOST_PAGES {
+            let (url, answer, reading) = self.get(next.take()).await?;
+            let body = match reading {
+                Reading::Record { body, .. } => body.unwrap_or(Tree::Null),
+                Reading::Absent if number == 1 => return Ok(Lookup::Absent),
+                Reading::Absent => return Err(unavailable(format!("page {number} of the list is missing"))),
+            };
+            let Some(Tree::Array(items)) = body.at(pointer) else {
+                return Err(unavailable(format!("the answer has no list at {}", quote(pointer))));
+            };
+            for item in items.iter().filter(is_ours) {
+                match self.classifier.found(item, self.payload, &answer) {
+                    found @ Lookup::Found(_) => return Ok(found),
+                    _ if matches!(unsuccessful, Some(Lookup::Unclear(_))) => {}
+                    judged => *unsuccessful = Some(judged),
+                }
+            }
+            match pager.after(&Page { url: &url, answer: &answer, body: &body, items }).map_err(unavailable)? {
+                Next::Page(url) => next = Some(url),
+                Next::End => return Ok(Lookup::Absent),
+                Next::Unstated => {
+                    return Err(unavailable(
+                        "nothing says that this page of the list is the last; set the lookup's `paging` to where a \
+                         page says so, to `link`, or to `none` if the list has no pages",
+                    ));
+                }
             }
         }
         Err(unavailable(format!("the list goes on past {MOST_PAGES} pages; narrow the lookup's URL")))
     }
-}
 
-impl Paging {
-    /// The next page's URL, or `None` after the last page.
-    fn after_page(&self, url: &Url, answer: &Answer, page: &Tree, items: &[Tree]) -> Result<Option<Url>, String> {
-        // Some last pages have a cursor too, so it counts only where the page does not answer `more`.
-        let more = self.more.as_deref().filter(|pointer| page.at(pointer).is_some());
-        let signs = SIGNS_OF_MORE.into_iter().chain(more.or(self.next.as_deref()));
-        let says_more = signs
-            .filter_map(|pointer| page.at(pointer))
-            .any(|sign| *sign != Tree::Null && !matches!(sign.scalar(), Some("" | "false")));
-        let next = match linked_page(answer) {
-            Some(link) => url.join(&link).ok(),
-            None if says_more => self.with_cursor(url, page, items),
-            None => return Ok(None),
-        };
-        // Our headers, and the secrets in them, must not follow a link to another origin.
-        let next = next.filter(|next| next != url && next.origin() == url.origin());
-        next.map(Some)
-            .ok_or_else(|| "the list has more pages, which cannot be reached; set the lookup's `paging`".into())
-    }
-
-    fn with_cursor(&self, url: &Url, page: &Tree, items: &[Tree]) -> Option<Url> {
-        let cursor = match &self.next {
-            Some(pointer) => page.at(pointer)?,
-            None => items.last()?.at(&self.after)?,
-        };
-        let (mut next, kept) = (url.clone(), url.query_pairs().filter(|(name, _)| *name != self.param));
-        next.query_pairs_mut().clear().extend_pairs(kept).append_pair(&self.param, cursor.scalar()?);
-        Some(next)
+    async fn get(&self, page: Option<Url>) -> Result<(Url, Answer, Reading), Reason> {
+        let filling = self.errand.filling(self.payload.tree);
+        let mut keyring = self.errand.keyring();
+        let request = self.lookup.endpoint.read_request(page, filling, &mut keyring).await.map_err(unfilled)?;
+        let url = request.url().clone();
+        let answer = keyring.send(request, self.timeout.into()).await;
+        let answer = answer.map_err(|lost| unavailable(lost.into_detail()))?;
+        check_age(&answer, Span::ZERO).map_err(|why| unavailable(format!("{why}, or change the lookup's `url`")))?;
+        let reading = self.lookup.classifier.read(&answer).map_err(unavailable)?;
+        Ok((url, answer, reading))
     }
 }
 
-/// The target of a `Link` header with `rel="next"`. One that cannot be made out is empty, which leads nowhere.
-fn linked_page(answer: &Answer) -> Option<String> {
-    let is_next = |parameters: &str| {
-        parameters.split(['"', '=', ';', ',', ' ', '\t']).any(|word| word.eq_ignore_ascii_case("next"))
-    };
-    answer.headers.get_all("link").iter().find_map(|value| {
-        let value = String::from_utf8_lossy(value.as_bytes());
-        let mut links = value.split('<').map(|link| link.split_once('>').unwrap_or(("", link)));
-        links.find_map(|(target, parameters)| is_next(parameters).then(|| target.to_owned()))
-    })
+fn unfilled(why: Unfilled) -> Reason {
+    why.into_reason(Cause::LookupUnavailable)
 }
 
-fn unavailable(detail: String) -> Reason {
+fn unavailable(detail: impl std::fmt::Display) -> Reason {
     Cause::LookupUnavailable.because(format!("the lookup failed: {detail}"))
 }

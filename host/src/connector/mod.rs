@@ -69,6 +69,14 @@ impl<'a> Prepared<'a> {
     pub fn new<F: Future<Output = Outcome> + Send + 'a>(send: impl FnOnce(Duration) -> F + Send + 'a) -> Self {
         Self { send: Box::new(|timeout| Box::pin(send(timeout))), secrets: BTreeSet::new() }
     }
+
+    /// For a request that could not be made. Credentials that the token endpoint refuses count as an attempt that
+    /// the provider refused, so that the connector pauses alike.
+    fn unmade(why: Unfilled, keyring: Keyring<'_>) -> Result<Self, Finding> {
+        let Unfilled::Unauthorized(reason) = why else { return Err(why.into()) };
+        let send = |_| async { Outcome::Unauthorized { detail: reason.detail } };
+        Ok(Self { secrets: keyring.opened, ..Self::new(send) })
+    }
 }
 
 /// A kind of connector.
@@ -111,6 +119,17 @@ pub fn checked_concurrency(most: usize) -> Result<usize, String> {
     if (1..=1024).contains(&most) { Ok(most) } else { Err("`max_concurrent` must be from 1 to 1024".into()) }
 }
 
+/// A refusal of an access token that had been kept is worth another attempt, with a new one.
+async fn renewing_access(outcome: Outcome, keyring: &Keyring<'_>) -> Outcome {
+    match outcome {
+        Outcome::Unauthorized { detail } => match keyring.discard_access_token().await {
+            true => Outcome::Retry { detail, after: None },
+            false => Outcome::Unauthorized { detail },
+        },
+        other => other,
+    }
+}
+
 fn no_lookup() -> Lookup {
     Lookup::Unavailable(Cause::LookupUnavailable.because("the connector has no lookup"))
 }
@@ -119,7 +138,7 @@ impl From<Unfilled> for Finding {
     fn from(unfilled: Unfilled) -> Self {
         match unfilled {
             Unfilled::Invalid(detail) => Self::Unsendable(detail),
-            Unfilled::Unavailable(reason) => Self::Unavailable(reason),
+            Unfilled::Unavailable(reason) | Unfilled::Unauthorized(reason) => Self::Unavailable(reason),
         }
     }
 }

@@ -44,6 +44,8 @@ pub(crate) enum Unfilled {
     Invalid(String),
     /// A secret cannot be had now.
     Unavailable(Reason),
+    /// The token endpoint turned the credentials down.
+    Unauthorized(Reason),
 }
 
 impl Endpoint {
@@ -98,7 +100,7 @@ impl Endpoint {
     ) -> Result<Request, Unfilled> {
         let mut request = self.fill(method, filling, keyring)?;
         if let Some(oauth) = &self.oauth {
-            let token = keyring.access_token(oauth, &self.origin()).await.map_err(Unfilled::Unavailable)?;
+            let token = keyring.access_token(oauth, &self.origin()).await?;
             let unfit = |_| {
                 Unfilled::Unavailable(Cause::NotConfigured.because("the OAuth access token cannot stand in a header"))
             };
@@ -198,7 +200,7 @@ impl Unfilled {
     pub fn into_reason(self, cause: Cause) -> Reason {
         match self {
             Self::Invalid(detail) => cause.because(detail),
-            Self::Unavailable(reason) => reason,
+            Self::Unavailable(reason) | Self::Unauthorized(reason) => reason,
         }
     }
 }

@@ -2,20 +2,30 @@
 //! proxy, is never repeated behind our back, and its answer is bounded and scrubbed.
 
 mod address;
+mod answer;
+pub mod body;
 mod endpoint;
 mod oauth;
+mod paging;
+mod read;
+mod rules;
 
-use std::{error::Error as _, sync::OnceLock, time::Duration};
+use std::{
+    error::Error as _,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
 
 pub use address::Policy;
+pub use answer::{Answer, Unread};
 pub(crate) use endpoint::{Endpoint, Filling, Unfilled, header_name};
 pub use oauth::{Access, OAuth};
 use opentelemetry::Context;
-use reqwest::{
-    Client, Request, StatusCode,
-    header::{HeaderMap, HeaderValue},
-};
-use stateward_rules::{Json, Limits, Span, name::clip};
+pub use paging::{MOST_PAGES, Next, Page, Paging, is_partial};
+pub use read::{ReadClass, ReadClassifier, Reading, check_age};
+use reqwest::{Client, Request, header::HeaderValue};
+pub use rules::Rules;
+use stateward_rules::Limits;
 
 use crate::{observe::trace, vault::Scrubber};
 
@@ -40,17 +50,6 @@ pub enum NoAnswer {
     MaybeSent(String),
 }
 
-pub struct Answer {
-    pub status: StatusCode,
-    pub headers: HeaderMap,
-    /// It refused an access token that we had kept, so the request may work with the next.
-    pub token_was_stale: bool,
-    /// The whole body, or why it could not be had.
-    body: Result<Vec<u8>, String>,
-    depth: usize,
-    scrubber: Scrubber,
-}
-
 impl Egress {
     pub fn new(policy: Policy) -> Self {
         // Fails only if the embedding program has chosen a provider, which then serves us too.
@@ -72,6 +71,7 @@ impl Egress {
         if let Some(Ok(parent)) = trace::traceparent(&Context::current()).map(HeaderValue::try_from) {
             request.headers_mut().entry(trace::HEADER).or_insert(parent);
         }
+        let started = Instant::now();
         let mut response =
             self.client(timeout).map_err(NoAnswer::NeverSent)?.execute(request).await.map_err(|error| {
                 let (never_sent, cause) = (error.is_connect() || error.is_builder(), scrubber.text(&cause(error)));
@@ -81,12 +81,14 @@ impl Egress {
                     NoAnswer::MaybeSent(format!("no answer: {cause}"))
                 }
             })?;
-        let body = read_body(&mut response, limits.answer_bytes).await.map_err(|cause| scrubber.text(&cause));
+        let took = started.elapsed();
+        let body = read_body(&mut response, limits.answer_bytes, &scrubber).await;
         Ok(Answer {
             status: response.status(),
             headers: std::mem::take(response.headers_mut()),
             token_was_stale: false,
             body,
+            took,
             depth: limits.depth(),
             scrubber,
         })
@@ -117,69 +119,14 @@ impl NoAnswer {
     }
 }
 
-impl Answer {
-    /// The body, without any secret of the request's; `None` if it is empty. An error quotes none of it.
-    pub fn json(&self) -> Result<Option<Json>, String> {
-        self.raw_json().map(|json| json.map(|json| self.scrubber.json(json)))
-    }
-
-    /// The body as it came, for comparing with what we sent. It must not be stored or shown.
-    pub fn raw_json(&self) -> Result<Option<Json>, String> {
-        let text = std::str::from_utf8(self.body.as_ref()?).map_err(|_| "the answer is not UTF-8 text")?;
-        let parse = || {
-            Json::parse(text, self.depth)
-                .map_err(|error| self.scrubber.text(&format!("the answer is not JSON: {error}")))
-        };
-        if text.trim().is_empty() { Ok(None) } else { parse().map(Some) }
-    }
-
-    /// Takes the request's secrets out of something that was decoded from the body.
-    pub fn scrubber(&self) -> &Scrubber {
-        &self.scrubber
-    }
-
-    pub fn size(&self) -> usize {
-        self.body.as_ref().map_or(0, Vec::len)
-    }
-
-    /// The status and the start of the body, to tell a person why something failed.
-    pub fn summary(&self) -> String {
-        let text = match (self.json(), &self.body) {
-            (Ok(Some(json)), _) => json.to_string(),
-            (_, Ok(body)) => self.scrubber.text(&String::from_utf8_lossy(body)),
-            (_, Err(why)) => why.clone(),
-        };
-        match clip(&text, 240).split_whitespace().collect::<Vec<_>>().join(" ") {
-            nothing if nothing.is_empty() => format!("HTTP {}", self.status.as_u16()),
-            start => format!("HTTP {}: {start}", self.status.as_u16()),
-        }
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok().map(str::trim)
-    }
-
-    /// The wait that `Retry-After` asks for, in seconds or as a date. Nonsense asks for none.
-    pub fn retry_after(&self) -> Option<Span> {
-        let value = self.header("retry-after").filter(|value| !value.is_empty())?;
-        if value.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Some(value.parse().map_or(Span::MAX, Span::seconds));
-        }
-        httpdate::parse_http_date(value).ok()?.duration_since(std::time::SystemTime::now()).ok().map(Span::from)
-    }
-}
-
-async fn read_body(response: &mut reqwest::Response, most: u64) -> Result<Vec<u8>, String> {
-    let too_large = || format!("the answer is larger than the limit of {most} bytes (`answer_bytes`)");
-    if response.content_length().is_some_and(|length| length > most) {
-        return Err(too_large());
+async fn read_body(response: &mut reqwest::Response, limit: u64, scrubber: &Scrubber) -> Result<Vec<u8>, Unread> {
+    if response.content_length().is_some_and(|length| length > limit) {
+        return Err(Unread::TooLarge { limit });
     }
     let mut body = Vec::new();
-    while let Some(chunk) =
-        response.chunk().await.map_err(|error| format!("the answer was cut off: {}", cause(error)))?
-    {
-        if (body.len() + chunk.len()) as u64 > most {
-            return Err(too_large());
+    while let Some(chunk) = response.chunk().await.map_err(|error| Unread::CutOff(scrubber.text(&cause(error))))? {
+        if (body.len() + chunk.len()) as u64 > limit {
+            return Err(Unread::TooLarge { limit });
         }
         body.extend(chunk);
     }

@@ -92,6 +92,9 @@ pub enum Outcome {
     Failed(String),
     /// It may have been applied. Say this whenever unsure.
     Unknown(String),
+    /// This attempt was certainly not applied, and no other would be until the credentials or the account are mended.
+    /// The effect waits, and uses up none of its attempts.
+    Unauthorized(String),
 }
 
 /// Whether an effect in doubt was applied.
@@ -104,6 +107,10 @@ pub enum Lookup {
     Absent,
     /// That cannot be told now. The host asks again later.
     Unavailable(String),
+    /// The provider has it on record as turned down, for this reason. The effect fails.
+    Rejected(String),
+    /// The provider has it on record, and only a person can tell whether it was applied.
+    Unclear(String),
 }
 
 /// What a [`Connector`] declares. By default it promises nothing, so a person settles each unknown outcome.
@@ -211,6 +218,8 @@ impl<C: Connector> Courier for Adapter<C> {
         match asked.unwrap_or_else(Lookup::Unavailable) {
             Lookup::Found(answer) => rules::Lookup::Found(response(&answer, &errand.config.limits).unwrap_or_default()),
             Lookup::Absent => rules::Lookup::Absent,
+            Lookup::Rejected(why) => rules::Lookup::Rejected { detail: clip(&why, LONGEST_DETAIL), response: None },
+            Lookup::Unclear(why) => rules::Lookup::Unclear(clip(&why, LONGEST_DETAIL)),
             Lookup::Unavailable(why) => {
                 rules::Lookup::Unavailable(Cause::LookupUnavailable.because(format!("the lookup failed: {why}")))
             }
@@ -241,6 +250,7 @@ fn outcome(reported: Outcome, limits: &Limits) -> rules::Outcome {
         Outcome::Retry { detail, after } => rules::Outcome::Retry { detail: short(detail), after },
         Outcome::Failed(detail) => rules::Outcome::Failed { detail: short(detail), response: None },
         Outcome::Unknown(detail) => rules::Outcome::Unknown { detail: short(detail), after: None },
+        Outcome::Unauthorized(detail) => rules::Outcome::Unauthorized { detail: short(detail) },
     }
 }
 

@@ -9,7 +9,7 @@ use stateward_rules::{Cause, Limits, Reason, name::quote};
 use super::Scrubber;
 use crate::{
     catalog::Config,
-    egress::{Access, Answer, NoAnswer, OAuth},
+    egress::{Access, Answer, NoAnswer, OAuth, Unfilled},
     engine::Engine,
 };
 
@@ -65,8 +65,12 @@ impl<'a> Keyring<'a> {
     }
 
     /// A bearer token for `origin`. The workflow must be granted every secret behind it.
-    pub async fn access_token(&mut self, oauth: &OAuth, origin: &str) -> Result<String, Reason> {
-        oauth.secrets(origin).iter().try_for_each(|wanted| self.open(wanted).map(drop))?;
+    pub async fn access_token(&mut self, oauth: &OAuth, origin: &str) -> Result<String, Unfilled> {
+        oauth
+            .secrets(origin)
+            .iter()
+            .try_for_each(|wanted| self.open(wanted).map(drop))
+            .map_err(Unfilled::Unavailable)?;
         let asked_at = self.engine.clock.real_now();
         let access = oauth.access(self.engine, self.config, self.workflow).await?;
         self.scrubber.learn(&access.token);
@@ -77,13 +81,17 @@ impl<'a> Keyring<'a> {
     /// Sends a request that was made with this keyring, whose secrets are scrubbed from the answer.
     pub async fn send(&self, request: Request, timeout: Duration) -> Result<Answer, NoAnswer> {
         let mut answer = self.engine.egress.send(request, timeout, self.limits, self.scrubber.clone()).await?;
-        if let Some((oauth, access, was_kept)) =
-            self.access.as_ref().filter(|_| answer.status == StatusCode::UNAUTHORIZED)
-        {
-            oauth.discard(self.engine, self.config, access).await;
-            answer.token_was_stale = *was_kept;
+        if answer.status == StatusCode::UNAUTHORIZED {
+            answer.token_was_stale = self.discard_access_token().await;
         }
         Ok(answer)
+    }
+
+    /// Drops the access token in use, which was refused. True if it had been kept, so that a new one may work.
+    pub async fn discard_access_token(&self) -> bool {
+        let Some((oauth, access, was_kept)) = &self.access else { return false };
+        oauth.discard(self.engine, self.config, access).await;
+        *was_kept
     }
 }
 

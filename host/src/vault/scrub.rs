@@ -14,7 +14,7 @@ const MASK: &str = "[secret]";
 const SHORTEST_PART: usize = 8;
 
 /// The spellings of some secrets, longest first.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Scrubber(Vec<Zeroizing<String>>);
 
 impl Scrubber {
@@ -56,7 +56,7 @@ impl Scrubber {
         if scrubbed == tree { json } else { scrubbed.json() }
     }
 
-    fn tree(&self, tree: &Tree) -> Tree {
+    pub fn tree(&self, tree: &Tree) -> Tree {
         match tree {
             Tree::String(text) => Tree::String(self.text(text)),
             Tree::Number(digits) if self.0.iter().any(|secret| **secret == *digits) => Tree::String(MASK.into()),

@@ -83,7 +83,7 @@ async fn complaint_keeps_its_ordinary_words_unless_it_quotes_them() {
     let (model, orders) = (rig.acme.model("model", "openai").await, rig.acme.source("orders", json!({})).await);
     orders.set("1", json!({"status": "Zoë wrote that the model is too large, and your key was missing. 4242424242"}));
     for (complaint, kept) in [
-        ("Incorrect API key for this model", "Incorrect API key for this model"),
+        ("Unsupported parameter for this model", "Unsupported parameter for this model"),
         ("Invalid input 'your key was missing'", "Invalid input '… … … …'"),
         ("The value Zoë is not allowed, nor is 424242", "The value … is not allowed, nor is …"),
     ] {

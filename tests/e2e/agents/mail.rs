@@ -53,10 +53,10 @@ async fn mail_arrives_at_aiosmtpd_in_its_thread_over_either_kind_of_tls() {
 }
 
 #[tokio::test]
-async fn nothing_goes_to_a_server_whose_certificate_is_not_trusted_and_a_wrong_password_fails() {
+async fn nothing_goes_to_a_server_whose_certificate_is_not_trusted_or_that_refuses_the_password() {
     let Some(python) = Python::find() else { return };
-    let rig = Rig::start().await;
     for scheme in ["smtp", "smtps"] {
+        let rig = Rig::start().await;
         let (_server, config) = aiosmtpd(&python, scheme, "PLAIN").await;
         let other_name = text(&config["url"]).replace("localhost", "127.0.0.1");
         for untrusted in [json!({"ca": null}), json!({"url": other_name})] {
@@ -69,8 +69,7 @@ async fn nothing_goes_to_a_server_whose_certificate_is_not_trusted_and_a_wrong_p
         }
         rig.connect("mail", config).await;
         rig.set_secret("not the password").await;
-        let failed = rig.send(json!({})).await.until_items("effects", json!([{"reason": "rejected"}])).await;
-        assert_mentions(failed, &["SMTP 535 at AUTH"]);
+        assert_mentions(waiting(&rig.send(json!({})).await, "not_configured").await, &["SMTP 535 at AUTH"]);
     }
 }
 
@@ -113,10 +112,6 @@ async fn password_does_not_follow_a_connector_to_another_server_or_into_the_clea
 
 #[tokio::test]
 async fn password_that_the_server_echoes_is_scrubbed() {
-    let rig = Rig::start().await;
-    let mailbox = Mailbox::start().await;
-    rig.connect("mail", mailbox.config(login())).await;
-    rig.set_secret(SECRET).await;
     let as_sent = BASE64_STANDARD.encode(format!("\0shop\0{SECRET}"));
     for (stage, reply, said) in [
         ("AUTH", "535 no such login: {line}".into(), "AUTH PLAIN [secret]"),
@@ -124,13 +119,17 @@ async fn password_that_the_server_echoes_is_scrubbed() {
         (".", format!("250 thanks, {SECRET}"), "thanks, [secret]"),
         (".", format!("what is {SECRET}?"), "not SMTP"),
     ] {
+        let rig = Rig::start().await;
+        let mailbox = Mailbox::start().await;
+        rig.connect("mail", mailbox.config(login())).await;
+        rig.set_secret(SECRET).await;
         mailbox.stumble(stage, Misstep::Reply(reply));
         let instance = rig.send(json!({})).await;
-        assert_mentions(rig.outcome(&instance).await, &[said]);
+        eventually("the reply is told", async || instance.effects().await.to_string().contains(said)).await;
         rig.assert_nowhere(&instance, SECRET).await;
         rig.assert_nowhere(&instance, &as_sent[8..32]).await;
+        assert!(mailbox.commands().contains(&format!("AUTH PLAIN {as_sent}")));
     }
-    assert!(mailbox.commands().contains(&format!("AUTH PLAIN {as_sent}")));
 }
 
 #[tokio::test]

@@ -47,7 +47,13 @@ async fn unusable_answers_are_asked_for_three_times_and_all_are_metered() {
 async fn outages_do_not_use_up_the_tries_for_an_answer_and_a_kind_can_set_its_own() {
     let rig = Rig::start().await;
     let model = rig.acme.model("model", "anthropic").await;
-    model.script([Reply::status(529), Reply::hang_up(), model.refusal("No."), Reply::status(429), model.cut_off("It")]);
+    model.script([
+        Reply::status(529),
+        Reply::status(500),
+        model.refusal("No."),
+        Reply::status(429),
+        model.cut_off("It"),
+    ]);
     assert_has(&rig.outcome(&rig.ask("ask").await).await, json!({"status": "succeeded", "attempts": 6}));
 
     model.script([model.refusal("No.")]);
@@ -88,8 +94,8 @@ async fn secret_that_a_model_or_its_provider_echoes_is_scrubbed() {
     rig.set_secret(SECRET).await;
     let escaped = format!(r#"{{"text": "x", "tags": ["{}"]}}"#, SECRET.replace('k', "\\u006b"));
     for (kind, reply) in [
-        ("ask", Reply::status(401).json(json!({"error": {"message": format!("Incorrect API key: {SECRET}")}}))),
-        ("ask", Reply::status(403).body(format!("<p>{SECRET}</p>"))),
+        ("ask", Reply::status(400).json(json!({"error": {"message": format!("No model for {SECRET}")}}))),
+        ("ask", Reply::status(404).body(format!("<p>{SECRET}</p>"))),
         ("ask", model.answer(format!("My key is {SECRET}."))),
         ("typed", model.answer(escaped)),
     ] {

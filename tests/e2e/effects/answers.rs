@@ -26,7 +26,7 @@ async fn a_status_means_applied_retry_rejected_or_unknown() {
     let cases = statuses(&[
         (&[200, 201, 202, 204], "succeeded"),
         (&[408, 429], "pending"),
-        (&[400, 401, 404, 409, 422], "failed"),
+        (&[400, 402, 404, 409, 422], "failed"),
         (&[500, 502, 503, 504], "needs_human"),
     ]);
     assert_read_as(json!({}), cases).await;

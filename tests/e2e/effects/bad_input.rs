@@ -5,7 +5,7 @@ use crate::harness::*;
 
 fn unusable_bodies() -> [(Vec<u8>, &'static str); 3] {
     let huge = json!({"id": "x".repeat(5 << 20)}).to_string();
-    [("<html>OK</html>".into(), "not JSON"), (vec![0xff, 0xfe], "not UTF-8"), (huge.into(), "larger than the limit")]
+    [("OK".into(), "not JSON"), (vec![0xff, 0xfe], "not UTF-8"), (huge.into(), "larger than the limit")]
 }
 
 #[tokio::test]

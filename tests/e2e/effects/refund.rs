@@ -160,11 +160,11 @@ async fn an_unheard_refund_is_settled_by_a_lookup_with_no_resend() {
 }
 
 #[tokio::test]
-async fn an_unheard_refund_stays_in_doubt_when_the_resend_gets_429_or_401() {
+async fn an_unheard_refund_stays_in_doubt_when_the_resend_gets_429_or_400() {
     after_each_mishap(keyed(), async |rig| {
-        rig.provider.script([Reply::status(429), Reply::status(401)]);
+        rig.provider.script([Reply::status(429), Reply::status(400)]);
         rig.run_until(json!({"status": "unknown", "reason": "retrying", "attempts": 2})).await;
-        assert_left_to_a_person(&rig, "HTTP 401").await;
+        assert_left_to_a_person(&rig, "HTTP 400").await;
         rig.assert_ledger(3, 1);
     })
     .await;

@@ -154,11 +154,34 @@ async fn kept_token_that_is_refused_is_renewed_and_the_effect_retried() {
 }
 
 #[tokio::test]
-async fn fresh_token_that_is_refused_fails_the_effect() {
+async fn effect_waits_when_a_fresh_token_is_refused() {
     let shop = Shop::open(json!({})).await;
     shop.issuer.script([token(1, 3600)]);
     shop.mail.always(Reply::status(401));
-    shop.send("1", json!({"status": "failed", "reason": "rejected", "attempts": 1})).await;
+    shop.send("1", json!({"status": "pending", "reason": "not_configured", "attempts": 1})).await;
+}
+
+#[tokio::test]
+async fn kept_token_that_a_body_rule_calls_refused_is_renewed() {
+    let shop = Shop::open(json!({})).await;
+    let rule = json!({"pointer": "/error", "value": "token_expired", "class": "unauthorized"});
+    let settings = json!({"oauth": shop.oauth, "classify": {"body": [rule]}});
+    shop.acme.put("connectors/mail", shop.mail.config(settings)).await.ok();
+    shop.issuer.script([token(1, 3600), token(2, 3600)]);
+    shop.sent("0").await;
+    shop.mail.script([Reply::status(200).json(json!({"ok": false, "error": "token_expired"}))]);
+    shop.send("1", json!({"reason": "retrying"})).await;
+    shop.host.advance("1m").await;
+    shop.orders.instance("1").until_items("effects", json!([{"status": "succeeded"}])).await;
+    assert_eq!(tokens_used(&shop.mail), [1, 1, 2]);
+}
+
+#[tokio::test]
+async fn token_endpoint_that_is_down_costs_no_attempt() {
+    let shop = Shop::open(json!({})).await;
+    shop.issuer.go_down();
+    let waiting = shop.send("1", json!({"status": "pending", "reason": "not_configured", "attempts": 0})).await;
+    assert_mentions(waiting, &["HTTP 503"]);
 }
 
 #[tokio::test]
@@ -166,13 +189,13 @@ async fn effect_waits_while_no_token_can_be_had() {
     let shop = Shop::refreshing().await;
     let refusal = json!({"error": "invalid_grant", "error_description": "canary-unknown-to-the-host"});
     shop.issuer.always(Reply::status(400).json(refusal));
-    let waiting = shop.send("1", json!({"status": "pending", "reason": "not_configured", "attempts": 0})).await;
-    assert_mentions(waiting, &["HTTP 400", "invalid_grant"]);
+    let waiting = shop.send("1", json!({"status": "pending", "reason": "not_configured", "attempts": 1})).await;
+    assert_mentions(waiting, &["refuses the connector's credentials", "HTTP 400", "invalid_grant"]);
     shop.assert_no_token_is_in_the_clear().await;
 
     shop.issuer.always(token(1, 3600));
     shop.set("refresh", "canary-refresh-mended").await;
-    shop.orders.instance("1").until_items("effects", json!([{"status": "succeeded", "attempts": 1}])).await;
+    shop.orders.instance("1").until_items("effects", json!([{"status": "succeeded"}])).await;
     assert_mentions(shop.forms(), &["canary-refresh-mended"]);
 }
 

@@ -80,10 +80,10 @@ async fn secret_that_a_provider_echoes_is_scrubbed_in_every_spelling() {
     let value = awkward();
     let echo = json!({"error": format!("bad key {value}"), &value: [encode(&value), BASE64_STANDARD.encode(&value)]});
     let replies = [
-        Reply::status(401).body(format!("<p>Bearer {value}</p>")),
-        Reply::status(401).body(format!("{}{value}", " ".repeat(215))),
-        Reply::usual().json(echo.clone()),
-        Reply::status(401).body(echo.to_string().replace('k', "\\u006b")),
+        Reply::status(400).body(format!("<p>Bearer {value}</p>")),
+        Reply::status(400).body(format!("{}{value}", " ".repeat(215))),
+        Reply::usual().json(json!({"id": "1", "echo": echo})),
+        Reply::status(400).body(echo.to_string().replace('k', "\\u006b")),
     ];
     for (count, reply) in replies.into_iter().enumerate() {
         mail.script([reply]);

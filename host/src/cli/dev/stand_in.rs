@@ -67,7 +67,8 @@ impl StandIn {
         let definition = definition(workflow).await?;
         for source in &definition.sources {
             let name: String = form_urlencoded::byte_serialize(source.as_bytes()).collect();
-            let config = json!({"kind": "http", "url": format!("{}/record?source={name}&key={{key}}", self.base)});
+            let url = format!("{}/record?source={name}&key={{key}}", self.base);
+            let config = json!({"kind": "http", "url": url, "classify": any_body_is("record"), "paging": "none"});
             self.put(self.tenant.sources(), source, config).await?;
         }
         let kinds = definition.effects.values();
@@ -78,7 +79,7 @@ impl StandIn {
             let config = if is_model {
                 json!({"kind": "model", "api": "openai", "url": url, "model": "stand-in", "structured_output": false})
             } else {
-                json!({"kind": "http", "url": url, "idempotency": {}})
+                json!({"kind": "http", "url": url, "idempotency": {}, "classify": any_body_is("applied")})
             };
             self.put(self.tenant.connectors(), connector, config).await?;
         }
@@ -116,6 +117,11 @@ impl StandIn {
             None => StatusCode::NO_CONTENT.into_response(),
         })
     }
+}
+
+/// What the facts file gives is meant as written, even where it looks like an error.
+fn any_body_is(class: &str) -> Value {
+    json!({"body": [{"contains": "", "class": class}]})
 }
 
 async fn definition(workflow: &Workflow) -> Result<Definition> {

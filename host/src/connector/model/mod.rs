@@ -2,6 +2,7 @@
 
 mod api;
 mod echo;
+mod failure;
 mod prompt;
 mod shape;
 
@@ -23,7 +24,9 @@ use self::{
     prompt::{Attachments, Question},
     shape::Format,
 };
-use super::{Courier, DEFAULT_CONCURRENCY, Errand, Prepared, WORDS, checked_concurrency, classify::Classifier};
+use super::{
+    Courier, DEFAULT_CONCURRENCY, Errand, Prepared, WORDS, checked_concurrency, classify::Classifier, renewing_access,
+};
 use crate::{
     egress::{Answer, Endpoint, NoAnswer, OAuth},
     reach::{Reach, checked_timeout},
@@ -46,6 +49,8 @@ struct Settings {
     parameters: BTreeMap<String, Json>,
     structured_output: Option<bool>,
     timeout: Option<Span>,
+    #[serde(default)]
+    classify: Classifier,
     approval: Option<ApprovalRule>,
     max_concurrent: Option<usize>,
 }
@@ -56,6 +61,7 @@ pub struct ModelConnector {
     /// The members that every request has.
     template: Tree,
     structured_output: bool,
+    classifier: Classifier,
     max_concurrent: usize,
     profile: Profile,
 }
@@ -70,10 +76,12 @@ impl ModelConnector {
             endpoint: Endpoint::new(url, settings.headers, &WORDS)?.with_oauth(settings.oauth)?,
             template: api.template(&settings.model, settings.max_tokens.map(u32::from), settings.parameters)?,
             structured_output: settings.structured_output.unwrap_or(true),
+            classifier: settings.classify,
             max_concurrent: checked_concurrency(settings.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY))?,
             profile: Profile {
                 timeout: checked_timeout(settings.timeout.unwrap_or(Span::minutes(2)), Span::minutes(10))?,
                 repeatable: true,
+                metered: true,
                 approval: settings.approval,
                 ..Profile::default()
             },
@@ -88,16 +96,14 @@ impl ModelConnector {
         attachments: Attachments,
     ) -> Outcome {
         let answer = match sent {
-            Ok(answer) if answer.status.is_success() => answer,
-            Ok(answer) => {
-                let detail = echo::redacted(&api::complaint(&answer), &attachments.lines);
-                return match Classifier::default().outcome(Ok(answer), true) {
-                    Outcome::Retry { after, .. } | Outcome::Unknown { after, .. } => Outcome::Retry { detail, after },
-                    _ => Outcome::Failed { detail, response: None },
-                };
-            }
-            Err(lost) => return Outcome::Retry { detail: lost.into_detail(), after: None },
+            Ok(answer) => answer,
+            Err(NoAnswer::NeverSent(detail)) => return Outcome::Retry { detail, after: None },
+            Err(NoAnswer::MaybeSent(detail)) => return Outcome::Unknown { detail, after: None },
         };
+        let detail = || echo::redacted(&api::complaint(&answer), &attachments.lines);
+        if let Some(outcome) = failure::outcome(&self.classifier, &answer, detail) {
+            return outcome;
+        }
         match self.response(&answer, errand, format) {
             Ok(response) => Outcome::Applied {
                 detail: "the model answered".into(),
@@ -138,7 +144,10 @@ impl Courier for ModelConnector {
     async fn prepare<'a>(&'a self, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
         let question = Question::read(errand.payload).map_err(Finding::Unsendable)?;
         let (payload, mut keyring) = (errand.payload.tree(), errand.keyring());
-        let mut request = self.endpoint.request(Method::POST, errand.filling(&payload), &mut keyring).await?;
+        let mut request = match self.endpoint.request(Method::POST, errand.filling(&payload), &mut keyring).await {
+            Ok(request) => request,
+            Err(why) => return Prepared::unmade(why, keyring),
+        };
         let attachments = Attachments::fetch(errand).await?;
         let format = errand.brief.output.as_ref().map(|schema| Format::new(schema, self.api, self.structured_output));
         let (system, user) = question.messages(&attachments, format.as_ref());
@@ -151,7 +160,8 @@ impl Courier for ModelConnector {
         }
         let secrets = keyring.opened.clone();
         let send = move |timeout| async move {
-            self.outcome(keyring.send(request, timeout).await, errand, format.as_ref(), attachments)
+            let outcome = self.outcome(keyring.send(request, timeout).await, errand, format.as_ref(), attachments);
+            renewing_access(outcome, &keyring).await
         };
         Ok(Prepared { secrets, ..Prepared::new(send) })
     }

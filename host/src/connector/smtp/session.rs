@@ -28,6 +28,8 @@ use crate::{egress::Policy, vault::Scrubber};
 /// The outcome is known by then, and waits to be recorded.
 const QUIT_TIMEOUT: Duration = Duration::from_millis(250);
 const MECHANISMS: [Mechanism; 2] = [Mechanism::Plain, Mechanism::Login];
+/// RFC 4954: a login is required, is too weak, is wrong, or needs encryption.
+const LOGIN_REFUSED: [u16; 4] = [530, 534, 535, 538];
 
 pub struct Session<'a> {
     pub server: &'a Server,
@@ -101,16 +103,17 @@ impl Session<'_> {
         }
     }
 
+    /// No failure here is the mail's own, so even a 5xx is a retry.
     async fn connect(&self) -> Result<AsyncSmtpConnection, Outcome> {
         let (server, hello) = (self.server, ClientId::default());
         let unconnected = |why: String| retry(format!("could not connect: {why}"));
         let mut wire = Wire::new(server.connect(self.policy).await.map_err(unconnected)?);
         if server.security == Security::Tls {
             let tls = server.tls().map_err(unconnected)?;
-            wire = wire.encrypted(tls).await.map_err(|error| self.unsent("the TLS handshake", &error))?;
+            wire = wire.encrypted(tls).await.map_err(|error| retry(self.detail("the TLS handshake", &error)))?;
         }
         let greeted = AsyncSmtpConnection::connect_with_transport(Box::new(wire), &hello).await;
-        let mut connection = greeted.map_err(|error| self.unsent("the greeting", &error))?;
+        let mut connection = greeted.map_err(|error| retry(self.detail("the greeting", &error)))?;
         if server.security == Security::StartTls {
             if !connection.can_starttls() {
                 return Err(unconnected(
@@ -118,18 +121,30 @@ impl Session<'_> {
                 ));
             }
             let tls = server.tls().map_err(unconnected)?;
-            connection.starttls(tls, &hello).await.map_err(|error| self.unsent("STARTTLS", &error))?;
+            connection.starttls(tls, &hello).await.map_err(|error| retry(self.detail("STARTTLS", &error)))?;
         }
         Ok(connection)
     }
 
     /// For a failure at which the server has certainly not taken the message.
     fn unsent(&self, stage: &str, error: &Error) -> Outcome {
-        let detail = match error.status() {
+        let detail = self.detail(stage, error);
+        let Some(code) = error.status().filter(|_| error.is_permanent()) else { return retry(detail) };
+        let reply = self.cause(error).to_ascii_lowercase();
+        if stage == "AUTH" || LOGIN_REFUSED.contains(&u16::from(code)) {
+            Outcome::Unauthorized { detail }
+        } else if (stage == "MAIL FROM" && reply.contains("5.7.")) || (stage == "RCPT TO" && refuses_to_relay(&reply)) {
+            Outcome::Forbidden { detail, response: None }
+        } else {
+            Outcome::Failed { detail, response: None }
+        }
+    }
+
+    fn detail(&self, stage: &str, error: &Error) -> String {
+        match error.status() {
             Some(code) => format!("SMTP {code} at {stage}: {}", self.cause(error)),
             None => format!("failed at {stage}: {}", self.cause(error)),
-        };
-        if error.is_permanent() { Outcome::Failed { detail, response: None } } else { retry(detail) }
+        }
     }
 
     fn cause(&self, error: &Error) -> String {
@@ -146,6 +161,11 @@ impl Session<'_> {
         let text = self.scrubber.text(&Vec::from_iter(reply.message()).join(" "));
         format!("SMTP {}: {}", reply.code(), clip(&text, 240))
     }
+}
+
+/// How a server turns away a client that it does not know. An unknown user "in relay recipient table" is not that.
+fn refuses_to_relay(reply: &str) -> bool {
+    ["relay access", "relaying", "to relay", "relay not", "authenticat"].iter().any(|words| reply.contains(words))
 }
 
 fn retry(detail: String) -> Outcome {

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use stateward_rules::{Cause, Json, Reason, Time, json, name};
+use stateward_rules::{Cause, Json, Time, json, name};
 use url::Url;
 
 use self::renewal::Renewal;
-use super::Endpoint;
+use super::{Endpoint, Unfilled};
 use crate::{
     Error, Result, catalog::Config, engine::Engine, error::joined, store::decode, template::Template, vault::SecretUse,
 };
@@ -89,7 +89,7 @@ impl OAuth {
     }
 
     /// A token that is good now. The caller has checked that `workflow` is granted the secrets.
-    pub async fn access(&self, engine: &Engine, config: &Config, workflow: &str) -> Result<Access, Reason> {
+    pub async fn access(&self, engine: &Engine, config: &Config, workflow: &str) -> Result<Access, Unfilled> {
         let (key, basis) = ((config.tenant.clone(), self.key()), self.basis(config));
         match engine.egress.accesses.get(&key).await {
             Some(access) if access.is_good(engine, &basis) => return Ok(access),
@@ -108,7 +108,8 @@ impl OAuth {
         };
         let access = engine.egress.accesses.try_get_with(key, Box::pin(renew)).await;
         access.map_err(|error: Arc<Error>| {
-            Cause::NotConfigured.because(format!("no OAuth access token could be had: {error}"))
+            let reason = Cause::NotConfigured.because(format!("no OAuth access token could be had: {error}"));
+            if error.status() == 401 { Unfilled::Unauthorized(reason) } else { Unfilled::Unavailable(reason) }
         })
     }
 

@@ -24,6 +24,8 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long one host may be renewing before another takes over.
 const TURN: Span = Span::seconds(20);
 const USUAL_LIFETIME: Span = Span::hours(1);
+/// The errors of RFC 6749 that new credentials mend. Some endpoints send them with a 200.
+const REFUSALS: [&str; 4] = ["invalid_client", "invalid_grant", "unauthorized_client", "access_denied"];
 
 pub struct Renewal {
     pub oauth: OAuth,
@@ -62,10 +64,9 @@ impl Renewal {
             let code = text("/error")
                 .map(|code| format!(" and {}", name::quote(&keyring.scrubber.text(code))))
                 .unwrap_or_default();
-            return Err(Error::unavailable(format!(
-                "the token endpoint gave none, but HTTP {}{code}",
-                answer.status.as_u16()
-            )));
+            let detail = format!("the token endpoint gave none, but HTTP {}{code}", answer.status.as_u16());
+            let is_refusal = answer.status == 401 || text("/error").is_some_and(|code| REFUSALS.contains(&code));
+            return Err(if is_refusal { Error::unauthenticated(detail) } else { Error::unavailable(detail) });
         };
         if let Some((name, replacement)) = self.oauth.refresh_token.as_ref().zip(text("/refresh_token")) {
             self.replace_refresh_token(config, name, replacement).await?;

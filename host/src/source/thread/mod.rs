@@ -8,6 +8,7 @@ mod header;
 mod html;
 mod message;
 mod mime;
+mod pages;
 mod quotes;
 
 use std::sync::Arc;
@@ -15,10 +16,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub use header::message_id;
 use serde::Serialize;
-use stateward_rules::{Cause, Fact, Json, Reason, json::Tree};
+use stateward_rules::{Fact, Json, Reason, json::Tree};
 
-use self::{earlier::Earlier, message::Message};
-use super::{Inquiry, Reader, http::HttpSource};
+use self::{earlier::Earlier, message::Message, pages::Fetched};
+use super::{
+    Inquiry, Reader,
+    http::{HttpSource, unavailable},
+};
 use crate::reach::Reach;
 
 const MOST_MESSAGES: usize = 1000;
@@ -51,36 +55,56 @@ impl Reader for ThreadSource {
     }
 
     async fn read(&self, inquiry: Inquiry<'_>) -> Result<Fact, Reason> {
-        let Some(answer) = self.0.get(inquiry).await? else { return Ok(Fact::default()) };
-        let (http, is_small) = (self.0.clone(), answer.size() <= SMALL_ANSWER);
+        let Some(Fetched { thread, bytes, scrubbers }) = pages::fetch(&self.0, inquiry).await? else {
+            return Ok(Fact::default());
+        };
+        let http = self.0.clone();
         let read = move || {
+            let version = http.version(&thread)?;
+            let record = Json::of(&Thread::read(&thread)?);
             // Secrets are scrubbed last: decoding may bring one to light, and a mask would break base64.
-            let (given, version) = http.record(answer.raw_json())?;
-            let record = answer.scrubber().json(Json::of(&Thread::read(&given)?)).tree();
-            Ok::<_, String>(Fact {
-                record: Some(record),
-                version: version.map(|version| answer.scrubber().text(&version)),
+            Ok(Fact {
+                record: Some(scrubbers.iter().fold(record, |record, scrubber| scrubber.json(record)).tree()),
+                version: version.map(|version| scrubbers[0].text(&version)),
             })
         };
-        let fact = match is_small {
-            true => read(),
-            false => tokio::task::spawn_blocking(read).await.unwrap_or_else(|_| Err("it could not be read".into())),
-        };
-        fact.map_err(|why| Cause::SourceUnavailable.because(why))
+        sized(bytes, read).await
+    }
+}
+
+/// Does work on so many bytes, on a thread that may block unless they are few.
+async fn sized<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<T, Reason> {
+    let done = match bytes <= SMALL_ANSWER {
+        true => work(),
+        false => tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err("it could not be read".into())),
+    };
+    done.map_err(unavailable)
+}
+
+/// The messages in an answer.
+fn listed(given: &Tree) -> Result<&[Tree], String> {
+    match given.at("/messages").unwrap_or(given) {
+        Tree::Array(listed) => Ok(listed),
+        _ => Err("the answer is no thread: it must be a list of messages, or have one as `messages`".into()),
+    }
+}
+
+fn check_count(messages: &[Tree]) -> Result<(), String> {
+    match messages.len() {
+        ..=MOST_MESSAGES => Ok(()),
+        count => Err(format!(
+            "the thread has {count} messages, and the limit is {MOST_MESSAGES}; have the source give only the latest"
+        )),
     }
 }
 
 impl Thread {
     fn read(given: &Tree) -> Result<Self, String> {
-        let Tree::Array(listed) = given.at("/messages").unwrap_or(given) else {
-            return Err("the answer is no thread: it must be a list of messages, or have one as `messages`".into());
-        };
-        if listed.len() > MOST_MESSAGES {
-            return Err(format!(
-                "the thread has {} messages, and the limit is {MOST_MESSAGES}; have the source give only the latest",
-                listed.len()
-            ));
-        }
+        let listed = listed(given)?;
+        check_count(listed)?;
         let mut messages = in_time_order(listed.iter().map(Message::read).collect());
         let subject = (given.at("/subject").and_then(Tree::scalar).and_then(header::tidy))
             .or_else(|| messages.iter().find_map(|message| message.subject.clone()));
