@@ -40,13 +40,23 @@ impl Schema {
 
     /// Says where `document` breaks the schema. The message may be stored, so it quotes no value.
     pub fn check(&self, document: &Json) -> Result<(), String> {
-        self.0.validate(&value(document)?).map_err(|error| {
-            let problem = clip(&error.masked_with("the value").to_string(), 400);
-            match error.instance_path().to_string() {
-                root if root.is_empty() => problem,
-                path => format!("at {}: {problem}", quote(&path)),
-            }
-        })
+        self.0.validate(&value(document)?).map_err(|error| describe(&error))
+    }
+
+    /// Like [`Self::check`], for up to `most` places.
+    pub fn problems(&self, document: &Json, most: usize) -> Vec<String> {
+        match value(document) {
+            Ok(document) => self.0.iter_errors(&document).take(most).map(|error| describe(&error)).collect(),
+            Err(problem) => vec![problem],
+        }
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let problem = clip(&error.masked_with("the value").to_string(), 400);
+    match error.instance_path().to_string() {
+        root if root.is_empty() => problem,
+        path => format!("at {}: {problem}", quote(&path)),
     }
 }
 

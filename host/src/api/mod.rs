@@ -28,6 +28,7 @@ pub use common::Common;
 #[cfg(feature = "http")]
 pub(crate) use contact::GivenContact;
 pub use contact::{ContactFact, ContactQuery, ContactView};
+pub use deploy::DeployOptions;
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
 pub use event::{DryRun, Sent};
 pub use feed::{Change, Feed, FeedItem};
@@ -43,7 +44,7 @@ pub use secret::SecretView;
 pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{AuditQuery, Tenant, TenantView, UsageView};
 pub use token::TokenView;
-pub use workflow::{VersionView, Workflow, WorkflowView};
+pub use workflow::{JobView, VersionView, Workflow, WorkflowView};
 
 use stateward_rules::{Reason, name};
 

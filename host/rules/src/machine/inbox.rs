@@ -32,8 +32,7 @@ impl Machine<'_> {
     /// Takes an event from outside. `stored` is what the store holds under its id.
     pub fn receive(&mut self, event: Event, stored: Option<&Receipt>) -> Result<Reception, Reason> {
         let event = self.well_formed(event)?;
-        if let Some(repeat) = self.changes.receipts.get(&event.id).or(stored).and_then(|receipt| receipt.repeat(&event))
-        {
+        if let Some(repeat) = self.changes.receipts.get(&event.id).or(stored).and_then(|it| self.repeat(it, &event)) {
             return repeat.map(Reception::Answered);
         }
         let definition = self.definition();
@@ -158,6 +157,7 @@ impl Machine<'_> {
 
     /// Accounts for an event that no edge will take.
     fn discard(&mut self, event: &Waiting) {
+        self.record_lost_edge(event);
         match &event.origin {
             Origin::Sender { .. } => self.refuse_late(event, self.no_edge(&event.event_type), String::new()),
             Origin::Ending { effect, unhandled: Some(reason), .. } => self.notice(reason.clone(), Some(effect), None),
