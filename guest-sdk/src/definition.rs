@@ -30,6 +30,12 @@ impl<S: State, D: Data> Workflow<S, D> {
         for (old, new) in &self.renamed {
             definition["renamed"][old] = name_of(*new)?.into();
         }
+        for (prefix, old, new) in &self.renamed_parts {
+            definition["renamed"][format!("{prefix}:{old}")] = format!("{prefix}:{new}").into();
+        }
+        if !self.dropped.is_empty() {
+            definition["dropped"] = self.dropped.iter().map(|(prefix, name)| format!("{prefix}:{name}")).collect();
+        }
         if let Some(duration) = self.keep_for {
             definition["keep_for"] = json!(duration);
         }
@@ -145,7 +151,8 @@ impl<S: State, D: Data> Workflow<S, D> {
             definition["revised_by"] = json!(self.revised_by);
         }
         if schema["type"] != "null" {
-            definition["data_schema"] = schema;
+            // What `D` can be read from, so that stored data still passes once a member with a default is added.
+            definition["data_schema"] = json::incoming_schema::<D>();
         }
         definition["data_version"] = self.data_version.into();
         Ok(())

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::effect::Effect;
 use crate::error::{Result, Subject};
-use crate::event::Timer;
+use crate::event::{Event, Timer};
 use crate::handler::{Handler, Moves, Parameters, Signature, Stays, Trigger};
 use crate::json::{self, SchemaFn};
 use crate::rules::Rules;
@@ -25,6 +25,10 @@ pub struct Workflow<S, D = ()> {
     pub(crate) sources: Vec<Source>,
     pub(crate) revised_by: Vec<&'static str>,
     pub(crate) renamed: Vec<(&'static str, S)>,
+    /// The prefix, old name and new name of each renamed timer, effect kind and event type.
+    pub(crate) renamed_parts: Vec<(&'static str, &'static str, &'static str)>,
+    /// The prefix and name of each that is gone on purpose.
+    pub(crate) dropped: Vec<(&'static str, &'static str)>,
     pub(crate) keep_for: Option<Duration>,
     pub(crate) data_version: u32,
     pub(crate) migrations: Vec<(u32, Migration<D>)>,
@@ -61,6 +65,8 @@ impl<S: State, D: Data> Workflow<S, D> {
             sources: Vec::new(),
             revised_by: Vec::new(),
             renamed: Vec::new(),
+            renamed_parts: Vec::new(),
+            dropped: Vec::new(),
             keep_for: None,
             data_version: 1,
             migrations: Vec::new(),
@@ -148,6 +154,42 @@ impl<S: State, D: Data> Workflow<S, D> {
     /// Instances that an earlier version left in the state named `old` carry on in `new`.
     pub fn renamed(mut self, old: &'static str, new: S) -> Self {
         self.renamed.push((old, new));
+        self
+    }
+
+    /// A timer that an earlier version set under the name `old` fires as `T`.
+    pub fn renamed_timer<T: Timer>(mut self, old: &'static str) -> Self {
+        self.renamed_parts.push(("timer", old, T::NAME));
+        self
+    }
+
+    /// Effects of the earlier kind `old` end as `E`, and their successes make a later `E` a duplicate.
+    pub fn renamed_effect<E: Effect>(mut self, old: &'static str) -> Self {
+        self.renamed_parts.push(("effect", old, E::KIND));
+        self
+    }
+
+    /// Queued and held events of the earlier type `old` are taken as `E`.
+    pub fn renamed_event<E: Event>(mut self, old: &'static str) -> Self {
+        self.renamed_parts.push(("event", old, E::TYPE));
+        self
+    }
+
+    /// An earlier version's timer is gone on purpose. Where it is still set, it only leaves a line in history.
+    pub fn dropped_timer(mut self, name: &'static str) -> Self {
+        self.dropped.push(("timer", name));
+        self
+    }
+
+    /// An earlier version's effect kind is gone on purpose. Those that are open are still sent, and no handler hears.
+    pub fn dropped_effect(mut self, kind: &'static str) -> Self {
+        self.dropped.push(("effect", kind));
+        self
+    }
+
+    /// An earlier version's event type is gone on purpose. Those that wait are refused, each with an exception task.
+    pub fn dropped_event(mut self, event_type: &'static str) -> Self {
+        self.dropped.push(("event", event_type));
         self
     }
 

@@ -118,6 +118,15 @@ fn versioning_and_retention_reach_the_definition() {
 }
 
 #[test]
+fn renamed_and_dropped_parts_reach_the_definition_with_their_prefixes() {
+    let renaming = flow().renamed_timer::<Nudge>("a").renamed_effect::<Mail>("b").renamed_event::<Add>("c");
+    let definition = describe(renaming.dropped_timer("d").dropped_effect("e").dropped_event("f"));
+    let renamed = json!({"timer:a": "timer:nudge", "effect:b": "effect:mail", "event:c": "event:add"});
+    assert_eq!(definition["renamed"], renamed);
+    assert_eq!(definition["dropped"], json!(["timer:d", "effect:e", "event:f"]));
+}
+
+#[test]
 fn revised_by_may_point_into_nested_and_open_data() {
     #[derive(Default, Serialize, Deserialize, JsonSchema)]
     struct Nested {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use stateward_rules::name::quote;
+use stateward_rules::{NameKind, Obstacle, Succession};
 
 use super::{
     Finding,
@@ -25,7 +25,6 @@ pub fn unusable(finding: Finding) -> Finding {
 
 /// `new` has explored the new version by itself. Also gives the number of situations that were upgraded.
 pub fn check(new: &Explorer<'_>, old: &Probe, scenarios: &[&Scenario], effort: u64) -> (Vec<Finding>, usize) {
-    let mut findings = refusals(old, &new.version);
     let mut before = Explorer::new(&new.stage, old, new.samples, new.seed);
     scenarios.iter().for_each(|scenario| before.follow(scenario));
     before.roam(effort / 2);
@@ -33,6 +32,7 @@ pub fn check(new: &Explorer<'_>, old: &Probe, scenarios: &[&Scenario], effort: u
     let is_live = |play: &&Play| play.world.snapshot().exists && play.world.instance().finished_at.is_none();
     let mut live = Vec::from_iter(before.situations.values().filter(is_live));
     live.sort_by_key(|play| play.moves.len());
+    let mut findings = refusals(old, &new.version, &live);
     let mut after = Explorer::without_start(&new.stage, &new.version, new.samples, new.seed);
     let upgraded = Vec::from_iter(live.iter().filter_map(|play| after.attempt(play, &Move::Upgrade)));
     let end = old.bench.after(effort / 2);
@@ -70,13 +70,28 @@ pub fn check(new: &Explorer<'_>, old: &Probe, scenarios: &[&Scenario], effort: u
 }
 
 /// What makes the host refuse to activate the new version while there are such instances.
-fn refusals(old: &Probe, new: &Probe) -> Vec<Finding> {
+fn refusals(old: &Probe, new: &Probe, live: &[&Play]) -> Vec<Finding> {
     let (old, new) = (&old.definition, &new.definition);
-    let gone = old.states.keys().filter(|state| !old.is_final(state) && new.successor(state).is_none());
-    let mut findings = Vec::from_iter(gone.map(|state| {
-        let detail = format!("the state {} is gone, which strands its instances; map it with `renamed`", quote(state));
-        Finding::new(Failure, Code::Upgrade, state, detail)
-    }));
+    let succession = Succession::new(old.clone(), new.clone());
+    let mut gone = BTreeSet::from_iter(succession.gone().map(|(kind, name)| (kind, name.to_owned())));
+    // Whether a timer that lost only some of its edges matters depends on where it is set.
+    for obstacle in live.iter().flat_map(|play| succession.obstacles(play.world.snapshot())) {
+        if let Obstacle::Gone(kind, name) = obstacle {
+            gone.insert((kind, name));
+        }
+    }
+    let mut findings = Vec::new();
+    for (kind, name) in gone {
+        let severity = match kind {
+            NameKind::State if old.is_final(&name) => continue,
+            // Such an event waits only while its instance is blocked or cannot read a source.
+            NameKind::Event if !old.holds_early(&name) => Warning,
+            _ => Failure,
+        };
+        let subject = kind.key(&name);
+        let detail = format!("the host refuses this version while there is an instance {}", Obstacle::Gone(kind, name));
+        findings.push(Finding::new(severity, Code::Upgrade, &subject, detail));
+    }
     if new.data_version < old.data_version {
         let detail = format!(
             "`data_version` goes down from {} to {}, which strands every instance with data",
@@ -87,7 +102,7 @@ fn refusals(old: &Probe, new: &Probe) -> Vec<Finding> {
     findings
 }
 
-/// A guest without types reads data of another shape without a fault, and misunderstands it.
+/// A guest without types would read data of another shape without a fault, and misunderstand it.
 fn unannounced_change(old: &Probe, new: &Probe, live: &[&Play]) -> Option<Finding> {
     let schema =
         new.definition.data_schema.as_ref().filter(|_| old.definition.data_version == new.definition.data_version);
@@ -96,7 +111,7 @@ fn unannounced_change(old: &Probe, new: &Probe, live: &[&Play]) -> Option<Findin
     let problem = written.find_map(|data| shape.check(data).err())?;
     let detail = format!(
         "data that the old version writes breaks the new `data_schema` ({problem}), and `data_version` is the same; \
-         make sure that it still means the same"
+         the host refuses this version while an instance has such data"
     );
     Some(Finding::new(Warning, Code::DataChanged, "data_schema", detail))
 }

@@ -131,8 +131,9 @@ impl<'a> Deliberation<'a> {
             Err(reason) => Conclusion::Fault(reason),
             Ok(plan) if snapshot.instance.counts.endings == 0 => Conclusion::Apply(plan, Precedents::new()),
             Ok(plan) => {
-                let precedents = self.engine.store.precedents(self.address, *seen, plan.identities()).await?;
-                Conclusion::Apply(plan, precedents)
+                let keys = self.workflow.active.precedent_keys(&plan, &snapshot.instance);
+                let stored = self.engine.store.precedents(self.address, *seen, Vec::from_iter(keys.all())).await?;
+                Conclusion::Apply(plan, keys.join(&stored))
             }
         })
     }

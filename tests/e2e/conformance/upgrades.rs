@@ -75,7 +75,31 @@ async fn instance_that_waits_on_a_timer_which_is_gone_is_stranded() {
         guest.on("place", json!({"state": "placed", "timers": timers})).on(&event, json!({"state": "cancelled"}))
     };
     let report = upgrade(&timed("expire"), &timed("lapse")).await;
-    assert_mentions(&failure(&report, "upgrade:placed").detail, &["nothing can move"]);
+    assert_eq!(titles(&report, Severity::Failure), ["upgrade:timer:expire", "upgrade:placed"]);
+    assert_mentions(&report, &["map `timer:expire` with `renamed`", "nothing can move"]);
+
+    let renamed = upgrade(&timed("expire"), &timed("lapse").with(json!({"renamed": {"timer:expire": "lapse"}}))).await;
+    assert!(renamed.passed(), "{renamed}");
+}
+
+#[tokio::test]
+async fn effect_kind_or_event_type_that_is_gone_is_reported_unless_it_is_dropped() {
+    let event = |early: Value| json!({"schema": {"const": {}}, "early": early});
+    let old = in_dollars()
+        .with(json!({
+            "events": {"receipt": event(json!("hold")), "note": event(Value::Null)},
+            "effects": {"charge": {"connector": "bank", "valid_in": "*"}},
+        }))
+        .edge(json!({"from": ["placed"], "on": "receipt", "effects": ["charge"]}))
+        .edge(json!({"from": ["placed"], "on": "note"}));
+
+    let report = upgrade(&old, &in_dollars()).await;
+    assert_eq!(titles(&report, Severity::Failure), ["upgrade:effect:charge", "upgrade:event:receipt"]);
+    assert_eq!(titles(&report, Severity::Warning), ["upgrade:event:note"]);
+
+    let dropping = in_dollars().with(json!({"dropped": ["effect:charge", "event:receipt", "event:note"]}));
+    let report = check(&dropping.wasm()).against(old.wasm()).strict(true).run().await.unwrap();
+    assert!(report.passed(), "{report}");
 }
 
 #[tokio::test]

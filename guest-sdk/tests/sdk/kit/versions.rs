@@ -32,7 +32,7 @@ fn an_upgrade_migrates_data_once_and_keeps_queued_effects() {
     sim.send::<Add>(Add { amount: 3 });
     sim.send::<Poke>(());
 
-    let mut sim = sim.upgrade(second_version());
+    let mut sim = sim.upgrade(second_version().dropped_effect("mail"));
     assert_eq!((sim.state(), sim.data().cents), (Later::Running, 300));
     sim.send::<Add>(Add { amount: 1 });
     sim.send::<Add>(Add { amount: 1 });
@@ -69,5 +69,65 @@ fn an_upgrade_that_strands_the_instance_fails_the_test() {
 fn so_does_a_rollback_past_its_data() {
     let mut sim = Simulation::new(second_version(), "k-1");
     sim.send::<Add>(Add { amount: 1 });
+    sim.upgrade(unmigrated().data_version(1));
+}
+
+struct Chase;
+impl Timer for Chase {
+    const NAME: &str = "chase";
+}
+
+fn nudged() -> Sim {
+    let mut sim = start(flow().ignore::<Poke>([Open]).timer::<Nudge>(Open, days(2)).ignore::<Fired<Nudge>>([Open]));
+    sim.send::<Poke>(());
+    sim
+}
+
+fn chasing() -> Flow {
+    flow().timer::<Chase>(Open, days(2)).goto::<Fired<Chase>>([Open], InReview)
+}
+
+#[test]
+#[should_panic = "with the timer `nudge` set"]
+fn an_upgrade_that_loses_a_timer_fails_the_test() {
+    nudged().upgrade(chasing());
+}
+
+#[test]
+fn a_timer_that_has_fired_stays_spent_only_if_it_is_renamed() {
+    for (workflow, state) in [(chasing().renamed_timer::<Chase>("nudge"), Open), (chasing(), InReview)] {
+        let mut sim = nudged();
+        sim.advance(days(3));
+        assert_eq!(sim.upgrade(workflow).state(), state);
+    }
+}
+
+#[test]
+fn a_timer_may_be_dropped_on_purpose() {
+    let mut sim = nudged().upgrade(chasing().dropped_timer("nudge"));
+    sim.advance(days(2));
+    assert_eq!(sim.state(), InReview);
+}
+
+#[test]
+fn a_member_with_a_default_needs_no_new_data_version() {
+    #[derive(Default, Serialize, Deserialize, JsonSchema)]
+    struct WithTip {
+        total: u64,
+        #[serde(default)]
+        tip: u64,
+    }
+
+    let mut sim = start(flow().stay([Open], add));
+    sim.send::<Add>(Add { amount: 3 });
+    let sim = sim.upgrade(Workflow::<State, WithTip>::new(Open).ignore::<Add>([Open]));
+    assert_eq!((sim.data().total, sim.data().tip), (3, 0));
+}
+
+#[test]
+#[should_panic = "with data that breaks the new `data_schema`"]
+fn data_of_another_shape_under_the_same_version_fails_the_test() {
+    let mut sim = start(flow().stay([Open], add));
+    sim.send::<Add>(Add { amount: 3 });
     sim.upgrade(unmigrated().data_version(1));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Definition, Document, EVENTS, Edge, EffectKind, HUMAN, States};
+use super::{Definition, Document, EVENTS, Edge, EffectKind, HUMAN, NameKind, States};
 use crate::{
     CONTACTS, Json, NOTES, Schema, Span, Status, TaskEvent, json,
     name::{self, quote, suggest},
@@ -12,8 +12,9 @@ const MOST_STATES: usize = 1024;
 /// Pairs of a state and an event type. A few `"*"` edges could otherwise fill the host's memory.
 const MOST_PAIRS: usize = 65_536;
 const MOST_PROBLEMS: usize = 100;
+const PREFIXED: &str = "`timer:NAME`, `effect:KIND` or `event:TYPE`";
 
-pub fn check(document: Document, problems: Vec<String>) -> Result<Definition, Vec<String>> {
+pub fn check(mut document: Document, problems: Vec<String>) -> Result<Definition, Vec<String>> {
     if document.format != 1 {
         return Err(vec![format!(
             "this host reads definitions of `format` 1, not {}; upgrade the host",
@@ -29,8 +30,16 @@ pub fn check(document: Document, problems: Vec<String>) -> Result<Definition, Ve
     if pairs > MOST_PAIRS {
         return Err(vec![format!("the edges join {pairs} pairs of state and event; the limit is {MOST_PAIRS}")]);
     }
+    // The new name may repeat the old one's prefix.
+    for (old, new) in &mut document.renamed {
+        if let Some(bare) = NameKind::split(old).and_then(|(kind, _)| new.strip_prefix(&kind.key(""))) {
+            *new = bare.to_owned();
+        }
+    }
     let mut checker = Checker { document: &document, problems, edges: BTreeMap::new(), patterns: 0 };
     checker.top();
+    checker.renamed();
+    checker.dropped();
     for (position, edge) in document.edges.iter().enumerate() {
         checker.edge(position, edge);
     }
@@ -102,11 +111,45 @@ impl<'a> Checker<'a> {
                 other => self.expect("sources", name::check("source", other)),
             }
         }
-        for (old, new) in &document.renamed {
-            self.expect("renamed", name::check("state", old));
-            self.known_state("renamed", new);
-            if document.states.contains_key(old) {
-                self.problem("renamed", format!("{} is still a state; rename only states that are gone", quote(old)));
+    }
+
+    fn renamed(&mut self) {
+        let document = self.document;
+        let taken = || document.edges.iter().map(|edge| edge.on.as_str());
+        let states = BTreeSet::from_iter(document.states.keys().map(String::as_str));
+        let timers = BTreeSet::from_iter(taken().filter_map(|on| on.strip_prefix("timer:")));
+        let kinds = BTreeSet::from_iter(document.effects.keys().map(String::as_str));
+        let events = BTreeSet::from_iter(taken().filter(|on| !on.contains(':')));
+        for (key, new) in &document.renamed {
+            let Some((kind, old)) = NameKind::split(key) else {
+                self.problem("renamed", format!("{} is neither a state nor {PREFIXED}", quote(key)));
+                continue;
+            };
+            let (article, known) = match kind {
+                NameKind::State => ("a", &states),
+                NameKind::Timer => ("a", &timers),
+                NameKind::Effect => ("an", &kinds),
+                NameKind::Event => ("an", &events),
+            };
+            let noun = kind.noun();
+            self.expect("renamed", name::check(noun, old));
+            if self.problems.len() < MOST_PROBLEMS && !known.contains(new.as_str()) {
+                self.problem("renamed", format!("there is no {noun} {}; {}", quote(new), suggest(new, known)));
+            }
+            if known.contains(old) {
+                let problem = format!("{} is still {article} {noun}; rename only {noun}s that are gone", quote(old));
+                self.problem("renamed", problem);
+            }
+        }
+    }
+
+    fn dropped(&mut self) {
+        for key in &self.document.dropped {
+            match NameKind::split(key) {
+                None | Some((NameKind::State, _)) => {
+                    self.problem("dropped", format!("{} is not {PREFIXED}", quote(key)));
+                }
+                Some((kind, name)) => self.expect("dropped", name::check(kind.noun(), name)),
             }
         }
     }
@@ -199,7 +242,8 @@ impl<'a> Checker<'a> {
             return;
         }
         // Instances also arrive in a state by being renamed into it.
-        let mut pending: Vec<&String> = document.renamed.values().chain([&document.initial]).collect();
+        let renamed_into = document.renamed.iter().filter(|(old, _)| !old.contains(':')).map(|(_, new)| new);
+        let mut pending: Vec<&String> = renamed_into.chain([&document.initial]).collect();
         let mut reached: BTreeSet<&String> = pending.iter().copied().collect();
         while let Some(state) = pending.pop() {
             // Not from the table, which keeps only one of two edges that overlap.

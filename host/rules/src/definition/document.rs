@@ -27,8 +27,12 @@ pub struct Document {
     #[serde(default = "first_data_version")]
     pub data_version: u32,
     pub data_schema: Option<Json>,
+    /// Once it is checked, the new names have no prefix.
     #[serde(default)]
-    pub renamed: BTreeMap<String, String>,
+    pub renamed: super::Renamed,
+    /// The timers, effect kinds and event types of earlier versions that are gone on purpose.
+    #[serde(default)]
+    pub dropped: Vec<String>,
     #[serde(default = "ninety_days")]
     pub keep_for: Span,
 }

@@ -2,6 +2,8 @@
 
 mod check;
 mod document;
+mod renames;
+mod succession;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,6 +11,9 @@ use std::{
 };
 
 pub use document::*;
+pub(crate) use renames::rename_event_type;
+pub use renames::{NameKind, PrecedentKeys, Renamed, state_since};
+pub use succession::{Obstacle, Succession};
 
 use crate::{Json, Schema, json};
 
@@ -95,6 +100,19 @@ impl Definition {
         self.payload_schemas.get(kind).map_or(Ok(()), |schema| schema.check(payload))
     }
 
+    pub(crate) fn has(&self, kind: NameKind, name: &str) -> bool {
+        match kind {
+            NameKind::State => self.states.contains_key(name),
+            NameKind::Timer => self.takes(&kind.key(name)),
+            NameKind::Effect => self.effects.contains_key(name),
+            NameKind::Event => self.takes(name),
+        }
+    }
+
+    fn drops(&self, kind: NameKind, name: &str) -> bool {
+        self.dropped.contains(&kind.key(name))
+    }
+
     /// What `state` is called in this definition, if it is there at all.
     pub fn successor<'a>(&'a self, state: &'a str) -> Option<&'a str> {
         let state = self.renamed.get(state).map_or(state, String::as_str);
@@ -126,6 +144,6 @@ pub struct Active {
     pub version: u32,
     /// Counts activations. Unlike the version, it rises on a rollback too.
     pub generation: u32,
-    /// The `renamed` of each activation that had one, by generation.
-    pub renames: BTreeMap<u32, BTreeMap<String, String>>,
+    /// By generation, what each activation renamed or took away; see [`Succession::record`].
+    pub renames: BTreeMap<u32, Renamed>,
 }

@@ -1,9 +1,10 @@
 //! Bringing an instance up to the active version, the first time it is touched after an activation.
 
-use std::collections::BTreeMap;
-
 use super::Machine;
-use crate::{States, TaskStatus};
+use crate::{
+    Answer, Cause, Effect, Event, Fate, Happening, NameKind, Origin, Reason, Receipt, Renamed, States, Step,
+    TaskStatus, Waiting, definition::rename_event_type, name::quote,
+};
 
 impl Machine<'_> {
     pub(super) fn upgrade(&mut self) {
@@ -13,7 +14,10 @@ impl Machine<'_> {
         }
         self.touch();
         for renamed in workflow.renames.range(behind + 1..).map(|(_, renamed)| renamed) {
-            self.rename(renamed);
+            rename(NameKind::State, &mut self.snapshot.instance.state, renamed);
+            self.rename_timers(renamed);
+            self.rename_effects(renamed);
+            self.rename_waiting(renamed);
         }
         self.snapshot.instance.generation = workflow.generation;
         if self.snapshot.instance.finished_at.is_some() {
@@ -31,31 +35,120 @@ impl Machine<'_> {
         self.cancel_unwanted(&[]);
     }
 
-    fn rename(&mut self, renamed: &BTreeMap<String, String>) {
-        let rename = |state: &mut String| {
-            if let Some(new) = renamed.get(state) {
-                state.clone_from(new);
+    fn rename_timers(&mut self, renamed: &Renamed) {
+        let instance = &mut self.snapshot.instance;
+        for (old, new) in NameKind::Timer.pairs(renamed) {
+            if instance.spent_timers.remove(old) {
+                instance.spent_timers.insert(new.to_owned());
             }
+            // Of two that become one, the earlier stays.
+            if let Some(timer) = instance.timers.remove(old)
+                && instance.timers.get(new).is_none_or(|other| timer.at < other.at)
+            {
+                instance.timers.insert(new.to_owned(), timer);
+            }
+        }
+    }
+
+    fn rename_effects(&mut self, renamed: &Renamed) {
+        let is_renamed = |effect: &Effect| {
+            let mut identities = effect.options.after.iter().chain([&effect.identity]);
+            effect.rules.valid_in.listed().iter().any(|state| renamed.contains_key(state))
+                || identities.any(|identity| renamed.contains_key(&NameKind::Effect.key(&identity.kind)))
         };
-        rename(&mut self.snapshot.instance.state);
-        for id in
-            self.effects_where(|effect| effect.rules.valid_in.listed().iter().any(|state| renamed.contains_key(state)))
-        {
+        for id in self.effects_where(is_renamed) {
             self.update(&id, |_, effect| {
                 if let States::Listed(states) = &mut effect.rules.valid_in {
-                    states.iter_mut().for_each(rename);
+                    states.iter_mut().for_each(|state| rename(NameKind::State, state, renamed));
+                }
+                for identity in effect.options.after.iter_mut().chain([&mut effect.identity]) {
+                    rename(NameKind::Effect, &mut identity.kind, renamed);
                 }
             });
         }
     }
 
+    fn rename_waiting(&mut self, renamed: &Renamed) {
+        for event in self.snapshot.inbox.iter_mut().chain(&mut self.snapshot.held) {
+            let event_type = rename_event_type(&event.event_type, renamed);
+            if event_type == event.event_type {
+                continue;
+            }
+            event.event_type = event_type;
+            if let Origin::Timer { name } = &mut event.origin {
+                rename(NameKind::Timer, name, renamed);
+            }
+            self.changes.waiting.insert(event.number, event.clone());
+        }
+    }
+
     fn rearm(&mut self) {
-        let state = self.definition().states.get(&self.snapshot.instance.state);
+        let definition = self.definition();
+        let state = definition.states.get(&self.snapshot.instance.state);
+        let is_armed = |name: &String| state.is_some_and(|state| state.timers.contains_key(name));
+        let is_final = state.is_some_and(|state| state.is_final);
         let timers = &mut self.snapshot.instance.timers;
-        timers.retain(|name, timer| !timer.of_state || state.is_some_and(|state| state.timers.contains_key(name)));
+        let disarmed: Vec<_> =
+            timers.extract_if(.., |name, timer| is_final || (timer.of_state && !is_armed(name))).collect();
         // What a proposal set outranks what the state would arm.
         let proposed: Vec<_> = timers.extract_if(.., |_, timer| !timer.of_state).collect();
         self.arm_state_timers(0);
         self.snapshot.instance.timers.extend(proposed);
+
+        for event_type in disarmed.into_iter().map(|(name, _)| NameKind::Timer.key(&name)) {
+            if definition.edge(&self.snapshot.instance.state, &event_type).is_none() {
+                self.record_skipped(format!("{event_type}#0"), &event_type);
+            }
+        }
+    }
+
+    /// Puts a host event that no edge takes into history, if an earlier version may have been waiting for it.
+    pub(super) fn record_lost_edge(&mut self, event: &Waiting) {
+        let (definition, instance) = (self.definition(), &self.snapshot.instance);
+        let is_gone = match event.event_type.split(':').collect::<Vec<_>>()[..] {
+            ["timer", timer] => !definition.has(NameKind::Timer, timer),
+            ["effect" | "task", kind, _] => !definition.has(NameKind::Effect, kind),
+            // A sender's event is refused in history anyway.
+            _ => return,
+        };
+        if instance.finished_at.is_none()
+            && (is_gone || self.context.workflow.has_lost_edge(&event.event_type, instance))
+        {
+            self.record_skipped(event.id.clone(), &event.event_type);
+        }
+    }
+
+    fn record_skipped(&mut self, event_id: String, event_type: &str) {
+        let (instance, version) = (&self.snapshot.instance, self.context.workflow.version);
+        let detail = format!("version {version} has no edge for {} in {}", quote(event_type), quote(&instance.state));
+        self.journal(Happening::Step(Step {
+            event_id,
+            event_type: event_type.to_owned(),
+            outcome: Fate::Skipped,
+            from: instance.state.clone(),
+            to: instance.state.clone(),
+            revision: instance.revision,
+            version,
+            reason: Some(Cause::NoEdge.because(detail)),
+            evidence: Vec::new(),
+            effects: Vec::new(),
+            data: None,
+            log: String::new(),
+        }));
+    }
+
+    /// Like [`Receipt::repeat`]. An event is still the same if its type was renamed between the two sendings.
+    pub(super) fn repeat(&self, receipt: &Receipt, event: &Event) -> Option<Result<Answer, Reason>> {
+        Some(receipt.repeat(event)?.or_else(|reused| {
+            let aliases = self.context.workflow.aliases(NameKind::Event, &event.event_type, &self.snapshot.instance);
+            let sent_as = |alias: &str| receipt.repeat(&Event { event_type: alias.to_owned(), ..event.clone() })?.ok();
+            aliases.into_iter().skip(1).find_map(sent_as).ok_or(reused)
+        }))
+    }
+}
+
+fn rename(kind: NameKind, name: &mut String, renamed: &Renamed) {
+    if let Some(new) = renamed.get(&kind.key(name)) {
+        name.clone_from(new);
     }
 }

@@ -1,7 +1,7 @@
 //! Takes events in and has the guest decide them.
 
 use super::{Call, Ending, Guest, Occurrence, Run, World};
-use crate::{Answer, Conclusion, Decision, Event, Precedents, Proposal, Reason, Reception, Undecided, Waiting};
+use crate::{Answer, Conclusion, Decision, Event, Proposal, Reason, Reception, Undecided, Waiting};
 
 impl<G: Guest> World<G> {
     pub(super) fn receive(&mut self, event: Event) -> Result<Answer, Reason> {
@@ -58,9 +58,7 @@ impl<G: Guest> World<G> {
         match self.commit(|machine| machine.check(event, proposal, read)) {
             Err(reason) => Conclusion::Fault(reason),
             Ok(plan) => {
-                let stored = |identity| self.store.precedents.get_key_value(identity);
-                let known = plan.identities().into_iter().filter_map(stored);
-                let precedents: Precedents = known.map(|(identity, ended)| (identity.clone(), *ended)).collect();
+                let precedents = self.workflow.precedent_keys(&plan, self.instance()).join(&self.store.precedents);
                 Conclusion::Apply(plan, precedents)
             }
         }

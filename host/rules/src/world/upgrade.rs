@@ -3,11 +3,20 @@
 use std::sync::Arc;
 
 use super::{Guest, World};
-use crate::{Active, Definition, Instance, Json, Snapshot, name::quote};
+use crate::{Active, Definition, Instance, Json, Snapshot, Succession, name::quote};
 
 impl<G: Guest> World<G> {
     /// Activates another version, unless that would strand the instance.
     pub fn upgrade(&mut self, definition: Arc<Definition>, guest: G) -> Result<(), String> {
+        let obstacles = Succession::new(self.definition().clone(), definition.clone()).obstacles(&self.snapshot);
+        match obstacles.first().filter(|obstacle| self.snapshot.exists && obstacle.may_be_forced()) {
+            Some(obstacle) => Err(format!("the new version would strand an instance {obstacle}")),
+            None => self.force_upgrade(definition, guest),
+        }
+    }
+
+    /// Activates another version if the instance can take steps there at all, to see what becomes of it.
+    pub fn force_upgrade(&mut self, definition: Arc<Definition>, guest: G) -> Result<(), String> {
         let instance = &self.snapshot.instance;
         if self.snapshot.exists && instance.finished_at.is_none() {
             check_fit(instance, &definition)?;
@@ -33,7 +42,7 @@ impl<G: Guest> World<G> {
 
     fn activate(&mut self, definition: Arc<Definition>) {
         let (next, mut renames) = (self.workflow.generation + 1, self.workflow.renames.clone());
-        renames.insert(next, definition.renamed.clone());
+        renames.insert(next, Succession::new(self.definition().clone(), definition.clone()).record(self.now));
         self.workflow = Arc::new(Active { definition, version: next, generation: next, renames });
         self.remark(format!("version {next} is activated"));
         self.commit(|_| ());

@@ -61,7 +61,8 @@ impl Play {
                 self.world.provider(&rules.connector, |provider| drop(provider.responses.insert(kind.clone(), answer)));
             }
             Move::Act(act) => return self.act(act),
-            Move::Upgrade => self.world.upgrade(self.stage.new.definition.clone(), self.stage.new.clone())?,
+            // What the host would refuse is reported apart. This shows what would follow from it.
+            Move::Upgrade => self.world.force_upgrade(self.stage.new.definition.clone(), self.stage.new.clone())?,
         }
         Ok(None)
     }
