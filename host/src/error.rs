@@ -15,6 +15,7 @@ pub struct Error {
     detail: String,
     problems: Vec<String>,
     stranded: Option<u64>,
+    removed: Option<u64>,
 }
 
 impl Error {
@@ -43,6 +44,11 @@ impl Error {
         self.stranded
     }
 
+    /// For `would_remove` or `would_strand`, how many final instances the version would have removed sooner.
+    pub fn removed(&self) -> Option<u64> {
+        self.removed
+    }
+
     /// Whether the same request may succeed later.
     pub fn is_retryable(&self) -> bool {
         matches!(self.status, 429 | 503)
@@ -59,7 +65,7 @@ impl Error {
     }
 
     pub(crate) fn new(status: u16, code: &'static str, detail: impl Display) -> Self {
-        Self { status, code, detail: detail.to_string(), problems: Vec::new(), stranded: None }
+        Self { status, code, detail: detail.to_string(), problems: Vec::new(), stranded: None, removed: None }
     }
 
     pub(crate) fn not_found(what: &str, name: &str) -> Self {
@@ -86,9 +92,14 @@ impl Error {
         Self { problems, ..Self::new(422, "invalid_component", detail) }
     }
 
-    pub(crate) fn would_strand(stranded: u64, problems: Vec<String>) -> Self {
+    pub(crate) fn would_strand(stranded: u64, removed: Option<u64>, problems: Vec<String>) -> Self {
         let detail = format!("this version would strand {stranded} live instances, so it was not activated");
-        Self { problems, stranded: Some(stranded), ..Self::new(422, "would_strand", detail) }
+        Self { problems, stranded: Some(stranded), removed, ..Self::new(422, "would_strand", detail) }
+    }
+
+    pub(crate) fn would_remove(removed: u64, problems: Vec<String>) -> Self {
+        let detail = format!("this version would remove {removed} final instances sooner, so it was not activated");
+        Self { problems, removed: Some(removed), ..Self::new(422, "would_remove", detail) }
     }
 
     pub(crate) fn overloaded(detail: impl Display) -> Self {

@@ -1,8 +1,10 @@
 //! Listing and counting a workflow's instances.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
-use stateward_rules::{Standing, Time};
+use stateward_rules::{Active, Standing, Time};
 
 use crate::{Error, Page, PageRequest, Result, Tenant, Workflow, store::InstanceFilter};
 
@@ -49,22 +51,60 @@ pub struct StateCount {
 impl Workflow {
     /// The workflow's instances, by key.
     pub async fn instances(&self, query: &InstanceQuery, page: &PageRequest) -> Result<Page<InstanceSummary>> {
-        self.tenant.config().await?.workflow(&self.name)?;
         let status = query.status.as_deref().map(|status| super::word("status", status, Standing::ALL)).transpose()?;
         let filter = InstanceFilter {
             state: super::searchable("state", &query.state)?,
             status,
             prefix: super::searchable("prefix", &query.prefix)?,
         };
+        let active = self.tenant.config().await?.workflow(&self.name)?.active.clone();
+        let mut found = BTreeMap::new();
+        for state in self.indexed_as(&active, filter.state).await? {
+            let listed = self.listed(&active, InstanceFilter { state, ..filter }, filter.state, page).await?;
+            found.extend(listed.into_iter().map(|summary| (summary.key.clone(), summary)));
+        }
+        Ok(page.by_name(found.into_values().collect(), |summary| &summary.key))
+    }
+
+    /// The names that the index may have for `state`. While an activation's job is unfinished it has former ones too.
+    /// Those come first, so that an instance which the job moves meanwhile is still found.
+    async fn indexed_as<'a>(&self, active: &'a Active, state: Option<&'a str>) -> Result<Vec<Option<&'a str>>> {
+        let Some(state) = state else { return Ok(vec![None]) };
+        let unfinished = self.tenant.engine.store.unfinished_activation(&self.tenant.name, &self.name).await?;
+        let former = unfinished.into_iter().flat_map(|since| active.former_states(since));
+        Ok(former.filter(|(_, now)| *now == state).map(|(old, _)| Some(old)).chain([Some(state)]).collect())
+    }
+
+    /// Enough for `page` of the instances that the index has under `filter` and that really are in `state`.
+    async fn listed(
+        &self,
+        active: &Active,
+        filter: InstanceFilter<'_>,
+        state: Option<&str>,
+        page: &PageRequest,
+    ) -> Result<Vec<InstanceSummary>> {
         let Tenant { engine, name: tenant, .. } = &self.tenant;
-        let found = engine.store.instances(tenant, &self.name, filter, &page.after()?, page.to_fetch()?).await?;
-        Ok(page.by_name(found, |listed| &listed.key).map(|listed| InstanceSummary {
-            key: listed.key,
-            state: listed.state,
-            status: listed.instance.standing().as_str(),
-            revision: listed.instance.revision,
-            updated_at: listed.instance.updated_at,
-        }))
+        let limit = page.to_fetch()?;
+        let mut after = page.after()?;
+        let mut summaries = Vec::new();
+        loop {
+            let found = engine.store.instances(tenant, &self.name, filter, &after, limit).await?;
+            let is_last = (found.len() as u64) < limit;
+            for listed in found {
+                after.clone_from(&listed.key);
+                let summary = InstanceSummary {
+                    key: listed.key,
+                    state: active.state_of(&listed.instance).to_owned(),
+                    status: listed.instance.standing().as_str(),
+                    revision: listed.instance.revision,
+                    updated_at: listed.instance.updated_at,
+                };
+                summaries.extend(state.is_none_or(|state| state == summary.state).then_some(summary));
+            }
+            if is_last || summaries.len() as u64 >= limit {
+                return Ok(summaries);
+            }
+        }
     }
 
     /// How many instances are in each state, exactly. The cost does not grow with their number.

@@ -9,7 +9,7 @@ use stateward_rules::{Definition, Json, Time};
 use crate::{
     Page, PageRequest, Result, Tenant,
     catalog::{Config, Deployed, WorkflowRecord},
-    store::{Kind, decode},
+    store::{Kind, decode, jobs::Progress},
 };
 
 /// A handle on one workflow of a tenant, which need not exist yet.
@@ -33,9 +33,26 @@ pub struct WorkflowView {
     pub activated_at: Time,
     /// Each source, connector or secret that it needs and cannot use yet.
     pub warnings: Vec<String>,
+    /// The work on its instances that goes on in the background, in its order.
+    pub jobs: Vec<JobView>,
+    /// True if this is what a dry run would have activated.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
     /// Given by [`Workflow::get`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub definition: Option<Json>,
+}
+
+/// Unfinished bulk work.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct JobView {
+    /// What it does. `activation` brings instances up to a version.
+    pub kind: String,
+    /// How many instances it has been through.
+    pub done: u64,
+    /// How many there were when it began, if that is known.
+    pub total: Option<u64>,
 }
 
 /// One upload.
@@ -63,7 +80,8 @@ impl Tenant {
     /// The tenant's workflows, by name.
     pub async fn workflows(&self, page: &PageRequest) -> Result<Page<WorkflowView>> {
         let config = self.config().await?;
-        page.of_map(&config.workflows, |name, deployed| view(&config, name, deployed))
+        let jobs = self.engine.store.jobs(&self.name, None).await?;
+        page.of_map(&config.workflows, |name, deployed| view(&config, name, deployed, &jobs))
     }
 }
 
@@ -74,7 +92,8 @@ impl Workflow {
         let deployed = config.workflow(&self.name)?;
         let text = self.tenant.engine.store.definition(&deployed.record.digest, None).await?;
         let definition = text.map(|text| decode(text.trim_start_matches('\u{feff}'))).transpose()?;
-        Ok(WorkflowView { definition, ..view(&config, &self.name, deployed) })
+        let jobs = self.tenant.engine.store.jobs(&config.tenant, Some(&self.name)).await?;
+        Ok(WorkflowView { definition, ..view(&config, &self.name, deployed, &jobs) })
     }
 
     /// Every version, oldest first.
@@ -109,15 +128,24 @@ impl Workflow {
 }
 
 impl WorkflowView {
-    pub(super) fn new(config: &Config, name: &str, record: &WorkflowRecord, definition: &Definition) -> Self {
+    pub(super) fn new(
+        config: &Config,
+        name: &str,
+        record: &WorkflowRecord,
+        definition: &Definition,
+        jobs: &[Progress],
+    ) -> Self {
         let WorkflowRecord { version, digest, activated_at, .. } = record.clone();
         let warnings = warnings(config, name, definition);
-        Self { name: name.to_owned(), version, digest, activated_at, warnings, definition: None }
+        let jobs = (jobs.iter().filter(|job| job.workflow == name))
+            .map(|job| JobView { kind: job.kind.clone(), done: job.done, total: job.total })
+            .collect();
+        Self { name: name.to_owned(), version, digest, activated_at, warnings, jobs, dry_run: false, definition: None }
     }
 }
 
-fn view(config: &Config, name: &str, deployed: &Deployed) -> WorkflowView {
-    WorkflowView::new(config, name, &deployed.record, &deployed.active.definition)
+fn view(config: &Config, name: &str, deployed: &Deployed, jobs: &[Progress]) -> WorkflowView {
+    WorkflowView::new(config, name, &deployed.record, &deployed.active.definition, jobs)
 }
 
 fn warnings(config: &Config, workflow: &str, definition: &Definition) -> Vec<String> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
-use stateward_rules::{Limits, name::quote};
+use stateward_rules::{Json, Limits, name::quote};
 
-use super::{Client, Failure, Page, Report, Result, client::Answer, input, terminal};
+use super::{Client, Exit, Failure, Page, Report, Result, client::Answer, input, terminal};
 
 #[derive(Args)]
 pub struct Deploy {
@@ -20,6 +20,15 @@ pub struct Deploy {
     /// Activate a stored version instead; `show WORKFLOW --versions` lists them
     #[arg(long, conflicts_with = "file", requires = "name")]
     digest: Option<String>,
+    /// Report all that the host would refuse it for, and store nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Confirm a shorter keep_for, by which final instances are removed sooner
+    #[arg(long)]
+    shorten_retention: bool,
+    /// Roll back even if instances have timers, open effects, waiting events or data that the version does not know
+    #[arg(long)]
+    force: bool,
 }
 
 #[derive(Deserialize)]
@@ -27,6 +36,8 @@ struct Deployed {
     version: u64,
     #[serde(default)]
     warnings: Vec<String>,
+    #[serde(default)]
+    jobs: Vec<Json>,
 }
 
 impl Deploy {
@@ -34,16 +45,40 @@ impl Deploy {
         let stem = || Some(self.file.as_ref().filter(|file| *file != "-")?.file_stem()?.to_str()?.to_owned());
         let name = self.name.clone().or_else(stem);
         let name = name.ok_or_else(|| Failure::usage("the workflow has no name").hint("give one with --name"))?;
-        let route = client.workflow(&name)?;
-        let Answer { json, view: Deployed { version, warnings } } = match &self.file {
+        let route = (client.workflow(&name)?)
+            .flag("dry_run", self.dry_run)
+            .flag("shorten_retention", self.shorten_retention)
+            .flag("force", self.force);
+        let answer = match &self.file {
             Some(file) => {
                 let component = input::bytes(file, Limits::CEILING.component_bytes)?;
-                client.ensure_tenant().await?;
-                client.upload(&route, component).await?
+                if !self.dry_run {
+                    client.ensure_tenant().await?;
+                }
+                client.upload(&route, component).await
             }
-            None => client.put(&route, &json!({ "digest": self.digest })).await?,
+            None => client.put(&route, &json!({ "digest": self.digest })).await,
         };
+        let Answer { json, view: Deployed { version, warnings, jobs } } = answer.map_err(|it| self.explain(it))?;
         terminal::warn(&warnings);
-        Ok(Report { json, page: Page::of(format!("Version {version} of {} is active.", quote(&name))) })
+        let verb = if self.dry_run { "would be" } else { "is" };
+        let mut page = Page::of(format!("Version {version} of {} {verb} active.", quote(&name)));
+        if !self.dry_run && !jobs.is_empty() {
+            page.line("Its instances are catching up in the background.");
+        }
+        Ok(Report { json, page })
+    }
+
+    /// The host names its query parameters. This adds the flags for them.
+    fn explain(&self, mut failure: Failure) -> Failure {
+        for parameter in ["shorten_retention", "force"] {
+            if failure.problems.iter().any(|problem| problem.ends_with(&quote(parameter))) {
+                failure = failure.hint(format!("if you mean it, add --{}", parameter.replace('_', "-")));
+            }
+        }
+        if self.dry_run && self.file.is_some() && failure.exit == Exit::NotFound {
+            failure = failure.hint("a dry run does not create the tenant");
+        }
+        failure
     }
 }

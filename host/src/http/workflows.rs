@@ -8,9 +8,19 @@ use serde_json::{Value, json};
 use super::{
     body::{self, Takes},
     call::Call,
+    query::{DRY_RUN, Parameter, Shape},
     reply::Done,
 };
-use crate::{Page, Result, VersionView, WorkflowView};
+use crate::{DeployOptions, Page, Result, VersionView, WorkflowView};
+
+const SHORTEN_RETENTION: Parameter =
+    Parameter::new("shorten_retention", Shape::Boolean, "Even if a shorter `keep_for` removes final instances sooner.");
+const FORCE: Parameter = Parameter::new(
+    "force",
+    Shape::Boolean,
+    "Roll back even if instances have timers, open effects, waiting events or data that the version does not know.",
+);
+pub const DEPLOY_QUERY: &[Parameter] = &[DRY_RUN, SHORTEN_RETENTION, FORCE];
 
 /// A component's bytes, or a [`Stored`] one.
 pub struct Component;
@@ -42,6 +52,11 @@ pub async fn versions(call: Call) -> Result<Page<VersionView>> {
 }
 
 pub async fn put(mut call: Call<Component>) -> Result<WorkflowView> {
+    let options = DeployOptions {
+        dry_run: call.query.switch(DRY_RUN)?,
+        shorten_retention: call.query.switch(SHORTEN_RETENTION)?,
+        force: call.query.switch(FORCE)?,
+    };
     let workflow = call.workflow();
     let config = workflow.tenant.config().await?;
     let permit = config.quota.admit_upload()?;
@@ -57,13 +72,11 @@ pub async fn put(mut call: Call<Component>) -> Result<WorkflowView> {
     let is_json =
         declared.contains("json") || (!declared.contains("wasm") && bytes.trim_ascii_start().starts_with(b"{"));
     if is_json && !bytes.starts_with(b"\0asm") {
-        return workflow.activate(&body::parse::<Stored>(&bytes)?.digest).await;
+        return workflow.activate_with(&body::parse::<Stored>(&bytes)?.digest, options).await;
     }
-    workflow.deploy_admitted(bytes.into(), permit).await
+    workflow.deploy_admitted(bytes.into(), options, permit).await
 }
 
 pub async fn delete(call: Call) -> Result<Done> {
     call.workflow().delete().await.map(|()| Done)
 }
-
-pub const DEPLOY_QUERY: &[super::query::Parameter] = &[];

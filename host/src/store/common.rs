@@ -18,6 +18,5 @@ impl Store {
 
 /// Makes a change to them a change to every tenant, which all hosts notice and all work in flight conflicts with.
 pub(super) async fn spread(tx: &mut Tx) -> Result<()> {
-    tx.run(sql!("UPDATE @tenants SET epoch = epoch + 1 WHERE tenant <> ? AND erasing = 0", COMMON)).await?;
-    tx.run(sql!("UPDATE @agenda SET due_at = 0 WHERE awaits_config = 1")).await.map(drop)
+    tx.run(sql!("UPDATE @tenants SET epoch = epoch + 1 WHERE tenant <> ? AND erasing = 0", COMMON)).await.map(drop)
 }

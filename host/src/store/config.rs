@@ -179,7 +179,5 @@ pub(super) async fn apply(tx: &mut Tx, tenant: &str, edits: Vec<Edit>) -> Result
         tx.run(statement).await?;
     }
     // What waited for a missing source, connector or secret may now have it.
-    // The subquery keeps SQLite on the small index; without it, it reads the tenant's whole agenda.
-    let waiting = sql!("(SELECT tenant, effect, instance FROM @agenda WHERE tenant = ? AND awaits_config = 1)", tenant);
-    tx.run(sql!("UPDATE @agenda SET due_at = 0 WHERE (tenant, effect, instance) IN").then(waiting)).await.map(drop)
+    super::jobs::wake_waiting(tx, tenant).await
 }

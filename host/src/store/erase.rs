@@ -14,8 +14,9 @@ use crate::{
     address::{Address, Hash},
 };
 
-/// Every table with a tenant's rows, and the rest of its key. The agenda goes first, so that work stops.
-const TENANT_TABLES: [(&str, &str); 15] = [
+/// Every table with a tenant's rows, and the rest of its key. Jobs and the agenda go first, so that work stops.
+const TENANT_TABLES: [(&str, &str); 16] = [
+    ("jobs", "workflow, number"),
     ("agenda", "effect, instance"),
     ("resources", "kind, name"),
     ("instances", "instance"),
@@ -100,7 +101,7 @@ impl Store {
 /// Deletes the instances' own rows, and returns the hash of each. Do it first: it waits for a commit in flight,
 /// and makes every later one conflict.
 pub(super) async fn remove_instances(tx: &mut Tx, which: Sql) -> Result<Vec<Hash>> {
-    let returning = sql!("RETURNING tenant, workflow, status, state, instance");
+    let returning = sql!("RETURNING tenant, workflow, status, record, instance");
     let removed = tx.rows(sql!("DELETE FROM @instances").then(which).then(returning)).await?;
     shelves::uncount(tx, &removed).await?;
     removed.iter().map(|row| row.hash(4)).collect()

@@ -8,6 +8,7 @@ use super::{
     Store,
     db::Fence,
     erase::{ROWS_AT_ONCE, WAS_REFUSED, bury, remove_instances, remove_parts},
+    jobs::{CatchUp, Job},
     sql::{Sql, Value, row, sql},
 };
 use crate::{Result, address::Hash};
@@ -103,9 +104,16 @@ impl Store {
 
 /// Picks those that nothing has touched, and that no activation has given longer. The `+ 0` keeps the
 /// planner off the index of everything that is due.
+///
+/// While an activation's job is unfinished, `remove_at` may stem from a shorter `keep_for`, so its workflow waits.
 fn still_due(tenant: &str, expired: &[Expired], now: Time) -> Sql {
     sql!("WHERE tenant = ? AND remove_at + 0 <= ? AND instance IN", tenant, now)
         .list(expired.iter().map(|instance| instance.hash))
         .then(sql!("AND stamp IN"))
         .list(expired.iter().map(|instance| instance.stamp))
+        .then(sql!(
+            "AND workflow NOT IN (SELECT workflow FROM @jobs WHERE tenant = ? AND kind = ?)",
+            tenant,
+            CatchUp::KIND
+        ))
 }

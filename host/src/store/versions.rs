@@ -1,15 +1,19 @@
 //! Components, the versions that name them, and the transaction that activates one.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod census;
 
-use stateward_rules::Time;
+use std::collections::BTreeSet;
+
+pub use census::Census;
+use stateward_rules::{NameKind, Renamed, Span, Time};
 
 use super::{
     Edit, Kind, Store,
     config::apply,
     db::{Fence, Tx},
-    shelves,
-    sql::{Row, Sql, sql},
+    jobs::{CatchUp, Queue},
+    shelves::{self, StateCounts},
+    sql::{Row, sql},
 };
 use crate::{Error, Result};
 
@@ -34,74 +38,63 @@ pub struct Activation<'a> {
     /// `None` if it is stored already.
     pub component: Option<NewComponent<'a>>,
     pub edits: Vec<Edit>,
-    /// Live instances in one of these states, or with a higher data version, would be stranded.
-    pub gone_states: Vec<&'a str>,
-    pub highest_data_version: Option<u32>,
-    pub renamed: &'a BTreeMap<String, String>,
-    /// Instances in these states, by their new names, are woken to catch up. So are those that are stalled.
+    pub generation: u32,
+    pub renamed: &'a Renamed,
+    /// Instances in these states, by their new names, are woken to catch up. So are those that are blocked.
     pub disturbed: BTreeSet<String>,
-    /// By how many milliseconds `keep_for` grows.
-    pub kept_longer: i64,
+    pub keep_for: Span,
+    pub changes_keep_for: bool,
 }
 
-/// Live instances that an activation would strand: (state, data version, count).
-pub type Census = Vec<(String, u32, u64)>;
+/// A transaction under a tenant's exclusive lock: none of its commits is in flight. Hold it only for a moment.
+pub struct TenantLock {
+    tx: Tx,
+    tenant: String,
+}
 
 const SELECT_VERSIONS: &str = "SELECT v.version, v.digest, c.size, v.uploaded_at FROM @versions v
     JOIN @components c ON c.digest = v.digest WHERE v.tenant = ? AND v.workflow = ?";
 
-impl Store {
-    /// Activates a version unless it would strand instances, which are returned. `None` if the tenant is no longer at `epoch`.
-    pub async fn activate(&self, tenant: &str, epoch: i64, activation: Activation<'_>) -> Result<Option<Census>> {
+impl TenantLock {
+    pub async fn is_at(&mut self, epoch: i64) -> Result<bool> {
+        let select = sql!("SELECT 1 FROM @tenants WHERE tenant = ? AND epoch = ?", &self.tenant, epoch);
+        Ok(self.tx.row(select).await?.is_some())
+    }
+
+    pub async fn counts(&mut self, workflow: &str) -> Result<StateCounts> {
+        shelves::read_counts(&self.tx.rows(shelves::select_counts(&self.tenant, workflow)).await?)
+    }
+
+    pub async fn release(self) -> Result<()> {
+        self.tx.commit().await
+    }
+
+    /// Activates a version, and leaves to a job whatever grows with the number of instances.
+    pub async fn activate(mut self, activation: Activation<'_>) -> Result<()> {
         let Activation { workflow, version, digest, now, .. } = activation;
-        let Some(mut tx) = self.begin_configuring(tenant, epoch).await? else { return Ok(None) };
-        let stranded = stranded(&mut tx, tenant, &activation).await?;
-        if !stranded.is_empty() {
-            return Ok(Some(stranded));
-        }
+        let (job, affected) = CatchUp::plan(&activation, &self.counts(workflow).await?);
+        let Self { mut tx, tenant } = self;
+        tx.run(sql!("UPDATE @tenants SET epoch = epoch + 1 WHERE tenant = ?", &tenant)).await?;
         if let Some(NewComponent { wasm, definition }) = activation.component {
             let insert = "INSERT INTO @components VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
             tx.run(sql!(insert, digest, wasm.len() as u64, definition, wasm.to_vec())).await?;
         }
-        tx.run(sql!(
-            "INSERT INTO @versions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            tenant,
-            workflow,
-            version,
-            digest,
-            now
-        ))
-        .await?;
-        apply(&mut tx, tenant, activation.edits).await?;
+        let insert = "INSERT INTO @versions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        tx.run(sql!(insert, &tenant, workflow, version, digest, now)).await?;
+        apply(&mut tx, &tenant, activation.edits).await?;
+        for (old, new) in Vec::from_iter(NameKind::State.pairs(activation.renamed)) {
+            shelves::rename(&mut tx, &tenant, workflow, old, new).await?;
+        }
+        if affected > 0 {
+            Queue { tenant, workflow: workflow.to_owned() }.start(&mut tx, job, Some(affected)).await?;
+        }
+        tx.commit().await
+    }
+}
 
-        // Each instance renames itself when it is next touched. This keeps lists and counts right until then.
-        for (old, new) in activation.renamed {
-            let rename =
-                sql!("UPDATE @instances SET state = ? WHERE tenant = ? AND workflow = ?", new, tenant, workflow);
-            tx.run(rename.then(sql!("AND status IN ('active', 'blocked', 'final') AND state = ?", old))).await?;
-            shelves::rename(&mut tx, tenant, workflow, old, new).await?;
-        }
-        if activation.kept_longer != 0 {
-            let keep = "UPDATE @instances SET remove_at = remove_at + ? WHERE tenant = ? AND workflow = ? AND status = 'final'";
-            tx.run(sql!(keep, activation.kept_longer, tenant, workflow)).await?;
-        }
-        let wake = |which: Sql| {
-            sql!("INSERT INTO @agenda (tenant, instance, effect, lane, is_real, due_at, awaits_config)")
-                .then(sql!(
-                    "SELECT tenant, instance, '', ?, 0, ?, 0 FROM @instances WHERE tenant = ? AND workflow = ?",
-                    super::LaneKey::wakings_of(workflow),
-                    now,
-                    tenant,
-                    workflow
-                ))
-                .then(which)
-                .then(sql!("ON CONFLICT (tenant, effect, instance) DO UPDATE SET due_at = excluded.due_at"))
-        };
-        tx.run(wake(sql!("AND status = 'blocked'"))).await?;
-        if !activation.disturbed.is_empty() {
-            tx.run(wake(sql!("AND status = 'active' AND state IN").list(&activation.disturbed))).await?;
-        }
-        tx.commit().await.map(|()| Some(Census::new()))
+impl Store {
+    pub async fn lock_tenant(&self, tenant: &str) -> Result<TenantLock> {
+        Ok(TenantLock { tx: self.db.begin(Fence::Exclusive(tenant)).await?, tenant: tenant.to_owned() })
     }
 
     /// Removes a workflow that has no instances, with its versions. `None` if the tenant is no longer at `epoch`.
@@ -120,7 +113,7 @@ impl Store {
         {
             return Err(Error::conflict("the workflow still has instances; erase them first"));
         }
-        for table in ["versions", "shelves"] {
+        for table in ["versions", "shelves", "jobs"] {
             tx.run(sql!(format!("DELETE FROM @{table} WHERE tenant = ? AND workflow = ?"), tenant, workflow)).await?;
         }
         edits.push(Edit::Delete(Kind::Workflow, workflow.to_owned()));
@@ -153,6 +146,11 @@ impl Store {
         self.db.row(sql!(select, digest, tenant, workflow)).await?.map_or(Ok(1), |row| Ok(row.count(0)? as u32))
     }
 
+    pub async fn has_version(&self, tenant: &str, workflow: &str, digest: &str) -> Result<bool> {
+        let select = "SELECT 1 FROM @versions WHERE tenant = ? AND workflow = ? AND digest = ?";
+        Ok(self.db.row(sql!(select, tenant, workflow, digest)).await?.is_some())
+    }
+
     /// A stored component's definition. With `tenant`, only if that tenant has uploaded it.
     pub async fn definition(&self, digest: &str, tenant: Option<&str>) -> Result<Option<String>> {
         let select = sql!("SELECT definition FROM @components c WHERE digest = ?", digest)
@@ -167,25 +165,6 @@ impl Store {
             .ok_or_else(|| Error::not_found("component", digest))?
             .get(0)
     }
-}
-
-async fn stranded(tx: &mut Tx, tenant: &str, activation: &Activation<'_>) -> Result<Census> {
-    let which = match (activation.gone_states.as_slice(), activation.highest_data_version) {
-        ([], None) => return Ok(Census::new()),
-        ([], Some(highest)) => sql!("data_version > ?", highest),
-        (gone, highest) => sql!("state IN").list(gone.iter().copied()).when("OR data_version > ?", highest),
-    };
-    let select = sql!(
-        "SELECT state, data_version, count(*) FROM @instances WHERE tenant = ? AND workflow = ?",
-        tenant,
-        activation.workflow
-    )
-    .then(
-        sql!("AND status IN ('active', 'blocked') AND (")
-            .then(which)
-            .then(sql!(") GROUP BY state, data_version ORDER BY state")),
-    );
-    tx.rows(select).await?.iter().map(|row| Ok((row.get(0)?, row.count(1)? as u32, row.count(2)?))).collect()
 }
 
 fn read_version(row: &Row) -> Result<StoredVersion> {

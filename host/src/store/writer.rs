@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use tokio::sync::{Mutex, mpsc, oneshot};
@@ -11,15 +12,19 @@ use super::{
     Commit, Usage,
     db::{Db, Fence, Tx},
     shelves::Moves,
-    sql::{Value, sql},
+    sql::{Value, row, sql},
     writes::{COMPARE_AND_SET, CREATE, Write},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, address::short_hash};
 
 const UNDIVIDED_GROUP: usize = 32;
 const LARGEST_GROUP: usize = 256;
 /// PostgreSQL can sync several transactions at once.
 const SHARED_WRITERS: usize = 2;
+/// How long a commit waits for its tenant's lock, and its first and longest pause meanwhile.
+const WAIT_FOR_LOCK: Duration = Duration::from_secs(10);
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// Whether a commit was stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +34,13 @@ pub enum Committed {
     Conflict,
 }
 
-type Request = (Commit, oneshot::Sender<Result<Committed>>);
+enum Reply {
+    Done(Result<Committed>),
+    /// Its tenant is locked, so the commit goes back to its sender and the others' go on.
+    Locked(Box<Commit>),
+}
+
+type Request = (Commit, oneshot::Sender<Reply>);
 
 pub struct Writer(mpsc::Sender<Request>);
 
@@ -51,10 +62,21 @@ impl Writer {
         Ok(Self(sender))
     }
 
-    pub async fn commit(&self, commit: Commit) -> Result<Committed> {
-        let (reply, committed) = oneshot::channel();
-        self.0.send((commit, reply)).await.map_err(|_| Error::stopping())?;
-        committed.await.map_err(|_| Error::stopping())?
+    pub async fn commit(&self, mut commit: Commit) -> Result<Committed> {
+        let started = Instant::now();
+        loop {
+            let (reply, replied) = oneshot::channel();
+            self.0.send((commit, reply)).await.map_err(|_| Error::stopping())?;
+            let returned = match replied.await.map_err(|_| Error::stopping())? {
+                Reply::Done(committed) => return committed,
+                Reply::Locked(returned) => returned,
+            };
+            if started.elapsed() > WAIT_FOR_LOCK {
+                return Err(Error::unavailable("the tenant's configuration is being changed; send the request again"));
+            }
+            tokio::time::sleep(started.elapsed().clamp(FIRST_PAUSE, LONGEST_PAUSE)).await;
+            commit = *returned;
+        }
     }
 }
 
@@ -64,10 +86,11 @@ async fn write_groups(db: Db, requests: Arc<Mutex<mpsc::Receiver<Request>>>) {
     while next_group(&mut *requests.lock().await, &mut group).await > 0 {
         // Hosts that lock instances in the same order seldom deadlock.
         group.sort_by(|(a, _), (b, _)| (&a.address.tenant, a.address.hash).cmp(&(&b.address.tenant, b.address.hash)));
+        let begun = begin(&db, &mut group).await;
         let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-        let written = write(&db, shard, commits).await;
+        let written = async { write(begun?, shard, commits).await }.await;
         for (position, reply) in replies.into_iter().enumerate() {
-            reply.send(written.as_ref().map(|results| results[position]).map_err(Error::clone)).ok();
+            reply.send(Reply::Done(written.as_ref().map(|results| results[position]).map_err(Error::clone))).ok();
         }
     }
 }
@@ -77,11 +100,45 @@ async fn next_group(requests: &mut mpsc::Receiver<Request>, group: &mut Vec<Requ
     requests.recv_many(group, (requests.len() / 2).clamp(UNDIVIDED_GROUP, LARGEST_GROUP)).await
 }
 
-async fn write(db: &Db, shard: i64, commits: Vec<Commit>) -> Result<Vec<Committed>> {
-    let mut tenants: Vec<Arc<str>> = commits.iter().map(|commit| commit.address.tenant.clone()).collect();
+/// Begins a transaction under the shared locks of the group's tenants, less the commits of any that is locked.
+async fn begin(db: &Db, group: &mut Vec<Request>) -> Result<Tx> {
+    let tenants = tenants_of(group.iter().map(|(commit, _)| commit));
+    let mut tx = db.begin(Fence::Shared(&[])).await?;
+    let held = try_lock_shared(&mut tx, &Vec::from_iter(tenants.iter().map(|tenant| &**tenant))).await?;
+    if held.len() < tenants.len() {
+        for (commit, reply) in group.extract_if(.., |(commit, _)| !held.contains(&&*commit.address.tenant)) {
+            reply.send(Reply::Locked(commit.into())).ok();
+        }
+    }
+    Ok(tx)
+}
+
+/// Takes the locks that [`Fence::Shared`] would, without waiting, and returns the tenants whose lock it got.
+pub(super) async fn try_lock_shared<'a>(tx: &mut Tx, tenants: &[&'a str]) -> Result<Vec<&'a str>> {
+    if matches!(tx, Tx::Sqlite(_)) {
+        return Ok(tenants.to_vec());
+    }
+    let key = |tenant: &str| u128::from_be_bytes(short_hash(&["stateward", tenant])) as i64;
+    let select = sql!("SELECT key FROM (VALUES")
+        .rows(tenants.iter().map(|tenant| row![key(tenant)]))
+        .then(sql!(") AS locks (key) WHERE pg_try_advisory_xact_lock_shared(key)"));
+    let held = tx.rows(select).await?.iter().map(|row| row.get(0)).collect::<Result<HashSet<i64>>>()?;
+    Ok(tenants.iter().copied().filter(|tenant| held.contains(&key(tenant))).collect())
+}
+
+/// The commits are sorted by tenant.
+fn tenants_of<'a>(commits: impl Iterator<Item = &'a Commit>) -> Vec<Arc<str>> {
+    let mut tenants = Vec::from_iter(commits.map(|commit| commit.address.tenant.clone()));
     tenants.dedup();
+    tenants
+}
+
+async fn write(mut tx: Tx, shard: i64, commits: Vec<Commit>) -> Result<Vec<Committed>> {
+    if commits.is_empty() {
+        return tx.commit().await.map(|()| Vec::new());
+    }
+    let tenants = tenants_of(commits.iter());
     let tenants: Vec<&str> = tenants.iter().map(|tenant| &**tenant).collect();
-    let mut tx = db.begin(Fence::Shared(&tenants)).await?;
     let count = commits.len();
     match store(&mut tx, &tenants, shard, commits).await {
         Ok(results) => tx.commit().await.map(|()| results),

@@ -65,7 +65,7 @@ async fn new_keep_for_applies_to_instances_that_are_already_final() {
     age(&host, "89d").await;
     flow.instance("1").get("").await.ok();
 
-    flow.upload(&mindful().wasm()).await.ok();
+    flow.put("?shorten_retention=true", json!({"digest": flow.items("versions").await[0]["digest"]})).await.ok();
     age(&host, "1m").await;
     flow.instance("1").get("").await.problem(404, "not_found");
 }
