@@ -34,6 +34,15 @@ impl Default for Chains {
     }
 }
 
+impl Chains {
+    /// Counts a message that is being delivered.
+    pub fn count(&self, chain: Chain) {
+        if chain.forks > FREE_FORKS {
+            self.0.get_with(chain.id, Arc::default).fetch_add(1, Relaxed);
+        }
+    }
+}
+
 impl Engine {
     /// The chain as the receiver of a message from `sender` is to find it. `waited` is why its effect last waited.
     pub async fn extend_chain(
@@ -44,21 +53,16 @@ impl Engine {
     ) -> Result<Chain, Finding> {
         let chain = chain.delivered();
         let waited = waited.filter(|reason| reason.code == Cause::Loop);
-        let spread = match self.chains.0.get(&chain.id) {
-            _ if chain.forks > FREE_FORKS && waited.is_none() => {
-                self.chains.0.get_with(chain.id, Arc::default).fetch_add(1, Relaxed) + 1
-            }
-            spread => spread.map_or(0, |spread| spread.load(Relaxed)),
-        };
+        let spread = self.chains.0.get(&chain.id).map_or(0, |spread| spread.load(Relaxed));
         let extent = if chain.hops > HOPS.slows {
             format!("{} messages in a row", chain.hops)
         } else {
             "messages that keep multiplying".to_owned()
         };
         let detail = format!("instances have set each other off with {extent}, and no outside event or real wait");
-        if chain.hops > HOPS.stops || spread > SPREAD.stops || waited.is_some_and(|reason| reason.paused) {
+        if chain.hops > HOPS.stops || spread >= SPREAD.stops || waited.is_some_and(|reason| reason.paused) {
             self.stop_chain(sender, chain, &detail).await
-        } else if waited.is_none() && (chain.hops > HOPS.slows || spread > SPREAD.slows) {
+        } else if waited.is_none() && (chain.hops > HOPS.slows || spread >= SPREAD.slows) {
             Err(Finding::Unavailable(Cause::Loop.because(format!("it is slowed, since {detail}"))))
         } else {
             Ok(chain)

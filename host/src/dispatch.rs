@@ -217,13 +217,25 @@ impl Dispatch<'_> {
 
     async fn prepare<'a>(&self, courier: &'a dyn Courier, errand: Errand<'a>) -> Result<Prepared<'a>, Finding> {
         if errand.brief.attach.is_empty() || courier.takes_attachments() {
-            return courier.prepare(errand).await;
+            return courier.prepare(errand).await.map_err(|finding| self.count_outage(errand.config, finding));
         }
         Err(Finding::Unsendable(format!(
             "it has `attach`, which only a `model` connector can use, and {} is not one; read the facts in the step, \
              and put what is to be sent in the payload",
             quote(self.connector)
         )))
+    }
+
+    /// A token endpoint that is down stops the connector as its provider would, though no attempt is made.
+    fn count_outage(&self, config: &Config, finding: Finding) -> Finding {
+        match (finding, self.breaker(config)) {
+            (Finding::Unavailable(reason), Some(breaker)) if reason.code == Cause::ConnectorUnavailable => {
+                let call = breaker.admit(self.engine, config, &self.id.0);
+                let paused = call.map_or(true, |call| call.failed(&reason.detail));
+                Finding::Unavailable(Reason { code: Cause::NotConfigured, paused, ..reason })
+            }
+            (finding, _) => finding,
+        }
     }
 
     async fn send(&self, prepared: Prepared<'_>, left: Duration) -> Outcome {

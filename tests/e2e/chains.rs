@@ -76,7 +76,8 @@ async fn messages_that_multiply_are_stopped_under_one_task() {
         .await;
     }
     run_until_stopped(&host, &acme).await;
-    assert!(steps(&acme).await <= 2015);
+    // The first event, 14 messages of the free fan-outs, the bound, and those that were under way.
+    assert!(steps(&acme).await <= 1 + 14 + 2000 + 64);
 }
 
 #[tokio::test]

@@ -83,8 +83,9 @@ impl Tenant {
     /// Replaces a contact's facts with those of `{"facts": {NAME: {"kind", "value"}}}`. One that stays the same
     /// keeps its origin, and a contact with none is removed.
     pub async fn put_contact(&self, key: &str, contact: &Json) -> Result<ContactView> {
-        let depth = self.config().await?.limits.depth();
-        let given = checked(key, contact, depth).map_err(Error::invalid)?;
+        let config = self.config().await?;
+        let given = checked(key, contact, config.limits.depth()).map_err(Error::invalid)?;
+        self.engine.check_storage(&config, contact.as_str().len()).await?;
         let (origin, at) = (Json::of(&json!({"by": self.caller.subject})), self.engine.clock.now());
         let mut held = self.engine.store.hold_contact(&self.name, key).await?;
         let mut old = std::mem::take(&mut held.facts);

@@ -74,6 +74,7 @@ impl Workflow {
         if wasm.len() as u64 > config.limits.component_bytes {
             return Err(Error::too_large("the component", config.limits.component_bytes));
         }
+        engine.check_storage(&config, wasm.len()).await?;
         let bytes = wasm.clone();
         let digest =
             joined(tokio::task::spawn_blocking(move || format!("sha256:{}", hex::encode(Sha256::digest(&bytes)))))

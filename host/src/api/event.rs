@@ -67,7 +67,7 @@ impl Instance {
             return Err(Error::stopping());
         }
         let engine = &self.tenant.engine;
-        engine.check_storage(&*engine.catalog.recent(&engine.store, &self.tenant.name).await?).await?;
+        engine.check_storage(&*engine.catalog.recent(&engine.store, &self.tenant.name).await?, 0).await?;
         engine.deliver(&self.address, event, Provenance::default(), Some(permit)).await
     }
 

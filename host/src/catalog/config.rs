@@ -138,7 +138,7 @@ impl Config {
     fn not_configured(&self, kind: Kind, name: &str) -> Reason {
         let what = format!("the {} {}", kind.as_str(), quote(name));
         Cause::NotConfigured.because(match self.unreadable.get(&(kind, name.to_owned())) {
-            Some(why) => format!("{what} cannot be read by this host, so upgrade it or store that again: {why}"),
+            Some(why) => format!("{what} cannot be read by this host, which may be too old for it: {why}"),
             None => format!("{what} is not configured"),
         })
     }
@@ -160,6 +160,10 @@ impl Config {
     /// Checks that a resource may be put under this name.
     pub fn admit(&self, kind: Kind, name: &str) -> Result<()> {
         stateward_rules::name::check(kind.as_str(), name).map_err(Error::invalid)?;
+        // Without its active version, nothing could be checked or carried over.
+        if kind == Kind::Workflow && self.is_unreadable(kind, name) {
+            return Err(self.absence(kind, name));
+        }
         if self.is_outranked(kind, name) {
             let (kind, name) = (kind.as_str(), quote(name));
             return Err(Error::conflict(format!(

@@ -76,8 +76,9 @@ impl StorageMeter {
 }
 
 impl Engine {
-    /// Refuses to take in anything new for a tenant that is at its limit.
-    pub async fn check_storage(&self, config: &Config) -> Result<()> {
+    /// Refuses to take in anything new for a tenant that is at its limit. `adding` is what it would store, unless a
+    /// commit will count that.
+    pub async fn check_storage(&self, config: &Config, adding: usize) -> Result<()> {
         let (meter, limit) = (&config.quota.storage, config.limits.storage_bytes);
         if meter.is_outdated(limit) {
             if let Ok(turn) = meter.weighing.clone().try_lock_owned() {
@@ -97,7 +98,10 @@ impl Engine {
                 "the tenant stores {bytes} bytes, and its limit of `storage_bytes` is {limit}; nothing was stored, so \
                  send it again when some instances have been erased or the limit is higher"
             ))),
-            _ => Ok(()),
+            _ => {
+                meter.add(adding as u64);
+                Ok(())
+            }
         }
     }
 }

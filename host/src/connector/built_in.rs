@@ -67,8 +67,10 @@ impl Courier for Events {
             .map_err(|missing| Finding::Unavailable(Cause::NotConfigured.because(missing.detail())))?;
         let mut provenance = errand.brief.provenance;
         let chain = provenance.chain.unwrap_or_else(|| Chain::new(provenance.seed));
-        provenance.chain = Some(errand.engine.extend_chain(errand.address, chain, errand.brief.waited.as_ref()).await?);
+        let chain = errand.engine.extend_chain(errand.address, chain, errand.brief.waited.as_ref()).await?;
+        provenance.chain = Some(chain);
         let send = move |timeout| async move {
+            errand.engine.chains.count(chain);
             let delivery = errand.engine.deliver(&address, message.event(errand.id), provenance, None);
             let unknown = |detail: &str| Outcome::Unknown { detail: detail.to_owned(), after: None };
             match tokio::time::timeout(timeout, delivery).await {

@@ -49,13 +49,21 @@ impl<'a> Payload<'a> {
 }
 
 /// The member by which the answer to a write reports a failure, if one does.
+///
+/// A status with no word of explanation is that of what the request made, which the workflow reads in its response.
 pub fn failure<'a>(body: &'a Tree, sent: &Payload<'_>) -> Option<&'a str> {
-    find(body, sent, |name, value, has_message| is_error(name, value) || is_failure(name, value, has_message))
+    find(body, sent, |name, value, has_message| {
+        let is_bare_status = !has_message && is_in(STATUS_MEMBERS, name) && mentions(value, FAILED);
+        is_error(name, value) || (is_failure(name, value, has_message) && !is_bare_status)
+    })
 }
 
-/// The same for a record that a lookup found, which may also have been called off.
+/// The same for a record that a lookup found. Nothing says that its request was taken, so any status counts that
+/// tells of failure or of being called off.
 pub fn failure_of_record<'a>(record: &'a Tree, sent: &Payload<'_>) -> Option<&'a str> {
-    let is_undone = |name: &str, value: &Tree, _| is_in(STATUS_MEMBERS, name) && mentions(value, UNDONE);
+    let is_undone = |name: &str, value: &Tree, _| {
+        is_in(STATUS_MEMBERS, name) && (mentions(value, FAILED) || mentions(value, UNDONE))
+    };
     failure(record, sent).or_else(|| find(record, sent, is_undone))
 }
 

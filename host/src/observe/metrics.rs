@@ -29,6 +29,7 @@ pub struct Metrics {
     endings: Labelled<Counter>,
     attempts: Counter,
     responses: Labelled<Counter, u16>,
+    sending_held: Gauge,
     commit_seconds: Histogram,
     guest_seconds: Histogram,
     /// The backlog's gauges as text, and when they were read.
@@ -45,6 +46,7 @@ impl Default for Metrics {
             endings: add(to, "effects_ended", "Effects that ended, by status", Family::default()),
             attempts: add(to, "attempts", "Attempts at effects", Counter::default()),
             responses: add(to, "http_responses", "Answers of the API, by status", Family::default()),
+            sending_held: add(to, "sending_held", "Whether effects are held after a restore", Gauge::default()),
             commit_seconds: add(to, "commit_seconds", "An instance's wait for a durable commit", seconds(1e-4)),
             guest_seconds: add(to, "guest_seconds", "One call of a guest", seconds(2.5e-5)),
             backlog: Default::default(),
@@ -94,6 +96,7 @@ impl Metrics {
 impl Engine {
     /// Every metric, in the OpenMetrics text format.
     pub async fn expose_metrics(&self) -> String {
+        self.metrics.sending_held.set(self.last_restore().is_some_and(|it| it.released_at.is_none()).into());
         let mut kept = self.metrics.backlog.lock().await;
         let backlog = match kept.take().filter(|(read_at, _)| read_at.elapsed() < BACKLOG_LASTS) {
             Some(fresh) => fresh,

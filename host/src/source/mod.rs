@@ -60,25 +60,32 @@ pub fn short_version(version: &str) -> String {
     if version.len() > LONGEST_VERSION { json::digest(&[version]) } else { version.to_owned() }
 }
 
+fn unreadable(source: &str, why: Reason) -> Reason {
+    let lacks_something = matches!(why.code, Cause::NotConfigured | Cause::ConnectorUnavailable);
+    let code = if lacks_something { Cause::NotConfigured } else { Cause::SourceUnavailable };
+    code.because(format!("the source {} cannot answer: {}", quote(source), why.detail))
+}
+
 impl Engine {
     pub async fn fetch(&self, config: &Config, workflow: &str, source: &str, key: &str) -> Result<Fact, Reason> {
         let reader = config.source(source)?;
         let Some(breaker) = config.quota.breakers.of(&config.tenant, Kind::Source, source) else {
             let _permit = config.quota.reads.acquire(source, || usize::MAX).await;
-            return self.read(&**reader, config, workflow, source, key).await;
+            return self.read(&**reader, config, workflow, source, key).await.map_err(|why| unreadable(source, why));
         };
         let guarded = async {
             breaker.check(self, config)?;
             let _permit = config.quota.reads.acquire(source, || breaker.window()).await;
             let call = breaker.admit(self, config, key)?;
-            let read = self.read(&**reader, config, workflow, source, key).await;
-            match read {
-                Ok(_) => call.succeeded(),
+            match self.read(&**reader, config, workflow, source, key).await {
+                Ok(fact) => {
+                    call.succeeded();
+                    Ok(fact)
+                }
                 // What is missing may be a grant to this one workflow.
-                Err(ref reason) if reason.code == Cause::NotConfigured => {}
-                Err(reason) => return Err(if call.failed(&reason.detail) { reason.paused() } else { reason }),
+                Err(reason) if reason.code == Cause::NotConfigured => Err(unreadable(source, reason)),
+                Err(reason) => Err(Reason { paused: call.failed(&reason.detail), ..unreadable(source, reason) }),
             }
-            read
         };
         guarded.await.inspect_err(|reason| {
             if reason.paused {
@@ -99,11 +106,7 @@ impl Engine {
         let span = self.tracer.span("read", SpanKind::Client);
         span.note("stateward.source", source);
         let read = reader.read(Inquiry { engine: self, config, owner, workflow, key });
-        read.with_context(span.0.clone()).await.map_err(|reason| {
-            span.outcome(reason.code.as_str(), true);
-            let code = if reason.code == Cause::NotConfigured { reason.code } else { Cause::SourceUnavailable };
-            code.because(format!("the source {} cannot answer: {}", quote(source), reason.detail))
-        })
+        read.with_context(span.0.clone()).await.inspect_err(|reason| span.outcome(reason.code.as_str(), true))
     }
 
     /// Reads again, all at once, the record behind each piece of evidence.

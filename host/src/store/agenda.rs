@@ -128,10 +128,10 @@ impl Store {
         Ok(self.db.write(Fence::None, wake.then(sql!(")"))).await? == 1)
     }
 
-    /// Makes due all of a tenant's items that may go on early.
+    /// Makes due all of a tenant's items that may go on early: some now, and the rest by a job.
     pub async fn wake_waiting(&self, tenant: &str) -> Result<()> {
         let mut tx = self.begin_within(tenant, true).await?;
-        tx.run(sql!("UPDATE @agenda SET due_at = 0 WHERE tenant = ? AND awaits_config = 1", tenant)).await?;
+        super::jobs::wake_waiting(&mut tx, tenant).await?;
         tx.commit().await
     }
 

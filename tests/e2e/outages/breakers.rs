@@ -135,3 +135,20 @@ async fn task_of_an_outage_can_be_assigned_and_is_in_the_feed() {
     let is_told = async || shop.host.get("/v1/feed?limit=1000").await.text.matches(text(&task["id"])).count() == 2;
     eventually("the feed tells of the task and of its owner", is_told).await;
 }
+
+#[tokio::test]
+async fn token_endpoint_that_is_down_is_an_outage_too() {
+    let tokens = Endpoint::start().await;
+    tokens.go_down();
+    let oauth =
+        json!({"token_url": format!("{}/token", tokens.origin), "client_id": "shop", "client_secret": "client"});
+    let shop = Shop::open(Puppet::standard(), json!({"headers": null, "oauth": oauth})).await;
+    shop.acme.put("secrets/client", json!({"value": "client-secret", "workflows": ["*"]})).await.ok();
+    shop.start(0..20, send()).await;
+    shop.run_until_task(json!({"reason": "connector_unavailable", "resource": "connectors/mail"})).await;
+
+    tokens.always(Reply::status(200).json(json!({"access_token": "a-token", "token_type": "Bearer"})));
+    shop.host.advance("5m").await;
+    shop.until_effects(20, json!({"status": "succeeded", "attempts": 1})).await;
+    shop.until_withdrawn().await;
+}

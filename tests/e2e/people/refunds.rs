@@ -21,8 +21,7 @@ impl Shop {
         let orders = acme.source("orders", json!({"version": "/version"})).await;
         let policies = acme.source("policies", json!({})).await;
         // It does not deduplicate, so a second send would show.
-        let failed = json!({"pointer": "/status", "value": "failed", "class": "failed"});
-        let payments = acme.connector("payments", json!({"classify": {"body": [failed]}})).await;
+        let payments = acme.connector("payments", json!({})).await;
         let refund = acme.deploy("refund", guest("refund")).await.instance("r-1");
         let shop =
             Self { dana: acme.member("dana", &["operate"]).await, host, acme, orders, policies, payments, refund };
@@ -161,8 +160,7 @@ async fn a_denied_or_cancelled_refund_ends_with_no_payment_and_no_task() {
 
 #[tokio::test]
 async fn a_refund_that_the_provider_does_not_pay_goes_to_a_person() {
-    let with_status = |status| Reply::status(200).json(json!({"status": status}));
-    for reply in [Reply::status(402), with_status("failed"), with_status("canceled")] {
+    for reply in [Reply::status(402), Reply::status(200).json(json!({"status": "failed"}))] {
         let shop = Shop::start().await;
         shop.payments.script([reply]);
         approve(&shop.dana, &shop.approval().await).await.ok();

@@ -31,7 +31,8 @@ async fn success_status_with_an_error_in_its_body_is_unknown() {
         json!({"status": "error"}),
         json!({"status": false, "message": "no"}),
         json!({"code": 500, "message": "no"}),
-        json!({"id": "ch_1", "status": "failed"}),
+        json!({"status": "failed", "message": "no"}),
+        json!({"id": "re_1", "status": "failed", "failure_reason": "lost_or_stolen_card"}),
         json!([{"success": true}, {"success": false}]),
     ];
     let others: [&[u8]; 4] = [
@@ -76,6 +77,7 @@ async fn success_that_reports_no_error_is_applied() {
         ok(json!({"data": {"pay": {"payment": {"id": "1"}, "userErrors": []}}})),
         ok(json!({"id": "sub_1", "status": "canceled", "data": {"status": "failed"}})),
         ok(json!({"id": "re_1", "status": "pending"})).header("Age", "0"),
+        ok(json!({"id": "job_1", "status": "failed"})),
         page(200, "ok"),
         page(200, ""),
         Reply::status(200).body("<Response><Sid>1</Sid></Response>"),

@@ -6,6 +6,7 @@ async fn assert_held(host: &Host, cause: &str) {
     let ready = host.without_token().get("/readyz").await.ok();
     assert_eq!(ready["sending"], "held");
     assert_mentions(&ready["detail"], &[cause]);
+    assert_mentions(host.get("/metrics").await.text, &["stateward_sending_held 1"]);
     assert_mentions(host.log(), &["sending is held", cause]);
     let task = host.tenant("acme").await.only_task(json!({"reason": "restored", "actions": ["assign"]})).await;
     assert_mentions(&task["question"], &[cause]);

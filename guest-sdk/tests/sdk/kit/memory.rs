@@ -42,6 +42,17 @@ fn an_old_decision_does_not_overwrite_a_correction() {
 }
 
 #[test]
+fn an_old_decision_does_not_bring_back_an_erased_contact() {
+    let mut sim = rememberer();
+    sim.provider::<Remember>().pause();
+    sim.send::<Add>(Add { amount: 42 });
+    sim.source::<Contact>().remove("kim");
+    sim.provider::<Remember>().resume();
+    sim.send::<Poke>(());
+    assert_eq!((sim.statuses::<Remember>(), sim.data().total), (vec!["failed"], 1));
+}
+
+#[test]
 fn a_note_that_is_changed_and_changed_back_is_a_new_version() {
     #[derive(Deserialize, JsonSchema)]
     struct Tone(#[expect(dead_code, reason = "read as evidence")] String);

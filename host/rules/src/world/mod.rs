@@ -41,6 +41,8 @@ pub struct World<G> {
     providers: BTreeMap<String, Provider>,
     timeline: Vec<Arc<Line>>,
     restless: bool,
+    /// By contact and fact, the number of the last effect that was declared when it was removed. No fact stands for all.
+    removals: BTreeMap<(String, Option<String>), u64>,
 }
 
 impl<G: Guest> World<G> {
@@ -60,6 +62,7 @@ impl<G: Guest> World<G> {
             providers: BTreeMap::new(),
             timeline: Vec::new(),
             restless: false,
+            removals: BTreeMap::new(),
         }
     }
 
@@ -104,6 +107,9 @@ impl<G: Guest> World<G> {
             Some(_) => old.version.clone(),
             None => None,
         };
+        if let Some(contact) = key.filter(|_| source == crate::CONTACTS) {
+            self.note_removals(contact, old.record.as_ref(), tree.as_ref());
+        }
         self.facts.set(source, key, Fact { record: tree, version });
         self.note(Occurrence::Fact { source: source.to_owned(), key: key.map(str::to_owned), record });
     }

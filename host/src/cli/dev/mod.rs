@@ -146,7 +146,9 @@ impl Pipeline {
         self.check(&component).await?;
 
         let workflow = self.tenant.workflow(&project.name);
-        let version = workflow.deploy(component).await.map_err(|error| match error.code() {
+        let mut options = stateward::DeployOptions::default();
+        options.shorten_retention = true;
+        let version = workflow.deploy_with(component, options).await.map_err(|error| match error.code() {
             "would_strand" => Failure::from(error).hint("or start `stateward dev` again, which forgets every instance"),
             _ => error.into(),
         })?;

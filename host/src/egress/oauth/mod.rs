@@ -108,7 +108,8 @@ impl OAuth {
         };
         let access = engine.egress.accesses.try_get_with(key, Box::pin(renew)).await;
         access.map_err(|error: Arc<Error>| {
-            let reason = Cause::NotConfigured.because(format!("no OAuth access token could be had: {error}"));
+            // It is the same for every workflow, so it counts towards the breaker.
+            let reason = Cause::ConnectorUnavailable.because(format!("no OAuth access token could be had: {error}"));
             if error.status() == 401 { Unfilled::Unauthorized(reason) } else { Unfilled::Unavailable(reason) }
         })
     }
