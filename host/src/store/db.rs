@@ -18,12 +18,13 @@ pub enum Db {
 /// What a transaction keeps out. SQLite's single writer keeps out everything anyway.
 #[derive(Clone, Copy)]
 pub enum Fence<'a> {
+    /// Only migrations, and changes to the operator's configuration. So do all the others.
     None,
     /// Changes to these tenants' configuration.
     Shared(&'a [&'a str]),
     /// Every other fenced transaction on this tenant.
     Exclusive(&'a str),
-    /// Every other change to the schema. Its statements may take long.
+    /// Every other transaction. Its statements may take long, and it does not check the format.
     Schema,
 }
 
@@ -84,9 +85,10 @@ impl Db {
         tx.commit().await.map(|()| changed)
     }
 
+    /// Fails if the database has a newer format than this version's.
     pub async fn begin(&self, fence: Fence<'_>) -> Result<Tx> {
         match self {
-            Self::Sqlite(sqlite) => sqlite.begin().await.map(Tx::Sqlite),
+            Self::Sqlite(sqlite) => sqlite.begin(fence).await.map(Tx::Sqlite),
             Self::Postgres(postgres) => postgres.begin(fence).await.map(|session| Tx::Postgres(session.into())),
         }
     }

@@ -24,6 +24,8 @@ use crate::{
 
 /// A value sealed with the key in use, by which a wrong key is noticed before any secret is needed.
 const CANARY: &str = "vault_canary";
+/// The setting that holds it.
+const KEY_CHECK: &str = "vault_key_check";
 /// No tenant can have this name.
 const HOST: &str = ":host";
 
@@ -53,7 +55,7 @@ impl Vault {
             })
         };
         let vault = Self(keys.iter().map(cipher).collect::<Result<_>>()?);
-        match vault.open(HOST, CANARY, &store.setting_or(CANARY, &vault.seal(HOST, CANARY, CANARY)).await?) {
+        match vault.open(HOST, CANARY, &store.setting_or(KEY_CHECK, &vault.seal(HOST, CANARY, CANARY)).await?) {
             Some(_) => Ok(vault),
             None => Err(Error::invalid(
                 "the vault key is not the one that this database's secrets are sealed with; give the right one as \
@@ -66,7 +68,7 @@ impl Vault {
     /// Refuses to have a new key made in `file` if that could not open what `store` holds.
     pub async fn require_saved_key(store: &Store, file: &Path) -> Result<()> {
         // In this order, since a host that starts beside this one saves its key before it seals with it.
-        if store.setting(CANARY).await?.is_some() && !file.exists() {
+        if store.setting(KEY_CHECK).await?.is_some() && !file.exists() {
             return Err(Error::invalid(format!(
                 "this database's secrets are sealed, and there is no vault key; give the one that it was used with \
                  as STATEWARD_VAULT_KEY or in {}",
@@ -78,7 +80,7 @@ impl Vault {
 
     /// Fails on a host that was left running while another rotated the key. Nobody could open what it sealed.
     pub async fn check_current(&self, store: &Store) -> Result<()> {
-        match self.open(HOST, CANARY, &store.setting(CANARY).await?.unwrap_or_default()) {
+        match self.open(HOST, CANARY, &store.setting(KEY_CHECK).await?.unwrap_or_default()) {
             Some(_) => Ok(()),
             None => Err(Error::unavailable("the vault key has been rotated; restart this host with the new one")),
         }
@@ -127,9 +129,9 @@ impl Engine {
             })
             .await?;
         }
-        let canary = self.store.setting(CANARY).await?.unwrap_or_default();
+        let canary = self.store.setting(KEY_CHECK).await?.unwrap_or_default();
         if let Some(resealed) = self.vault.reseal(HOST, CANARY, &canary) {
-            self.store.replace_setting(CANARY, &canary, &resealed).await?;
+            self.store.replace_setting(KEY_CHECK, &canary, &resealed).await?;
             tracing::info!("every secret is now sealed with the new vault key");
         }
         Ok(())

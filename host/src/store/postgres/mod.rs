@@ -19,7 +19,9 @@ use self::{
     session::Trouble,
 };
 use super::{
+    COMMON,
     db::{Fence, failed},
+    migrate::{FORMAT, SELECT_FORMAT, check_format},
     sql::{Row, Sql},
 };
 use crate::{Error, Result, address::short_hash};
@@ -104,7 +106,7 @@ impl Postgres {
     pub async fn rows(&self, sql: Sql) -> Result<Vec<Row>> {
         if !self.named {
             // Only a transaction keeps an unnamed statement on the server connection that parsed it.
-            let mut session = self.open("BEGIN READ ONLY; SET LOCAL jit = off", Fence::None).await?;
+            let (mut session, _) = self.open("BEGIN READ ONLY; SET LOCAL jit = off", Fence::None).await?;
             let rows = session.rows(sql).await?;
             return session.commit().await.map(|()| rows);
         }
@@ -117,11 +119,16 @@ impl Postgres {
     }
 
     pub async fn begin(&self, fence: Fence<'_>) -> Result<Session> {
-        self.open(&self.opening(fence), fence).await
+        let (session, last_row) = self.open(&self.opening(fence), fence).await?;
+        if !matches!(fence, Fence::Schema) {
+            let format = last_row.ok_or_else(|| Error::internal("the database did not give its format"))?;
+            check_format(format.count(0)?)?;
+        }
+        Ok(session)
     }
 
     /// Nothing has been done yet if the connection turns out to be dead, so a new one is tried.
-    async fn open(&self, opening: &str, fence: Fence<'_>) -> Result<Session> {
+    async fn open(&self, opening: &str, fence: Fence<'_>) -> Result<(Session, Option<Row>)> {
         let mut may_retry = true;
         loop {
             let mut session = self.session().await?;
@@ -130,11 +137,11 @@ impl Postgres {
             if matches!(fence, Fence::Schema) {
                 session.patience = patience(fence);
             }
-            match session.script(opening).await {
+            match session.last_row_of(opening).await {
                 Err(_) if may_retry && session.trouble == Some(Trouble::Disconnected) => may_retry = false,
                 opened => {
                     session.patience = patience(fence);
-                    return opened.map(|()| session);
+                    return opened.map(|last_row| (session, last_row));
                 }
             }
         }
@@ -167,13 +174,13 @@ impl Postgres {
             Fence::None => ("", Vec::new()),
             Fence::Shared(tenants) => ("pg_advisory_xact_lock_shared", tenants.iter().map(key).collect()),
             Fence::Exclusive(tenant) => ("pg_advisory_xact_lock", vec![key(&tenant)]),
-            Fence::Schema => ("pg_advisory_xact_lock", vec![key(&":migrations")]),
+            Fence::Schema => ("pg_advisory_xact_lock", vec![key(&":migrations"), key(&COMMON)]),
         };
         keys.sort_unstable();
         let silence = if matches!(fence, Fence::Schema) { WAIT_FOR_CONFIGURING } else { LONGEST_SILENCE };
         let mut script = format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = {}; \
-             SET LOCAL statement_timeout = {}; SET LOCAL jit = off",
+             SET LOCAL statement_timeout = {}; SET LOCAL jit = off; SET LOCAL stateward.format = {FORMAT}",
             silence.as_millis(),
             patience(fence).as_millis()
         );
@@ -187,10 +194,16 @@ impl Postgres {
                        SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_generic_plan";
         }
         // The operator's configuration is part of every tenant's. Its lock comes first, so that none waits in a circle.
-        if !matches!(fence, Fence::None | Fence::Schema | Fence::Exclusive(super::COMMON)) {
-            script += &format!("; SELECT pg_advisory_xact_lock_shared({})", key(&super::COMMON));
+        // Every transaction holds it, so a migration keeps them all out by it.
+        if !matches!(fence, Fence::Schema | Fence::Exclusive(COMMON)) {
+            script += &format!("; SELECT pg_advisory_xact_lock_shared({})", key(&COMMON));
         }
-        keys.iter().fold(script, |script, key| format!("{script}; SELECT {lock}({key})"))
+        script = keys.iter().fold(script, |script, key| format!("{script}; SELECT {lock}({key})"));
+        // A statement of its own after the locks, so that it sees a migration that they have waited for.
+        if !matches!(fence, Fence::Schema) {
+            script += &format!("; {}", SELECT_FORMAT.replace('@', query::SCHEMA));
+        }
+        script
     }
 }
 

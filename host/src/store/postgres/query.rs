@@ -9,7 +9,7 @@ use crate::store::sql::{PerRow, Sql, Value};
 pub type Query = sqlx::query::Query<'static, sqlx::Postgres, PgArguments>;
 
 /// Tables are named with their schema, since a pooler does not carry `search_path`.
-const SCHEMA: &str = "stateward.";
+pub const SCHEMA: &str = "stateward.";
 
 pub fn of(sql: Sql) -> Query {
     let text = sql.text.replace('@', SCHEMA);

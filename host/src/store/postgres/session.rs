@@ -64,6 +64,12 @@ impl Session {
         self.heard(answer).map(drop)
     }
 
+    /// Runs a script in one round trip, and returns the last row that it gave.
+    pub(super) async fn last_row_of(&mut self, script: &str) -> Result<Option<Row>> {
+        let answer = timeout(self.patience, self.connection.fetch_all(sqlx::raw_sql(AssertSqlSafe(script)))).await;
+        Ok(self.heard(answer)?.pop().map(Row::Postgres))
+    }
+
     pub async fn commit(mut self) -> Result<()> {
         // The server would roll back, and call that a success.
         if self.trouble.is_some() {

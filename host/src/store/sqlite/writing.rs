@@ -7,8 +7,9 @@ use super::{Sqlite, aside, gather, log, statement};
 use crate::{
     Error, Result,
     store::{
-        db::failed,
-        sql::{PerRow, Row, Sql, Value},
+        db::{Fence, failed},
+        migrate::{SELECT_FORMAT, check_format},
+        sql::{PerRow, Row, Sql, Value, sql},
     },
 };
 
@@ -29,9 +30,17 @@ impl Drop for Held {
 }
 
 impl Sqlite {
-    pub async fn begin(&self) -> Result<Writing> {
+    pub async fn begin(&self, fence: Fence<'_>) -> Result<Writing> {
+        let is_migration = matches!(fence, Fence::Schema);
+        let begin = move |writer: &Connection| {
+            writer.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
+            if is_migration { Ok(Vec::new()) } else { statement::rows(writer, &sql!(SELECT_FORMAT)) }
+        };
         let mut writing = self.writing().await;
-        writing.with(|writer| writer.prepare_cached("BEGIN IMMEDIATE")?.execute([])).await.map(|_| writing)
+        if let Some(format) = writing.with(begin).await?.pop() {
+            check_format(format.count(0)?)?;
+        }
+        Ok(writing)
     }
 
     pub(super) async fn writing(&self) -> Writing {
