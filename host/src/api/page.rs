@@ -5,13 +5,16 @@ use std::{collections::BTreeMap, ops::Bound};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Error, Result, store::Onward};
+use crate::{
+    Error, Result,
+    store::{Onward, encode},
+};
 
 /// Which page of a list is wanted. The default is the first 100 items.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PageRequest {
-    /// From 1 to 1,000.
+    /// From 1 to 1,000. A page of large items has fewer: it ends at about 4 MiB.
     pub limit: Option<u64>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
@@ -33,6 +36,8 @@ pub struct Page<T> {
 impl PageRequest {
     pub(crate) const USUAL: u64 = 100;
     pub(crate) const LARGEST: u64 = 1000;
+    /// Of a page's records, unless its first alone has more.
+    pub(crate) const MOST_BYTES: u64 = 4 << 20;
 
     /// The page of up to `limit` items that follows `cursor`, or the first.
     pub fn new(limit: u64, cursor: Option<String>) -> Self {
@@ -85,16 +90,32 @@ impl PageRequest {
         self.cut(fetched, |item| number(item).to_string())
     }
 
-    pub(crate) fn of_map<V, T>(&self, map: &BTreeMap<String, V>, view: impl Fn(&str, &V) -> T) -> Result<Page<T>> {
-        let fetched =
-            map.range((Bound::Excluded(self.after()?), Bound::Unbounded)).take(self.to_fetch()? as usize).collect();
-        Ok(self.by_name(fetched, |(name, _)| name).map(|(name, value)| view(name, value)))
+    pub(crate) fn of_map<V, T: Serialize>(
+        &self,
+        map: &BTreeMap<String, V>,
+        view: impl Fn(&str, &V) -> T,
+    ) -> Result<Page<T>> {
+        let limit = self.limit()? as usize;
+        let mut items = Vec::new();
+        let mut bytes = 0;
+        let mut last = None;
+        for (name, value) in map.range((Bound::Excluded(self.after()?), Bound::Unbounded)) {
+            let item = view(name, value);
+            bytes += encode(&item).len() as u64;
+            if last.is_some() && (items.len() == limit || bytes > Self::MOST_BYTES) {
+                return Ok(Page { items, next: last.map(hex::encode) });
+            }
+            items.push(item);
+            last = Some(name);
+        }
+        Ok(Page { items, next: None })
     }
 
+    /// The store shows that a list goes on by one item more: the next or, if that is past a page's bytes, the last again.
     fn cut<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
         let limit = self.limit.unwrap_or(Self::USUAL) as usize;
-        let has_more = items.len() > limit;
-        items.truncate(limit);
+        let has_more = items.len() > limit || matches!(&items[..], [.., last, again] if cursor(last) == cursor(again));
+        items.truncate(limit.min(items.len() - usize::from(has_more)));
         Page { next: items.last().filter(|_| has_more).map(cursor), items }
     }
 }

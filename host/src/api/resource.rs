@@ -79,9 +79,9 @@ impl Resources {
     /// All of them, by name.
     pub async fn list(&self, page: &PageRequest) -> Result<Page<ResourceView>> {
         let config = self.tenant.config().await?;
-        let Page { items, next } =
-            page.of_map(config.records.get(&self.kind).unwrap_or(&BTreeMap::new()), |name, record| view(name, record))?;
-        Ok(Page { items: items.into_iter().collect::<Result<_>>()?, next })
+        let named = |name: &str, record: &String| (name.to_owned(), record.clone());
+        let Page { items, next } = page.of_map(config.records.get(&self.kind).unwrap_or(&BTreeMap::new()), named)?;
+        Ok(Page { items: items.iter().map(|(name, record)| view(name, record)).collect::<Result<_>>()?, next })
     }
 
     /// Removes one. What needs it waits until there is another of that name.

@@ -30,7 +30,7 @@ const COLUMNS_AND_TABLES: &str = "j.position, j.tenant, i.workflow, i.key, j.num
     WHERE j.tenant NOT IN (SELECT tenant FROM @tenants WHERE erasing = 1)";
 
 impl Store {
-    /// Up to `limit` entries that follow `after`. `None` if this database has never been that far.
+    /// Up to `limit` entries that follow `after`, and a page's bytes. `None` if this database has never been that far.
     pub async fn feed(&self, after: Mark, limit: u64) -> Result<Option<Vec<FeedRow>>> {
         let select = if self.is_shared() {
             let oldest_open = "SELECT CAST(CAST(pg_snapshot_xmin(pg_current_snapshot()) AS TEXT) AS BIGINT)";
@@ -40,24 +40,21 @@ impl Store {
             }
             sql!("SELECT CAST(CAST(j.xid AS TEXT) AS BIGINT),").then(sql!(COLUMNS_AND_TABLES)).then(sql!(
                 "AND (j.xid, j.position) > (CAST(CAST(? AS TEXT) AS xid8), ?) AND j.xid < CAST(CAST(? AS TEXT) AS xid8)
-                 ORDER BY j.xid, j.position LIMIT ?",
+                 ORDER BY j.xid, j.position",
                 after.transaction.to_string(),
                 after.position,
-                oldest_open.to_string(),
-                limit
+                oldest_open.to_string()
             ))
         } else {
             let last = self.db.row(sql!("SELECT seq FROM sqlite_sequence WHERE name = 'journal'")).await?;
             if after.transaction > 0 || after.position > last.map_or(Ok(0), |row| row.count(0))? {
                 return Ok(None);
             }
-            sql!("SELECT 0,").then(sql!(COLUMNS_AND_TABLES)).then(sql!(
-                "AND j.position > ? ORDER BY j.position LIMIT ?",
-                after.position,
-                limit
-            ))
+            sql!("SELECT 0,")
+                .then(sql!(COLUMNS_AND_TABLES))
+                .then(sql!("AND j.position > ? ORDER BY j.position", after.position))
         };
-        self.db.rows(select).await?.iter().map(read).collect::<Result<_>>().map(Some)
+        self.fitting(select, "j.record", limit).await?.rows.iter().map(read).collect::<Result<_>>().map(Some)
     }
 }
 

@@ -1,13 +1,18 @@
 //! Pages of things, for people and their tools. Each starts after a position and returns up to `limit`.
+//!
+//! A caller asks for one item more than it shows, to learn whether the list goes on. Where a page's bytes are used
+//! up first, its last item comes a second time in that one's place.
+
+use std::collections::HashSet;
 
 use stateward_rules::{Effect, Entry, Instance, Standing, Task, Time};
 
 use super::{
     AuditEntry, Store,
     instances::{SELECT_TASKS, of, read_task},
-    sql::{Sql, Value, sql},
+    sql::{Row, Sql, Value, sql},
 };
-use crate::{Result, address::Address};
+use crate::{Error, PageRequest, Result, address::Address};
 
 #[derive(Clone, Copy, Default)]
 pub struct InstanceFilter<'a> {
@@ -24,10 +29,10 @@ pub enum Onward<T = u64> {
 }
 
 impl<T: Into<Value>> Onward<T> {
-    fn by(self, column: &str, limit: u64) -> Sql {
+    fn by(self, column: &str) -> Sql {
         match self {
-            Self::After(last) => sql!(format!("AND {column} > ? ORDER BY {column} LIMIT ?"), last, limit),
-            Self::Before(last) => sql!(format!("AND {column} < ? ORDER BY {column} DESC LIMIT ?"), last, limit),
+            Self::After(last) => sql!(format!("AND {column} > ? ORDER BY {column}"), last),
+            Self::Before(last) => sql!(format!("AND {column} < ? ORDER BY {column} DESC"), last),
         }
     }
 }
@@ -42,6 +47,13 @@ pub(super) fn starting_with(column: &str, prefix: Option<&str>, after: &str) -> 
         .rev()
         .find_map(|(at, last)| (last..=char::MAX).nth(1).map(|next| format!("{}{next}", &prefix[..at])));
     sql!(format!("AND {column} {} ?", from.0), from.1).when(&format!("AND {column} < ?"), past)
+}
+
+/// The first rows of a statement: as many as fit a page's bytes, and at least one.
+pub(super) struct Fitting {
+    pub rows: Vec<Row>,
+    /// More would have come within the limit.
+    is_cut: bool,
 }
 
 /// An instance in a list. `state` may be ahead of the record's, when an activation has renamed it.
@@ -64,6 +76,37 @@ pub struct TaskFilter<'a> {
 }
 
 impl Store {
+    /// The items of one page. `select` is ordered, and has no limit and no parameter among its columns. `bulk` is
+    /// the column that may be large.
+    pub(super) async fn page<T>(
+        &self,
+        select: Sql,
+        bulk: &str,
+        limit: u64,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let Fitting { rows, is_cut } = self.fitting(select, bulk, limit).await?;
+        rows.iter().chain(rows.last().filter(|_| is_cut)).map(read).collect()
+    }
+
+    /// Asks for the sizes first, which neither database has to read a value for, and then only for what fits.
+    pub(super) async fn fitting(&self, select: Sql, bulk: &str, limit: u64) -> Result<Fitting> {
+        // Not as a subquery, whose whole rows SQLite would sort in memory.
+        let (_, tables) = select.text.split_once("FROM @").ok_or_else(|| Error::internal("a list has no table"))?;
+        let text = format!("SELECT CAST(octet_length({bulk}) AS BIGINT) FROM @{tables}");
+        let sizes = self.db.rows(Sql { text, values: select.values.clone() }.then(sql!("LIMIT ?", limit))).await?;
+        let sizes = sizes.iter().map(|row| row.count(0)).collect::<Result<Vec<_>>>()?;
+        let mut bytes = 0;
+        let fit = sizes.iter().take_while(|size| {
+            bytes += **size;
+            bytes <= PageRequest::MOST_BYTES
+        });
+        let count = fit.count().max(1).min(sizes.len());
+        let rows =
+            if count == 0 { Vec::new() } else { self.db.rows(select.then(sql!("LIMIT ?", count as u64))).await? };
+        Ok(Fitting { rows, is_cut: count < sizes.len() })
+    }
+
     /// Instances in the order of their keys.
     pub async fn instances(
         &self,
@@ -108,21 +151,21 @@ impl Store {
             return Ok(Vec::new());
         }
         let select = sql!("SELECT key, state, record FROM @instances WHERE tenant = ? AND instance IN", tenant);
-        let rows = self.db.rows(select.list(keys.into_iter().map(|(_, hash)| hash)).then(sql!("ORDER BY key"))).await?;
-        rows.iter().map(|row| Ok(Listed { key: row.get(0)?, state: row.get(1)?, instance: row.record(2)? })).collect()
+        let select = select.list(keys.into_iter().map(|(_, hash)| hash)).then(sql!("ORDER BY key"));
+        let read = |row: &Row| Ok(Listed { key: row.get(0)?, state: row.get(1)?, instance: row.record(2)? });
+        self.page(select, "record", limit, read).await
     }
 
     pub async fn steps(&self, address: &Address, onward: Onward, limit: u64) -> Result<Vec<Entry>> {
         let select = sql!("SELECT number, at, record FROM @journal").then(of(address));
-        let rows = self.db.rows(select.then(sql!("AND is_step = 1")).then(onward.by("number", limit))).await?;
-        rows.iter()
-            .map(|row| Ok(Entry { number: row.count(0)?, at: row.time(1)?, happening: row.record(2)? }))
-            .collect()
+        let select = select.then(sql!("AND is_step = 1")).then(onward.by("number"));
+        let read = |row: &Row| Ok(Entry { number: row.count(0)?, at: row.time(1)?, happening: row.record(2)? });
+        self.page(select, "record", limit, read).await
     }
 
     pub async fn effects(&self, address: &Address, onward: Onward, limit: u64) -> Result<Vec<Effect>> {
-        let select = sql!("SELECT record FROM @effects").then(of(address)).then(onward.by("number", limit));
-        self.db.rows(select).await?.iter().map(|row| row.record(0)).collect()
+        let select = sql!("SELECT record FROM @effects").then(of(address)).then(onward.by("number"));
+        self.page(select, "record", limit, |row| row.record(0)).await
     }
 
     pub async fn tasks(
@@ -144,8 +187,8 @@ impl Store {
             .when("AND i.key = ?", filter.key)
             .when("AND t.overdue_at <= ?", overdue_at(true))
             .when("AND (t.overdue_at IS NULL OR t.overdue_at > ?)", overdue_at(false))
-            .then(onward.by("t.id", limit));
-        self.db.rows(select).await?.iter().map(|row| read_task(tenant, row)).collect()
+            .then(onward.by("t.id"));
+        self.page(select, "t.record", limit, |row| read_task(tenant, row)).await
     }
 
     pub async fn tenants(&self, after: &str, limit: u64) -> Result<Vec<(String, String)>> {
@@ -158,6 +201,11 @@ impl Store {
         self.db.rows(select).await?.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect()
     }
 
+    /// The digest of every stored component.
+    pub async fn component_digests(&self) -> Result<HashSet<String>> {
+        self.db.rows(sql!("SELECT digest FROM @components")).await?.iter().map(|row| row.get(0)).collect()
+    }
+
     pub async fn audit(
         &self,
         tenant: &str,
@@ -167,7 +215,6 @@ impl Store {
     ) -> Result<Vec<(u64, AuditEntry)>> {
         let select =
             sql!("SELECT position, record FROM @audit WHERE tenant = ?", tenant).when("AND resource = ?", resource);
-        let rows = self.db.rows(select.then(onward.by("position", limit))).await?;
-        rows.iter().map(|row| Ok((row.count(0)?, row.record(1)?))).collect()
+        self.page(select.then(onward.by("position")), "record", limit, |row| Ok((row.count(0)?, row.record(1)?))).await
     }
 }

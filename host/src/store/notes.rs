@@ -5,11 +5,12 @@ use stateward_rules::{Json, Time};
 
 use super::{
     AuditEntry, Store,
-    sql::{Sql, encode, sql},
+    sql::{Row, encode, sql},
 };
 use crate::{Error, Result};
 
 const VERSIONS_KEPT: u64 = 100;
+const SELECT_NOTES: &str = "SELECT name, version, record FROM @notes WHERE tenant = ? AND record IS NOT NULL";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NoteRecord {
@@ -26,25 +27,19 @@ pub struct StoredNote {
 
 impl Store {
     pub async fn note(&self, tenant: &str, name: &str) -> Result<Option<StoredNote>> {
-        Ok(self.select_notes(tenant, sql!("AND is_latest = 1 AND name = ?", name)).await?.pop())
+        let select = sql!(SELECT_NOTES, tenant).then(sql!("AND is_latest = 1 AND name = ?", name));
+        self.db.row(select).await?.as_ref().map(read).transpose()
     }
 
     pub async fn notes(&self, tenant: &str, after: &str, limit: u64) -> Result<Vec<StoredNote>> {
-        self.select_notes(tenant, sql!("AND is_latest = 1 AND name > ? ORDER BY name LIMIT ?", after, limit)).await
+        let select = sql!(SELECT_NOTES, tenant).then(sql!("AND is_latest = 1 AND name > ? ORDER BY name", after));
+        self.page(select, "record", limit, read).await
     }
 
     /// Newest first.
     pub async fn note_versions(&self, tenant: &str, name: &str, before: u64, limit: u64) -> Result<Vec<StoredNote>> {
-        let versions = sql!("AND name = ? AND version < ? ORDER BY version DESC LIMIT ?", name, before, limit);
-        self.select_notes(tenant, versions).await
-    }
-
-    async fn select_notes(&self, tenant: &str, which: Sql) -> Result<Vec<StoredNote>> {
-        let select = sql!("SELECT name, version, record FROM @notes WHERE tenant = ? AND record IS NOT NULL", tenant);
-        let rows = self.db.rows(select.then(which)).await?;
-        rows.iter()
-            .map(|row| Ok(StoredNote { name: row.get(0)?, version: row.count(1)?, record: row.record(2)? }))
-            .collect()
+        let versions = sql!("AND name = ? AND version < ? ORDER BY version DESC", name, before);
+        self.page(sql!(SELECT_NOTES, tenant).then(versions), "record", limit, read).await
     }
 
     /// Adds a version, and returns its number. A tenant may have `most` notes.
@@ -83,4 +78,8 @@ impl Store {
         tx.run(audit.insert(tenant)).await?;
         tx.commit().await.map(|()| true)
     }
+}
+
+fn read(row: &Row) -> Result<StoredNote> {
+    Ok(StoredNote { name: row.get(0)?, version: row.count(1)?, record: row.record(2)? })
 }
