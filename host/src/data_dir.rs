@@ -29,6 +29,37 @@ pub fn create_file(path: &Path) -> Result<()> {
     }
 }
 
+/// Takes from a file or a folder, if there is one, what others than its owner may do with it.
+#[cfg(unix)]
+pub fn make_private(path: &Path) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    const STICKY: u32 = 0o1000;
+
+    let Ok(mode) = path.metadata().map(|found| found.permissions().mode() & 0o7777) else { return Ok(()) };
+    if mode & 0o077 == 0 {
+        return Ok(());
+    }
+    let tightened = if mode & STICKY == 0 {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700))
+    } else {
+        Err(io::Error::other("it is a folder that users share"))
+    };
+    let path = path.display();
+    tightened.map_err(|why| {
+        Error::invalid(format!(
+            "other users have access to {path} (mode {mode:o}), which cannot be taken away: {why}; use one that \
+             belongs to the host's user alone"
+        ))
+    })?;
+    tracing::warn!("other users had access to {path} (mode {mode:o}), and now only its owner has");
+    Ok(())
+}
+
+#[cfg(not(unix))]
+pub fn make_private(_: &Path) -> Result<()> {
+    Ok(())
+}
+
 /// The secret in the file at `path`, which is made if there is none.
 pub fn secret(path: &Path, make: impl FnOnce() -> String) -> Result<SecretString> {
     let failed = |error| Error::unavailable(format!("cannot use {}: {error}", path.display()));
@@ -37,6 +68,7 @@ pub fn secret(path: &Path, make: impl FnOnce() -> String) -> Result<SecretString
             .or_else(|error| if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(failed(error)) })?;
         tracing::info!("saved a new secret in {}", path.display());
     }
+    make_private(path)?;
     Ok(fs::read_to_string(path).map_err(failed)?.trim_start_matches('\u{feff}').trim().into())
 }
 

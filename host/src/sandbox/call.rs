@@ -14,13 +14,14 @@ use stateward_rules::{
     Active, Cause, Evidence, Fact, Json, Limits, Proposal, ProposedEffect, ProposedTimer, Read, Reason, Snapshot, Time,
     Waiting,
 };
-use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline, component::ResourceTable};
+use wasmtime::{Engine, ResourceLimiter, Store, UpdateDeadline, component::ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::{
     Guest, Sandbox, Share, TABLE_ELEMENTS, TICK,
     bindings::stateward::workflow::{facts, types},
-    compile::summary,
+    failure::{Stop, fault, host_failure},
+    meter,
     wasi::{self, Log},
 };
 use crate::{Error, Result, error::joined};
@@ -43,7 +44,7 @@ pub struct Input<'a> {
     pub event: &'a Waiting,
     pub data: &'a Json,
     pub facts: &'a Facts,
-    /// The wall time that earlier runs of this step have used.
+    /// The processor time that earlier runs of this step have used.
     pub spent: Duration,
 }
 
@@ -52,6 +53,7 @@ pub struct Run {
     pub evidence: Vec<Evidence>,
     pub log: String,
     pub fuel: u64,
+    /// In processor time.
     pub took: Duration,
     /// Without WASI, the seed cannot have made a difference.
     pub used_wasi: bool,
@@ -66,17 +68,6 @@ pub enum Ending {
         source: String,
         key: String,
     },
-}
-
-/// Why the host stopped a guest.
-#[derive(Debug, thiserror::Error)]
-pub enum Stop {
-    #[error("it needs a record of {0}")]
-    Needs(String, String),
-    #[error("{0}")]
-    Limit(String),
-    #[error("{0}")]
-    BadRead(String),
 }
 
 pub struct State {
@@ -152,6 +143,8 @@ impl Sandbox {
 
     /// Starts `call` on this thread, and moves it to one of its own if it does not finish at once. There the
     /// operating system shares out the cores, and a guest that spins holds up no request.
+    ///
+    /// An error is the host's failure. The guest's is in the result.
     async fn run<T, F>(
         &self,
         share: &Share,
@@ -167,18 +160,21 @@ impl Sandbox {
         let running = Running::begin(self);
         let (started, fuel) = (Instant::now(), state.limits.fuel);
         let store = self.store(state, started, spent).map_err(Error::internal)?;
-        let mut call = Box::pin(call(store).map(move |(result, store)| {
+        let mut call = Box::pin(meter::measure(call(store)).map(move |((result, store), took)| {
             let fuel = fuel - store.get_fuel().unwrap_or(0);
             // The instance must leave its slot before the permits admit another.
             let state = store.into_data();
             drop((permits, running));
-            Finished { result, state, fuel, took: started.elapsed() }
+            match result.as_ref().err().and_then(host_failure) {
+                Some(failure) => Err(failure),
+                None => Ok(Finished { result, state, fuel, took }),
+            }
         }));
         if let Some(finished) = call.as_mut().now_or_never() {
-            return Ok(finished);
+            return finished;
         }
         let runtime = tokio::runtime::Handle::current();
-        joined(tokio::task::spawn_blocking(move || runtime.block_on(call))).await
+        joined(tokio::task::spawn_blocking(move || runtime.block_on(call))).await?
     }
 
     fn store(&self, state: State, started: Instant, spent: Duration) -> wasmtime::Result<Store<State>> {
@@ -194,9 +190,9 @@ impl Sandbox {
         );
         let allowed = limits.step_time();
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(move |_| match spent + started.elapsed() {
+        store.epoch_deadline_callback(move |_| match spent + meter::used() {
             used if used > allowed.into() => {
-                Err(Stop::Limit(format!("the guest ran for longer than its {allowed} of wall time")).into())
+                Err(Stop::Limit(format!("the guest ran for longer than its {allowed} of processor time")).into())
             }
             _ if started.elapsed() < TICK / 4 => Ok(UpdateDeadline::Continue(1)),
             _ => Ok(UpdateDeadline::Yield(1)),
@@ -242,27 +238,6 @@ pub(super) fn start_ticker(engine: &Engine, calls: &Arc<AtomicU32>) -> std::io::
         }
     };
     Ok(std::thread::Builder::new().name("stateward-ticker".into()).spawn(tick)?.thread().clone())
-}
-
-fn fault(error: &wasmtime::Error, limits: &Limits) -> Reason {
-    // Wasmtime has no public type for these two, so they are known by their wording.
-    let says = |words| summary(error).contains(words);
-    match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(Stop::Limit(what)), _) => Cause::LimitExceeded.because(what),
-        (Some(stop), _) => Cause::GuestFault.because(stop.to_string()),
-        (_, Some(Trap::OutOfFuel)) => {
-            Cause::LimitExceeded.because(format!("the guest used up its fuel of {}", limits.fuel))
-        }
-        (_, Some(Trap::StackOverflow)) => Cause::LimitExceeded.because("the guest used up its stack"),
-        (_, Some(Trap::UnreachableCodeReached)) => {
-            Cause::Trap.because("the guest trapped, as it does on a panic; see its log")
-        }
-        _ if says("fuel allocated for hostcalls") => Cause::LimitExceeded
-            .because("the guest handed over too much data, far past the limits `data_bytes` and `payload_bytes`"),
-        _ if says("requested len") => Cause::LimitExceeded
-            .because(format!("the guest asked for more than {} random bytes at once", wasi::MOST_RANDOM_BYTES)),
-        _ => Cause::Trap.because(format!("the guest was stopped: {}", summary(error))),
-    }
 }
 
 impl State {
@@ -345,8 +320,17 @@ impl ResourceLimiter for State {
         Ok(true)
     }
 
+    /// Otherwise the guest would be told that it cannot grow, and be blamed for the panic that follows.
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        if host_failure(&error).is_some() { Err(error) } else { Ok(()) }
+    }
+
     fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         Ok(desired <= TABLE_ELEMENTS)
+    }
+
+    fn table_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        self.memory_grow_failed(error)
     }
 }
 

@@ -1,16 +1,17 @@
 //! Compiles components away from the request threads, and keeps the results in memory and on disk.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    io::Write,
-    path::{Path, PathBuf},
-    sync::Arc,
+use std::{collections::HashSet, sync::Arc};
+
+use stateward_rules::name::list;
+use wasmtime::component::Component;
+
+use super::{
+    Sandbox, Share,
+    bindings::WorkflowPre,
+    call::State,
+    failure::{host_failure, summary},
+    inspect::inspect,
 };
-
-use stateward_rules::name::{clip, list};
-use wasmtime::{Engine, component::Component};
-
-use super::{Sandbox, Share, bindings::WorkflowPre, call::State, inspect::inspect};
 use crate::{Error, Result, error::joined};
 
 const LOGIC: &str = "stateward:workflow/logic@1";
@@ -22,7 +23,7 @@ pub struct Guest {
     mebibytes: u32,
 }
 
-/// Holds a gibibyte of mapped code. Each guest counts as at least 4 MiB, since it also holds files open.
+/// Holds a gibibyte of code. Each guest counts as at least 4 MiB, since it also holds files open.
 pub(super) fn cache() -> moka::future::Cache<String, Guest> {
     let builder = moka::future::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
     builder.max_capacity(1024).weigher(|_, guest: &Guest| guest.mebibytes.max(4)).build()
@@ -38,8 +39,8 @@ impl Sandbox {
             return Ok(guest);
         }
         let load = async {
-            let (engine, path) = (self.engine.clone(), self.artifact(digest));
-            match joined(tokio::task::spawn_blocking(move || read_artifact(&engine, &path))).await? {
+            let (artifacts, wanted) = (self.artifacts.clone(), digest.to_owned());
+            match joined(tokio::task::spawn_blocking(move || artifacts.load(&wanted))).await? {
                 Some(component) => self.link(&component),
                 None => self.compile(share, digest, wasm).await,
             }
@@ -50,7 +51,17 @@ impl Sandbox {
     /// Drops what is kept of a component that nobody uses.
     pub async fn forget(&self, digest: &str) {
         self.guests.invalidate(digest).await;
-        tokio::fs::remove_file(self.artifact(digest)).await.ok();
+        tokio::fs::remove_file(self.artifacts.path(digest)).await.ok();
+    }
+
+    /// Removes the compiled files of other versions of Wasmtime, those of components that are not `stored`, and
+    /// what a crash left half written.
+    pub async fn sweep(&self, stored: HashSet<String>) -> Result<()> {
+        let artifacts = self.artifacts.clone();
+        for digest in joined(tokio::task::spawn_blocking(move || artifacts.sweep(&stored))).await? {
+            self.guests.invalidate(&digest).await;
+        }
+        Ok(())
     }
 
     async fn compile<B: AsRef<[u8]> + Send + 'static>(
@@ -64,14 +75,16 @@ impl Sandbox {
         let (engine, wasm) = (self.engine.clone(), wasm.await?);
         let compile = tokio::task::spawn_blocking(move || {
             let _permits = permits;
-            inspect(wasm.as_ref())?;
-            Component::from_binary(&engine, wasm.as_ref())
-                .map_err(|error| format!("it cannot be compiled: {}", summary(&error)))
+            let refused = |problem| Error::invalid_component(vec![problem]);
+            inspect(wasm.as_ref()).map_err(refused)?;
+            Component::from_binary(&engine, wasm.as_ref()).map_err(|error| {
+                host_failure(&error).unwrap_or_else(|| refused(format!("it cannot be compiled: {}", summary(&error))))
+            })
         });
-        let component = joined(compile).await?.map_err(|problem| Error::invalid_component(vec![problem]))?;
+        let component = joined(compile).await??;
         let guest = self.link(&component)?;
-        let path = self.artifact(digest);
-        if let Err(error) = joined(tokio::task::spawn_blocking(move || write_artifact(&component, &path))).await? {
+        let (artifacts, digest) = (self.artifacts.clone(), digest.to_owned());
+        if let Err(error) = joined(tokio::task::spawn_blocking(move || artifacts.save(&digest, &component))).await? {
             tracing::warn!(
                 "a compiled component was not cached, and will be compiled again after a restart: {error:#}"
             );
@@ -102,35 +115,6 @@ impl Sandbox {
         }
         Err(Error::invalid_component(problems))
     }
-
-    /// The name covers the compiler's settings. Loading refuses code from any other version of Wasmtime.
-    fn artifact(&self, digest: &str) -> PathBuf {
-        let mut hasher = DefaultHasher::new();
-        self.engine.precompile_compatibility_hash().hash(&mut hasher);
-        env!("CARGO_PKG_VERSION").hash(&mut hasher);
-        self.artifacts.join(format!("{}-{:016x}.cwasm", digest.replace(':', "-"), hasher.finish()))
-    }
-}
-
-#[allow(unsafe_code)]
-fn read_artifact(engine: &Engine, path: &Path) -> Option<Component> {
-    // SAFETY: only `write_artifact` writes here, from this host's own compiler, and it never changes a file in place.
-    unsafe { Component::deserialize_file(engine, path) }.ok()
-}
-
-fn write_artifact(component: &Component, path: &Path) -> wasmtime::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&component.serialize()?)?;
-    // Half a file must never be run as code.
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
-}
-
-pub(super) fn summary(error: &wasmtime::Error) -> String {
-    clip(&format!("{error:#}").replace('\n', " "), 600)
 }
 
 #[cfg(test)]

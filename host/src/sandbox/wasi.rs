@@ -24,10 +24,7 @@ use wasmtime_wasi::{
     p2::{DynPollable, OutputStream, Pollable, StreamResult},
 };
 
-use super::{
-    bindings::Workflow,
-    call::{State, Stop},
-};
+use super::{bindings::Workflow, call::State, failure::Stop};
 
 pub const MOST_RANDOM_BYTES: u64 = 64 << 10;
 /// Must be the version that wasmtime-wasi links, or the functions that sleep are not replaced.

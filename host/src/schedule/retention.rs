@@ -21,14 +21,14 @@ impl Engine {
         self.tidy().await
     }
 
-    /// Removes what erasures left behind.
+    /// Removes what erasures and upgrades left behind.
     pub async fn tidy(&self) -> Result<()> {
         self.store.finish_erasures().await?;
         for digest in self.store.delete_unused_components().await? {
             self.sandbox.forget(&digest).await;
         }
         self.store.purge_log().await;
-        Ok(())
+        self.sandbox.sweep(self.store.component_digests().await?).await
     }
 
     /// Prunes the instances in the next stretch of the journal. False if none has grown old.
