@@ -47,7 +47,7 @@ impl Tenant {
         }
         let mut named = workflows.iter().flatten().filter(|workflow| *workflow != "*");
         named.try_for_each(|workflow| name::check("workflow", workflow)).map_err(Error::invalid)?;
-        self.engine.vault.check_current(&self.engine.store).await?;
+        self.engine.vault.check_before_sealing(&self.engine.store).await?;
         self.configure(|config| {
             config.admit(Kind::Secret, name)?;
             let old = config.secrets.get(name);

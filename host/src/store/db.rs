@@ -3,6 +3,7 @@
 use std::{fmt::Display, path::Path};
 
 use super::{
+    health::Monitor,
     postgres::{Postgres, Session},
     sql::{PerRow, Row, Sql, Value},
     sqlite::{Sqlite, Writing},
@@ -44,6 +45,13 @@ impl Db {
 
     pub fn is_shared(&self) -> bool {
         matches!(self, Self::Postgres(_))
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.monitor(),
+            Self::Postgres(postgres) => &postgres.monitor,
+        }
     }
 
     pub async fn close(&self) {

@@ -79,8 +79,17 @@ impl Vault {
     }
 
     /// Fails on a host that was left running while another rotated the key. Nobody could open what it sealed.
+    pub async fn check_before_sealing(&self, store: &Store) -> Result<()> {
+        self.check(store.setting(KEY_CHECK).await?.as_ref())
+    }
+
+    /// The same for readiness, which may be a second behind and adds no work for the database.
     pub async fn check_current(&self, store: &Store) -> Result<()> {
-        match self.open(HOST, CANARY, &store.setting(KEY_CHECK).await?.unwrap_or_default()) {
+        self.check(store.recent_settings().await?.get(KEY_CHECK))
+    }
+
+    fn check(&self, canary: Option<&String>) -> Result<()> {
+        match canary.and_then(|sealed| self.open(HOST, CANARY, sealed)) {
             Some(_) => Ok(()),
             None => Err(Error::unavailable("the vault key has been rotated; restart this host with the new one")),
         }

@@ -1,8 +1,10 @@
 //! Connections to PostgreSQL, which may restart, hang or stand behind a pooler. Every wait has an end.
 
+mod parameters;
 mod query;
 mod server;
 mod session;
+mod tls;
 
 use std::{
     sync::Arc,
@@ -15,12 +17,14 @@ use sqlx::{PgPool, postgres::PgPoolOptions};
 use tokio::time::timeout;
 
 use self::{
-    server::{Server, parse},
+    parameters::{Target, parse},
+    server::Server,
     session::Trouble,
 };
 use super::{
     COMMON,
     db::{Fence, failed},
+    health::{Fault, Monitor},
     migrate::{FORMAT, SELECT_FORMAT, check_format},
     sql::{Row, Sql},
 };
@@ -37,15 +41,18 @@ const WAIT_FOR_SCHEMA: Duration = Duration::from_secs(3600);
 /// After this the server frees the locks of a host that froze in mid-transaction.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 const UNNAMED_STATEMENTS: &str = "statement-cache-capacity=0";
+/// Any setting but `off` is durable, and may ask more of replicas than `on`. It is set even where it stays the
+/// same, since the server's default can change in mid-transaction.
+const DURABLE: &str = "; SELECT set_config('synchronous_commit', \
+                       coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), true)";
 
 #[derive(Clone)]
 pub struct Postgres {
     pool: PgPool,
     /// Whether statements are prepared by name, which a pooler may not carry.
     named: bool,
-    /// The server's default is to acknowledge commits that are not on disk yet.
-    commits_lazily: bool,
     health: Arc<Mutex<Health>>,
+    pub(super) monitor: Arc<Monitor>,
 }
 
 #[derive(Default)]
@@ -57,26 +64,9 @@ struct Health {
 
 impl Postgres {
     pub async fn connect(url: &str) -> Result<Self> {
-        let options = parse(url)?;
-        let place = match options.get_socket() {
-            Some(folder) => folder.display().to_string(),
-            None => format!("{}:{}", options.get_host(), options.get_port()),
-        };
-        // A pool would only report a timeout; one connection tells the cause.
-        let server = match timeout(WAIT_FOR_ANSWER, Server::ask(&options)).await {
-            Ok(server) => server.map_err(|error| {
-                error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
-            }),
-            Err(_) => Err(format!("no answer in {WAIT_FOR_ANSWER:?}")),
-        };
-        let server =
-            server.map_err(|why| Error::unavailable(format!("cannot connect to PostgreSQL at {place}: {why}")))?;
-        if !matches!(server.encoding.as_str(), "UTF8" | "SQL_ASCII") {
-            return Err(Error::invalid(format!(
-                "the database's encoding is {}, which cannot hold every text; create one with ENCODING 'UTF8'",
-                server.encoding
-            )));
-        }
+        let target = parse(url)?;
+        let server = Server::meet(&target).await?;
+        let Target { options, .. } = target;
         if server.is_pooled {
             tracing::info!("PostgreSQL is behind a pooler, so statements are not prepared by name");
         }
@@ -95,7 +85,7 @@ impl Postgres {
                 let is_newer = seen.lock().last_loss.is_none_or(|loss| connection.age < loss.elapsed());
                 Box::pin(std::future::ready(Ok(is_newer)))
             });
-        Ok(Self { pool: pool.connect_lazy_with(options), named, commits_lazily: server.commits_lazily, health })
+        Ok(Self { pool: pool.connect_lazy_with(options), named, health, monitor: Arc::default() })
     }
 
     pub async fn close(&self) {
@@ -107,15 +97,23 @@ impl Postgres {
         if !self.named {
             // Only a transaction keeps an unnamed statement on the server connection that parsed it.
             let (mut session, _) = self.open("BEGIN READ ONLY; SET LOCAL jit = off", Fence::None).await?;
-            let rows = session.rows(sql).await?;
+            let rows = self.read(&mut session, &sql).await?;
             return session.commit().await.map(|()| rows);
         }
         let mut session = self.session().await?;
-        match session.rows(sql.clone()).await {
+        match self.read(&mut session, &sql).await {
             Err(_) if session.trouble == Some(Trouble::Disconnected) => drop(session),
             rows => return rows,
         }
-        self.session().await?.rows(sql).await
+        self.read(&mut self.session().await?, &sql).await
+    }
+
+    async fn read(&self, session: &mut Session, sql: &Sql) -> Result<Vec<Row>> {
+        let rows = session.rows(sql.clone()).await;
+        if session.trouble == Some(Trouble::Unfit(Fault::Damaged)) {
+            self.monitor.note_damaged_read(sql.clone());
+        }
+        rows
     }
 
     pub async fn begin(&self, fence: Fence<'_>) -> Result<Session> {
@@ -160,6 +158,7 @@ impl Postgres {
             connection,
             named: self.named,
             health: self.health.clone(),
+            monitor: self.monitor.clone(),
             patience: WAIT_FOR_ANSWER,
             in_transaction: false,
             trouble: None,
@@ -184,9 +183,7 @@ impl Postgres {
             silence.as_millis(),
             patience(fence).as_millis()
         );
-        if self.commits_lazily {
-            script += "; SET LOCAL synchronous_commit = on";
-        }
+        script += DURABLE;
         // A commit finds every row by its key. Left alone, the planner scans a table that was small when it
         // last looked, and so locks rows in another order than the one that keeps hosts from deadlocking.
         if matches!(fence, Fence::Shared(_)) {

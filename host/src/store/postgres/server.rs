@@ -1,50 +1,62 @@
-//! Which server a URL names, and what a first connection finds out about it.
+//! What a first connection finds out about a server, and the servers that are refused.
 
 use sqlx::{ConnectOptions, Connection, Executor, Row, postgres::PgConnectOptions};
+use tokio::time::timeout;
 
+use super::{WAIT_FOR_ANSWER, parameters::Target, tls};
 use crate::{Error, Result};
 
-/// No error quotes the URL, or a part of it that may be a misplaced password.
-pub fn parse(url: &str) -> Result<PgConnectOptions> {
-    let malformed = || {
-        Error::invalid(
-            "the database URL must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE, \
-             with any of @ / ? # in the password percent-encoded",
-        )
-    };
-    let url = url::Url::parse(url.trim()).map_err(|_| malformed())?;
-    if !matches!(url.scheme(), "postgres" | "postgresql") || url[url::Position::BeforePath..].contains('@') {
-        return Err(malformed());
-    }
-    // The driver would log it, with its value, as one that it does not know.
-    if url.query_pairs().any(|(name, _)| name == "sslpassword") {
-        return Err(Error::invalid("the database URL cannot have `sslpassword`; give a key that is not encrypted"));
-    }
-    let options = PgConnectOptions::from_url(&url).map_err(|_| malformed())?;
-    // Poolers refuse `extra_float_digits` as a start-up parameter.
-    Ok(options.extra_float_digits(None).disable_statement_logging())
-}
+/// The feed needs the type `xid8`.
+const OLDEST_VERSION: i32 = 13;
 
 pub struct Server {
     pub is_pooled: bool,
-    pub commits_lazily: bool,
-    pub encoding: String,
+    version: i32,
+    encoding: String,
 }
 
 impl Server {
+    /// A pool would only report a timeout; one connection tells the cause.
+    pub async fn meet(target: &Target) -> Result<Self> {
+        let options = &target.options;
+        let connect = async {
+            tls::verify(target).await?;
+            Self::ask(options).await.map_err(|error| {
+                error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
+            })
+        };
+        let server = timeout(WAIT_FOR_ANSWER, connect).await;
+        let server = server.unwrap_or_else(|_| Err(format!("no answer in {WAIT_FOR_ANSWER:?}"))).map_err(|why| {
+            let place = match options.get_socket() {
+                Some(folder) => folder.display().to_string(),
+                None => format!("{}:{}", options.get_host(), options.get_port()),
+            };
+            Error::unavailable(format!("cannot connect to PostgreSQL at {place}: {why}"))
+        })?;
+        if server.version < OLDEST_VERSION {
+            return Err(Error::invalid(format!(
+                "the server is PostgreSQL {}, and Stateward needs {OLDEST_VERSION} or later; upgrade it",
+                server.version
+            )));
+        }
+        if !matches!(server.encoding.as_str(), "UTF8" | "SQL_ASCII") {
+            return Err(Error::invalid(format!(
+                "the database's encoding is {}, which cannot hold every text; create one with ENCODING 'UTF8'",
+                server.encoding
+            )));
+        }
+        Ok(server)
+    }
+
     /// A backend resets a setting to what it was started with, so only one that was started for this very
     /// connection resets to our random name. A pooler's backends were started by the pooler.
-    pub async fn ask(options: &PgConnectOptions) -> sqlx::Result<Self> {
+    async fn ask(options: &PgConnectOptions) -> sqlx::Result<Self> {
         let name = format!("stateward-{:016x}", rand::random::<u64>());
         let mut connection = options.clone().application_name(&name).connect().await?;
-        let question = "SELECT reset_val, current_setting('synchronous_commit'), current_setting('server_encoding')
-                        FROM pg_settings WHERE name = 'application_name'";
+        let question = "SELECT reset_val, CAST(current_setting('server_version_num') AS INTEGER) / 10000,
+                        current_setting('server_encoding') FROM pg_settings WHERE name = 'application_name'";
         let row = connection.fetch_one(sqlx::raw_sql(question)).await?;
         connection.close().await?;
-        Ok(Self {
-            is_pooled: row.try_get::<&str, _>(0)? != name,
-            commits_lazily: row.try_get::<&str, _>(1)? == "off",
-            encoding: row.try_get(2)?,
-        })
+        Ok(Self { is_pooled: row.try_get::<&str, _>(0)? != name, version: row.try_get(1)?, encoding: row.try_get(2)? })
     }
 }

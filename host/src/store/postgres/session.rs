@@ -17,6 +17,7 @@ use crate::{
     Result,
     store::{
         db::failed,
+        health::{Fault, Monitor},
         sql::{PerRow, Row, Sql, Value},
     },
 };
@@ -26,6 +27,7 @@ pub struct Session {
     pub(super) connection: PoolConnection<sqlx::Postgres>,
     pub(super) named: bool,
     pub(super) health: Arc<Mutex<Health>>,
+    pub(super) monitor: Arc<Monitor>,
     pub(super) patience: Duration,
     pub(super) in_transaction: bool,
     pub(super) trouble: Option<Trouble>,
@@ -36,6 +38,8 @@ pub(super) enum Trouble {
     Disconnected,
     Silent,
     Deadlocked,
+    /// The database is unfit for use, whatever the statement.
+    Unfit(Fault),
     Refused,
 }
 
@@ -96,6 +100,9 @@ impl Session {
         if matches!(trouble, Trouble::Disconnected | Trouble::Silent) {
             self.health.lock().last_loss = Some(Instant::now());
         }
+        if let Trouble::Unfit(fault) = trouble {
+            self.monitor.note(fault);
+        }
         self.trouble = Some(trouble);
         Err(failed(why))
     }
@@ -114,6 +121,11 @@ fn diagnose(error: &sqlx::Error) -> (Trouble, String) {
     let code = error.as_database_error().and_then(|error| error.code());
     let trouble = match code.as_deref() {
         Some("40P01") => Trouble::Deadlocked,
+        Some("25006") => Trouble::Unfit(Fault::ReadOnly),
+        Some("53100") => Trouble::Unfit(Fault::Full),
+        Some("58030") => Trouble::Unfit(Fault::Io),
+        // A table's data, an index, or a file that is missing.
+        Some("XX001" | "XX002" | "58P01") => Trouble::Unfit(Fault::Damaged),
         // A prepared statement is missing, or is there already.
         Some("26000" | "42P05") => {
             return (Trouble::Refused, format!("{error}; behind a pooler, add ?{UNNAMED_STATEMENTS} to the URL"));

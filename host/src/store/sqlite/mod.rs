@@ -13,12 +13,13 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OpenFlags, config::DbConfig};
+use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig};
 use tokio::sync::Semaphore;
 pub use writing::Writing;
 
 use super::{
     db::failed,
+    health::{Fault, Monitor},
     sql::{Row, Sql},
 };
 use crate::{Error, Result, error::joined};
@@ -54,6 +55,7 @@ struct Shared {
     /// The only one that folds the log into the file.
     folder: Exclusive,
     searches: Arc<Semaphore>,
+    monitor: Monitor,
     lock: File,
 }
 
@@ -63,16 +65,31 @@ impl Sqlite {
     pub async fn open(data_dir: &Path) -> Result<Self> {
         let (lock, path) = (lock(data_dir)?, data_dir.join(SQLITE_FILE));
         crate::data_dir::create_file(&path)?;
+        for suffix in ["", "-wal", "-shm"] {
+            crate::data_dir::make_private(&data_dir.join(format!("{SQLITE_FILE}{suffix}")))?;
+        }
         let open = move || {
             let exclusive = || match read_write(&path) {
                 Ok(connection) => Ok(Arc::new(Some(connection).into())),
                 Err(error) => Err(Error::unavailable(format!("cannot open {}: {error}", path.display()))),
             };
             let (writer, folder, searches) = (exclusive()?, exclusive()?, Semaphore::new(SEARCHES as usize).into());
-            let shared = Shared { path, idle_readers: Some(Vec::new()).into(), writer, folder, searches, lock };
+            let idle_readers = Some(Vec::new()).into();
+            let shared = Shared { path, idle_readers, writer, folder, searches, monitor: Monitor::default(), lock };
             Ok(Self { shared: shared.into(), may_block: false })
         };
         aside(open).await?
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.shared.monitor
+    }
+
+    fn failed(&self, error: rusqlite::Error) -> Error {
+        if let Some(fault) = fault(&error) {
+            self.monitor().note(fault);
+        }
+        failed(error)
     }
 
     pub fn for_own_thread(&self) -> Self {
@@ -92,8 +109,14 @@ impl Sqlite {
     /// Reads on the caller's thread. Finding a few rows by their keys takes less than waking another would.
     pub fn find(&self, sql: Sql) -> Result<Vec<Row>> {
         let idle = self.shared.idle_readers.lock().as_mut().ok_or_else(Error::stopping)?.pop();
-        let reader = idle.map_or_else(|| read_only(&self.shared.path), Ok).map_err(failed)?;
-        let found = statement::rows(&reader, &sql).map_err(failed)?;
+        let reader = idle.map_or_else(|| read_only(&self.shared.path), Ok);
+        let read = reader.and_then(|reader| Ok((statement::rows(&reader, &sql)?, reader)));
+        let (found, reader) = read.map_err(|error| {
+            if fault(&error) == Some(Fault::Damaged) {
+                self.monitor().note_damaged_read(sql);
+            }
+            self.failed(error)
+        })?;
         if let Some(idle) = &mut *self.shared.idle_readers.lock() {
             idle.push(reader);
         }
@@ -103,6 +126,18 @@ impl Sqlite {
     pub async fn search(&self, sql: Sql) -> Result<Vec<Row>> {
         let (turn, this) = (self.shared.searches.clone().acquire_owned().await, self.clone());
         aside(move || (this.find(sql), turn).0).await?
+    }
+}
+
+fn fault(error: &rusqlite::Error) -> Option<Fault> {
+    match error.sqlite_error_code()? {
+        ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => Some(Fault::Damaged),
+        ErrorCode::ReadOnly => Some(Fault::ReadOnly),
+        ErrorCode::DiskFull => Some(Fault::Full),
+        // Also a quota that is used up, and a file system that has turned read-only.
+        ErrorCode::SystemIoFailure => Some(Fault::Io),
+        ErrorCode::DatabaseBusy => Some(Fault::Locked),
+        _ => None,
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Sqlite, aside, gather, log, statement};
 use crate::{
     Error, Result,
     store::{
-        db::{Fence, failed},
+        db::Fence,
         migrate::{SELECT_FORMAT, check_format},
         sql::{PerRow, Row, Sql, Value, sql},
     },
@@ -78,9 +78,9 @@ impl Writing {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let held = self.held.take().ok_or_else(|| Error::internal("a transaction was used after it was given up"))?;
-        let work = || (held.0.as_ref().ok_or_else(Error::stopping).and_then(|at| work(at).map_err(failed)), held);
+        let work = || (held.0.as_ref().map(work), held);
         let (done, held) = if self.sqlite.may_block { work() } else { aside(work).await? };
         self.held = Some(held);
-        done
+        done.ok_or_else(Error::stopping)?.map_err(|error| self.sqlite.failed(error))
     }
 }
