@@ -1,4 +1,4 @@
-//! A request's body, read only when a route asks, and never past a limit of size or time.
+//! A request's body, read only when a route asks, and never past a limit of size, time or memory.
 
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use stateward_rules::{Json, json};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::budget::Charge;
 use crate::{Error, Result};
 
 /// A body may take the client timeout, and a second more for each of these that has arrived.
@@ -47,18 +48,23 @@ pub struct Unread {
     client_timeout: Duration,
     /// The client sends nothing until the body is read.
     awaits_continue: bool,
+    /// For what has been read. It lasts as long as the request, since what is made of the bytes does too.
+    pub(super) charge: Charge,
 }
 
 impl Unread {
     pub fn new(body: Body, headers: &HeaderMap, client_timeout: Duration) -> Self {
-        Self { body: body.into(), client_timeout, awaits_continue: headers.contains_key(EXPECT) }
+        let awaits_continue = headers.contains_key(EXPECT);
+        Self { body: body.into(), client_timeout, awaits_continue, charge: Charge::default() }
     }
 
     /// `what` names the body in the refusal of one that is larger than `most` bytes.
     pub async fn bytes(&mut self, what: &str, most: u64) -> Result<Vec<u8>> {
-        if self.body.get_mut().size_hint().lower() > most {
+        let stated = self.body.get_mut().size_hint();
+        if stated.lower() > most {
             return Err(Error::too_large(what, most));
         }
+        let expected = stated.exact().unwrap_or(most) as usize;
         self.awaits_continue = false;
         let (mut bytes, started) = (Vec::new(), Instant::now());
         loop {
@@ -75,8 +81,15 @@ impl Unread {
                 .map_err(|error| malformed(format!("the body was cut off: {error}")))?
                 .into_data()
                 .unwrap_or_default();
-            if (bytes.len() + chunk.len()) as u64 > most {
+            let length = bytes.len() + chunk.len();
+            if length as u64 > most {
                 return Err(Error::too_large(what, most));
+            }
+            // Room is made as the bytes arrive, or a stated length alone would take up the budget.
+            if length > bytes.capacity() {
+                let room = (2 * bytes.capacity()).min(expected).max(length);
+                self.charge.raise_to(room as u64)?;
+                bytes.reserve_exact(room - bytes.len());
             }
             bytes.extend_from_slice(&chunk);
         }

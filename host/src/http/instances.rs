@@ -33,6 +33,7 @@ pub async fn send(mut call: Call<Event>) -> Result<Taken> {
     // The rules check the data, so one pass is enough here. Only a failure takes the way that explains it.
     let quick = serde_json::from_slice(&bytes).ok().filter(|_| bytes.trim_ascii_start().starts_with(b"{"));
     let event: Event = quick.map_or_else(|| body::parse(&bytes), Ok)?;
+    let _charge = std::mem::take(&mut call.body.charge);
     // Its headers lie in the connection's buffer, which is used again only if nothing else holds it.
     drop((call, bytes, config));
     if dry_run {

@@ -1,8 +1,10 @@
 //! The HTTP API: `routes` says who may call each handler, which reads a bounded body and calls the library.
 
 mod body;
+mod budget;
 mod call;
 mod config;
+mod connections;
 mod console;
 mod hooks;
 mod identity;

@@ -17,6 +17,7 @@ use stateward_rules::Json;
 use super::{
     HttpService,
     body::{Takes, Unread, malformed},
+    budget::{Account, Charge},
     call::Call,
     query::{CURSOR, LIMIT, Parameter, Query},
     reply::Reply,
@@ -125,6 +126,8 @@ impl Operation {
             self.authorize(&call)?;
             call.query = Query::parse(call.parts.uri.query().unwrap_or_default(), &self.query)?;
         }
+        let account = Account { tenant: call.path("tenant").into(), is_stranger: self.access == Access::Public };
+        call.body.charge = Charge::to(account);
         Ok(call)
     }
 
