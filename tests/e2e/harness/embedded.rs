@@ -5,7 +5,7 @@ use std::path::Path;
 use stateward::HostBuilder;
 use tokio::net::TcpListener;
 
-use super::{Client, Database, Tenant};
+use super::{Client, Database, Tenant, host::keep_cached};
 
 const ROOT_TOKEN: &str = "the-root-token-of-an-embedded-host";
 
@@ -13,7 +13,9 @@ impl Database {
     /// A host on this database, with a manual clock and the suite's artifact cache.
     pub fn builder(&self) -> HostBuilder {
         let builder = stateward::Host::builder(self.dir()).manual_clock(true).root_token(ROOT_TOKEN);
-        let builder = builder.artifact_dir(Path::new(env!("CARGO_TARGET_TMPDIR")).join("artifacts"));
+        let artifacts = Path::new(env!("CARGO_TARGET_TMPDIR")).join("artifacts");
+        keep_cached(&artifacts);
+        let builder = builder.artifact_dir(artifacts);
         self.url().into_iter().fold(builder, HostBuilder::database_url)
     }
 }

@@ -24,6 +24,14 @@ pub struct Setup {
     pub database: Arc<Database>,
     flags: Vec<(String, Option<String>)>,
     environment: Vec<(String, String)>,
+    ulimits: Vec<(Ulimit, u64)>,
+}
+
+/// A limit that the system puts on a process.
+#[derive(Clone, Copy)]
+enum Ulimit {
+    AddressSpace,
+    OpenFiles,
 }
 
 impl Setup {
@@ -33,7 +41,7 @@ impl Setup {
 
     pub fn on(database: Database) -> Self {
         let artifacts = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("artifacts");
-        Self { database: Arc::new(database), flags: Vec::new(), environment: Vec::new() }
+        Self { database: Arc::new(database), flags: Vec::new(), environment: Vec::new(), ulimits: Vec::new() }
             .flag("--listen", "127.0.0.1:0")
             .flag("--clock", "manual")
             .flag("--allow-egress", "127.0.0.0/8")
@@ -57,6 +65,18 @@ impl Setup {
         let mut setup = self.without(name);
         setup.environment.push((name.into(), value.into()));
         setup
+    }
+
+    /// As `ulimit -v` does.
+    pub fn address_space(mut self, bytes: u64) -> Self {
+        self.ulimits.push((Ulimit::AddressSpace, bytes));
+        self
+    }
+
+    /// As `ulimit -n` does.
+    pub fn open_files(mut self, files: u64) -> Self {
+        self.ulimits.push((Ulimit::OpenFiles, files));
+        self
     }
 
     /// Leaves out a flag or an environment variable.
@@ -99,6 +119,9 @@ impl Setup {
         command.arg("serve").args(self.database.flags()).envs(self.environment.iter().cloned());
         command.args(self.flags.iter().flat_map(|(name, value)| [name].into_iter().chain(value)));
         command.stdout(Stdio::piped()).stderr(std::fs::File::options().append(true).open(log).unwrap());
+        self.ulimits.iter().for_each(|(ulimit, most)| ulimit.set_for(&mut command, *most));
+        let artifacts = self.flags.iter().filter(|(name, _)| name == "--artifact-dir");
+        artifacts.flat_map(|(_, folder)| folder).for_each(|folder| keep_cached(Path::new(folder)));
         let mut child = command.spawn().unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
         while let Some(line) = patiently("the host listens", output.next_line()).await.unwrap() {
@@ -107,6 +130,34 @@ impl Setup {
             }
         }
         Err(patiently("the host exits", child.wait()).await.unwrap())
+    }
+}
+
+impl Ulimit {
+    fn set_for(self, command: &mut Command, most: u64) {
+        let resource = match self {
+            Self::AddressSpace => libc::RLIMIT_AS,
+            Self::OpenFiles => libc::RLIMIT_NOFILE,
+        };
+        // SAFETY: `setrlimit` is a plain system call, which may be made between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                match libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) {
+                    0 => Ok(()),
+                    _ => Err(std::io::Error::last_os_error()),
+                }
+            });
+        }
+    }
+}
+
+/// Marks the files of a cache that tests share as used, or a host would remove those that only other tests need.
+pub(super) fn keep_cached(artifacts: &Path) {
+    if artifacts.starts_with(env!("CARGO_TARGET_TMPDIR")) {
+        let now = std::fs::FileTimes::new().set_accessed(std::time::SystemTime::now());
+        for entry in artifacts.read_dir().into_iter().flatten().flatten() {
+            std::fs::File::open(entry.path()).and_then(|file| file.set_times(now)).ok();
+        }
     }
 }
 
@@ -229,6 +280,14 @@ impl Host {
 
     pub fn pid(&self) -> u32 {
         self.process.as_ref().and_then(|process| process.child.id()).expect("the host is not running")
+    }
+
+    /// A figure of `/proc/PID/status` in bytes, such as `VmHWM`.
+    #[cfg(target_os = "linux")]
+    pub fn memory(&self, figure: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(figure)?.strip_prefix(':')).unwrap();
+        line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1024
     }
 
     pub fn database(&self) -> &Database {

@@ -1,4 +1,4 @@
-//! A PostgreSQL server of a test's own, and what can stand in front of one. Each listens only on a socket in
+//! A PostgreSQL server of a test's own, and what can stand in front of one. Each listens on a socket in
 //! a private folder. A test that needs one begins with `let Some(server) = Postgres::start().await else { return };`.
 
 use std::{
@@ -42,17 +42,17 @@ impl Postgres {
         let mut initdb = folder.command(&programs.join("initdb"));
         initdb.args("-D data -U stateward -A scram-sha-256 --pwfile password -E UTF8 --no-locale --no-sync".split(' '));
         assert!(patiently("initdb ends", initdb.status()).await.unwrap().success(), "{}", folder.log());
-        let postgres = Self { server: Self::spawn(&folder, &programs), folder, programs };
+        let postgres = Self { server: Self::spawn(&folder, &programs, &[]), folder, programs };
         postgres.folder.until_it_answers().await;
         Some(postgres)
     }
 
     /// Its commits are asynchronous unless a client insists, so a crash shows up a host that does not.
-    fn spawn(folder: &Folder, programs: &Path) -> Child {
+    fn spawn(folder: &Folder, programs: &Path, settings: &[&str]) -> Child {
         let mut server = folder.command(&programs.join("postgres"));
         server.args("-D data -p 5432 -c listen_addresses= -c synchronous_commit=off".split(' '));
         // After a crash it would sync every file that `initdb` wrote, one by one.
-        server.args(["-c", "fsync=off", "-k"]).arg(folder.path()).kill_on_drop(false).spawn().unwrap()
+        server.args(["-c", "fsync=off", "-k"]).arg(folder.path()).args(settings).kill_on_drop(false).spawn().unwrap()
     }
 
     pub fn url(&self) -> String {
@@ -73,8 +73,36 @@ impl Postgres {
     /// Starts it again, after a crash if it still runs.
     pub async fn restart(&mut self) {
         self.crash().await;
-        self.server = Self::spawn(&self.folder, &self.programs);
+        self.server = Self::spawn(&self.folder, &self.programs, &[]);
         self.folder.until_it_answers().await;
+    }
+
+    /// Makes an authority, and returns the file of its certificate. Skips like [`Self::start`].
+    pub async fn authority(&self, name: &str) -> Option<PathBuf> {
+        self.certificate(name, "").await?;
+        Some(self.folder.path().join(format!("{name}.crt")))
+    }
+
+    /// Starts it again on a port of 127.0.0.1, which it returns, with a certificate for `db.test` from `authority`.
+    pub async fn restart_with_tls(&mut self, authority: &str) -> Option<u16> {
+        let extensions = "-addext subjectAltName=DNS:db.test -addext basicConstraints=CA:FALSE";
+        self.certificate("server", &format!("-CA {authority}.crt -CAkey {authority}.key {extensions}")).await?;
+        self.crash().await;
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let settings =
+            format!("-h 127.0.0.1 -p {port} -l -c ssl_cert_file=../server.crt -c ssl_key_file=../server.key");
+        self.server = Self::spawn(&self.folder, &self.programs, &Vec::from_iter(settings.split(' ')));
+        let options = self.url().parse::<PgConnectOptions>().unwrap().port(port);
+        eventually("the server takes connections", async || options.connect().await.is_ok()).await;
+        Some(port)
+    }
+
+    async fn certificate(&self, name: &str, options: &str) -> Option<()> {
+        let mut openssl = self.folder.command(&find("openssl", "openssl")?);
+        openssl.args("req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '));
+        openssl.args(format!("-subj /CN={name} -out {name}.crt -keyout {name}.key {options}").split_whitespace());
+        assert!(patiently("openssl ends", openssl.status()).await.unwrap().success(), "{}", self.log());
+        Some(())
     }
 
     pub fn log(&self) -> String {

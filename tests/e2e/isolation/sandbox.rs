@@ -38,7 +38,7 @@ async fn misbehaving_guest_is_stopped_and_commits_nothing() {
 }
 
 #[tokio::test]
-async fn guest_with_fuel_to_spare_is_stopped_by_wall_time() {
+async fn guest_with_fuel_to_spare_is_stopped_by_its_time() {
     let host = Host::start().await;
     let acme = host.tenant("acme").await;
     orders(&acme).await;
@@ -46,7 +46,7 @@ async fn guest_with_fuel_to_spare_is_stopped_by_wall_time() {
     for mischief in ["spin", "flood_log"] {
         let task = stopped(&acme, mischief, json!({"misbehave": mischief})).await;
         assert_has(&task, json!({"reason": "limit_exceeded"}));
-        assert_mentions(&task["detail"], &["200ms of wall time"]);
+        assert_mentions(&task["detail"], &["200ms of processor time"]);
     }
 }
 
@@ -69,22 +69,17 @@ async fn guest_that_loops_or_grows_at_start_up_is_refused_at_upload() {
 #[tokio::test]
 async fn hosts_memory_stays_flat_under_greedy_guests() {
     let host = Host::start().await;
-    let memory = |figure: &str| {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix(figure)).unwrap();
-        line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() * 1024
-    };
     let acme = host.tenant("acme").await;
     acme.limit(json!({"step_millis": 120_000})).await;
     orders(&acme).await.instance("good").apply("go", json!({})).await;
-    let (resident, peak) = (memory("VmRSS:"), memory("VmHWM:"));
+    let (resident, peak) = (host.memory("VmRSS"), host.memory("VmHWM"));
     for round in 0..4 {
         for mischief in ["grow_memory", "huge_proposal", "random_bytes", "recurse"] {
             stopped(&acme, &format!("{mischief}-{round}"), json!({"misbehave": mischief})).await;
         }
     }
     // The guests touched 768 MiB between them, and at most 128 MiB at a time.
-    let (now, highest) = (memory("VmRSS:"), memory("VmHWM:"));
+    let (now, highest) = (host.memory("VmRSS"), host.memory("VmHWM"));
     assert!(now < resident + 32 * MIB, "it grew from {resident} to {now}");
     assert!((128 * MIB..peak + 160 * MIB).contains(&highest), "its peak went from {peak} to {highest}");
 }

@@ -1,9 +1,27 @@
 //! A host on a machine and a database that are not at their best, with clients that ask for too much.
 
+mod artifacts;
+mod bodies;
 mod cluster;
+mod connections;
 mod format;
+mod modes;
+mod pages;
+#[cfg(target_os = "linux")]
+mod shortage;
+
+use std::path::PathBuf;
 
 use crate::harness::*;
+
+const MIB: usize = 1 << 20;
+
+/// A host whose compiled files are in its own data directory, and that folder.
+async fn with_own_artifacts() -> (Host, PathBuf) {
+    let host = Setup::fresh().await.without("--artifact-dir").start().await;
+    let folder = host.database().dir().join("artifacts");
+    (host, folder)
+}
 
 /// Waits until `/readyz` fails for a cause that has these words, and returns all that it says.
 async fn until_unready(host: &Host, words: &str) -> String {
