@@ -1,8 +1,10 @@
 //! Connections to PostgreSQL, which may restart, hang or stand behind a pooler. Every wait has an end.
 
+mod parameters;
 mod query;
 mod server;
 mod session;
+mod tls;
 
 use std::{
     sync::Arc,
@@ -15,11 +17,15 @@ use sqlx::{PgPool, postgres::PgPoolOptions};
 use tokio::time::timeout;
 
 use self::{
-    server::{Server, parse},
+    parameters::{Target, parse},
+    server::Server,
     session::Trouble,
 };
 use super::{
+    COMMON,
     db::{Fence, failed},
+    health::{Fault, Monitor},
+    migrate::{FORMAT, SELECT_FORMAT, check_format},
     sql::{Row, Sql},
 };
 use crate::{Error, Result, address::short_hash};
@@ -35,15 +41,18 @@ const WAIT_FOR_SCHEMA: Duration = Duration::from_secs(3600);
 /// After this the server frees the locks of a host that froze in mid-transaction.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 const UNNAMED_STATEMENTS: &str = "statement-cache-capacity=0";
+/// Any setting but `off` is durable, and may ask more of replicas than `on`. It is set even where it stays the
+/// same, since the server's default can change in mid-transaction.
+const DURABLE: &str = "; SELECT set_config('synchronous_commit', \
+                       coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), true)";
 
 #[derive(Clone)]
 pub struct Postgres {
     pool: PgPool,
     /// Whether statements are prepared by name, which a pooler may not carry.
     named: bool,
-    /// The server's default is to acknowledge commits that are not on disk yet.
-    commits_lazily: bool,
     health: Arc<Mutex<Health>>,
+    pub(super) monitor: Arc<Monitor>,
 }
 
 #[derive(Default)]
@@ -55,26 +64,9 @@ struct Health {
 
 impl Postgres {
     pub async fn connect(url: &str) -> Result<Self> {
-        let options = parse(url)?;
-        let place = match options.get_socket() {
-            Some(folder) => folder.display().to_string(),
-            None => format!("{}:{}", options.get_host(), options.get_port()),
-        };
-        // A pool would only report a timeout; one connection tells the cause.
-        let server = match timeout(WAIT_FOR_ANSWER, Server::ask(&options)).await {
-            Ok(server) => server.map_err(|error| {
-                error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
-            }),
-            Err(_) => Err(format!("no answer in {WAIT_FOR_ANSWER:?}")),
-        };
-        let server =
-            server.map_err(|why| Error::unavailable(format!("cannot connect to PostgreSQL at {place}: {why}")))?;
-        if !matches!(server.encoding.as_str(), "UTF8" | "SQL_ASCII") {
-            return Err(Error::invalid(format!(
-                "the database's encoding is {}, which cannot hold every text; create one with ENCODING 'UTF8'",
-                server.encoding
-            )));
-        }
+        let target = parse(url)?;
+        let server = Server::meet(&target).await?;
+        let Target { options, .. } = target;
         if server.is_pooled {
             tracing::info!("PostgreSQL is behind a pooler, so statements are not prepared by name");
         }
@@ -93,7 +85,7 @@ impl Postgres {
                 let is_newer = seen.lock().last_loss.is_none_or(|loss| connection.age < loss.elapsed());
                 Box::pin(std::future::ready(Ok(is_newer)))
             });
-        Ok(Self { pool: pool.connect_lazy_with(options), named, commits_lazily: server.commits_lazily, health })
+        Ok(Self { pool: pool.connect_lazy_with(options), named, health, monitor: Arc::default() })
     }
 
     pub async fn close(&self) {
@@ -104,24 +96,37 @@ impl Postgres {
     pub async fn rows(&self, sql: Sql) -> Result<Vec<Row>> {
         if !self.named {
             // Only a transaction keeps an unnamed statement on the server connection that parsed it.
-            let mut session = self.open("BEGIN READ ONLY; SET LOCAL jit = off", Fence::None).await?;
-            let rows = session.rows(sql).await?;
+            let (mut session, _) = self.open("BEGIN READ ONLY; SET LOCAL jit = off", Fence::None).await?;
+            let rows = self.read(&mut session, &sql).await?;
             return session.commit().await.map(|()| rows);
         }
         let mut session = self.session().await?;
-        match session.rows(sql.clone()).await {
+        match self.read(&mut session, &sql).await {
             Err(_) if session.trouble == Some(Trouble::Disconnected) => drop(session),
             rows => return rows,
         }
-        self.session().await?.rows(sql).await
+        self.read(&mut self.session().await?, &sql).await
+    }
+
+    async fn read(&self, session: &mut Session, sql: &Sql) -> Result<Vec<Row>> {
+        let rows = session.rows(sql.clone()).await;
+        if session.trouble == Some(Trouble::Unfit(Fault::Damaged)) {
+            self.monitor.note_damaged_read(sql.clone());
+        }
+        rows
     }
 
     pub async fn begin(&self, fence: Fence<'_>) -> Result<Session> {
-        self.open(&self.opening(fence), fence).await
+        let (session, last_row) = self.open(&self.opening(fence), fence).await?;
+        if !matches!(fence, Fence::Schema) {
+            let format = last_row.ok_or_else(|| Error::internal("the database did not give its format"))?;
+            check_format(format.count(0)?)?;
+        }
+        Ok(session)
     }
 
     /// Nothing has been done yet if the connection turns out to be dead, so a new one is tried.
-    async fn open(&self, opening: &str, fence: Fence<'_>) -> Result<Session> {
+    async fn open(&self, opening: &str, fence: Fence<'_>) -> Result<(Session, Option<Row>)> {
         let mut may_retry = true;
         loop {
             let mut session = self.session().await?;
@@ -130,11 +135,11 @@ impl Postgres {
             if matches!(fence, Fence::Schema) {
                 session.patience = patience(fence);
             }
-            match session.script(opening).await {
+            match session.last_row_of(opening).await {
                 Err(_) if may_retry && session.trouble == Some(Trouble::Disconnected) => may_retry = false,
                 opened => {
                     session.patience = patience(fence);
-                    return opened.map(|()| session);
+                    return opened.map(|last_row| (session, last_row));
                 }
             }
         }
@@ -153,6 +158,7 @@ impl Postgres {
             connection,
             named: self.named,
             health: self.health.clone(),
+            monitor: self.monitor.clone(),
             patience: WAIT_FOR_ANSWER,
             in_transaction: false,
             trouble: None,
@@ -167,19 +173,17 @@ impl Postgres {
             Fence::None => ("", Vec::new()),
             Fence::Shared(tenants) => ("pg_advisory_xact_lock_shared", tenants.iter().map(key).collect()),
             Fence::Exclusive(tenant) => ("pg_advisory_xact_lock", vec![key(&tenant)]),
-            Fence::Schema => ("pg_advisory_xact_lock", vec![key(&":migrations")]),
+            Fence::Schema => ("pg_advisory_xact_lock", vec![key(&":migrations"), key(&COMMON)]),
         };
         keys.sort_unstable();
         let silence = if matches!(fence, Fence::Schema) { WAIT_FOR_CONFIGURING } else { LONGEST_SILENCE };
         let mut script = format!(
             "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = {}; \
-             SET LOCAL statement_timeout = {}; SET LOCAL jit = off",
+             SET LOCAL statement_timeout = {}; SET LOCAL jit = off; SET LOCAL stateward.format = {FORMAT}",
             silence.as_millis(),
             patience(fence).as_millis()
         );
-        if self.commits_lazily {
-            script += "; SET LOCAL synchronous_commit = on";
-        }
+        script += DURABLE;
         // A commit finds every row by its key. Left alone, the planner scans a table that was small when it
         // last looked, and so locks rows in another order than the one that keeps hosts from deadlocking.
         if matches!(fence, Fence::Shared(_)) {
@@ -187,10 +191,16 @@ impl Postgres {
                        SET LOCAL enable_mergejoin = off; SET LOCAL plan_cache_mode = force_generic_plan";
         }
         // The operator's configuration is part of every tenant's. Its lock comes first, so that none waits in a circle.
-        if !matches!(fence, Fence::None | Fence::Schema | Fence::Exclusive(super::COMMON)) {
-            script += &format!("; SELECT pg_advisory_xact_lock_shared({})", key(&super::COMMON));
+        // Every transaction holds it, so a migration keeps them all out by it.
+        if !matches!(fence, Fence::Schema | Fence::Exclusive(COMMON)) {
+            script += &format!("; SELECT pg_advisory_xact_lock_shared({})", key(&COMMON));
         }
-        keys.iter().fold(script, |script, key| format!("{script}; SELECT {lock}({key})"))
+        script = keys.iter().fold(script, |script, key| format!("{script}; SELECT {lock}({key})"));
+        // A statement of its own after the locks, so that it sees a migration that they have waited for.
+        if !matches!(fence, Fence::Schema) {
+            script += &format!("; {}", SELECT_FORMAT.replace('@', query::SCHEMA));
+        }
+        script
     }
 }
 

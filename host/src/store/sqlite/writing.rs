@@ -7,8 +7,9 @@ use super::{Sqlite, aside, gather, log, statement};
 use crate::{
     Error, Result,
     store::{
-        db::failed,
-        sql::{PerRow, Row, Sql, Value},
+        db::Fence,
+        migrate::{SELECT_FORMAT, check_format},
+        sql::{PerRow, Row, Sql, Value, sql},
     },
 };
 
@@ -29,9 +30,17 @@ impl Drop for Held {
 }
 
 impl Sqlite {
-    pub async fn begin(&self) -> Result<Writing> {
+    pub async fn begin(&self, fence: Fence<'_>) -> Result<Writing> {
+        let is_migration = matches!(fence, Fence::Schema);
+        let begin = move |writer: &Connection| {
+            writer.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
+            if is_migration { Ok(Vec::new()) } else { statement::rows(writer, &sql!(SELECT_FORMAT)) }
+        };
         let mut writing = self.writing().await;
-        writing.with(|writer| writer.prepare_cached("BEGIN IMMEDIATE")?.execute([])).await.map(|_| writing)
+        if let Some(format) = writing.with(begin).await?.pop() {
+            check_format(format.count(0)?)?;
+        }
+        Ok(writing)
     }
 
     pub(super) async fn writing(&self) -> Writing {
@@ -69,9 +78,9 @@ impl Writing {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let held = self.held.take().ok_or_else(|| Error::internal("a transaction was used after it was given up"))?;
-        let work = || (held.0.as_ref().ok_or_else(Error::stopping).and_then(|at| work(at).map_err(failed)), held);
+        let work = || (held.0.as_ref().map(work), held);
         let (done, held) = if self.sqlite.may_block { work() } else { aside(work).await? };
         self.held = Some(held);
-        done
+        done.ok_or_else(Error::stopping)?.map_err(|error| self.sqlite.failed(error))
     }
 }
