@@ -81,7 +81,7 @@ async fn old_uses_of_a_secret_leave_the_audit_trail() {
     acme.connector("mail", json!({"headers": {"Authorization": "{secret:key}"}})).await;
     flow.instance("1").apply("go", json!({"effects": [{"kind": "send"}]})).await;
     let actions = async || column(&acme.items("audit?resource=secrets/key").await, "/action");
-    eventually("the use is recorded", async || actions().await == ["put", "grant", "use"]).await;
+    eventually("the use is recorded", async || actions().await == ["set", "grant", "use"]).await;
     host.advance("91d").await;
-    eventually("the use alone is pruned", async || actions().await == ["put", "grant"]).await;
+    eventually("the use alone is pruned", async || actions().await == ["set", "grant"]).await;
 }

@@ -46,7 +46,7 @@ limits! {
     memory_bytes = 128 * MIB, at most 512 * MIB;
     /// Roughly the Wasm instructions of one guest call.
     fuel = 2_000_000_000, at most 1_000_000_000_000;
-    /// The wall time that a guest may run in one step.
+    /// The processor time that a guest may take in one step.
     step_millis = 10_000, at most 120_000;
     /// What is kept of a guest's output in one step.
     log_bytes = 4 * KIB, at most 64 * KIB;

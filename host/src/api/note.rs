@@ -50,12 +50,14 @@ impl Tenant {
     /// Makes `value` the note's next version, unless it says the same as the current one. Effects that rest on
     /// an earlier version become stale.
     pub async fn put_note(&self, name: &str, value: &Json) -> Result<NoteView> {
-        let (most, store) = (self.config().await?.limits.resources, &self.engine.store);
+        let config = self.config().await?;
+        let (most, store) = (config.limits.resources, &self.engine.store);
         let record = self.note_record(name, value).await?;
         let is_same = |note: &StoredNote| note.record.value.tree().canonical() == record.value.tree().canonical();
         if let Some(same) = store.note(&self.name, name).await?.filter(is_same) {
             return Ok(view(same));
         }
+        self.engine.check_storage(&config, value.as_str().len()).await?;
         let audit = |version| self.audit_entry("put", format!("notes/{name}"), format!("version {version}"));
         let version = store.add_note_version(&self.name, name, &record, most, audit).await?;
         Ok(view(StoredNote { name: name.to_owned(), version, record }))

@@ -124,7 +124,7 @@ impl Config {
     }
 
     /// Why a resource is not among those that were loaded. If it is there, another host may serve the request.
-    pub fn absence(&self, kind: Kind, name: &str) -> Error {
+    fn absence(&self, kind: Kind, name: &str) -> Error {
         match self.is_unreadable(kind, name) {
             true => self.not_configured(kind, name).into(),
             false => Error::not_found(kind.as_str(), name),

@@ -5,7 +5,7 @@ use schemars::SchemaGenerator;
 use serde_json::{Value, json};
 
 use super::{body::Takes, call::Call, reply::Taken};
-use crate::{Error, Result, hook::Delivery};
+use crate::{Error, Result, hook::Delivery, store::Kind};
 
 /// Whatever the provider sends.
 pub struct Webhook;
@@ -24,7 +24,10 @@ pub async fn deliver(mut call: Call<Webhook>) -> Result<Taken> {
     let missing = || Error::not_found("hook", &name);
     let config = engine.config(call.path("tenant")).await;
     let config = config.map_err(|error| if error.code() == "not_found" { missing() } else { error })?;
-    let hook = config.hooks.get(&name).ok_or_else(missing)?;
+    let hook = config.hooks.get(&name).ok_or_else(|| match config.is_unreadable(Kind::Hook, &name) {
+        true => Error::unavailable("the hook cannot be read by this host, which may be too old for it"),
+        false => missing(),
+    })?;
     // Until it is verified it may be anyone's, so it must not use up the room for the tenant's own events.
     let unverified = config.quota.admit_unverified()?;
     let body = call.body.bytes("the delivery", config.limits.event_bytes).await?;

@@ -106,6 +106,9 @@ pub struct Problem<'a> {
     /// How many instances a version would strand.
     #[serde(skip_serializing_if = "Option::is_none")]
     stranded: Option<u64>,
+    /// How many final instances a version would remove sooner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed: Option<u64>,
 }
 
 impl IntoResponse for Error {
@@ -122,6 +125,7 @@ impl IntoResponse for Error {
             detail: self.detail(),
             problems: self.problems(),
             stranded: self.stranded(),
+            removed: self.removed(),
         };
         let mut response = respond(status, "application/problem+json", encode(&problem));
         if self.is_retryable() {

@@ -336,7 +336,7 @@ impl ResourceLimiter for State {
 
 fn arguments(input: &Input<'_>) -> (types::Instance, types::Event) {
     let (instance, event) = (&input.snapshot.instance, input.event);
-    let open_effects = input.snapshot.effects.values().map(|effect| types::OpenEffect {
+    let open_effects = input.snapshot.open_effects().into_iter().map(|effect| types::OpenEffect {
         id: effect.id.to_string(),
         kind: effect.identity.kind.clone(),
         label: effect.identity.label.clone(),

@@ -66,8 +66,8 @@ impl Store {
     ) -> Result<Vec<(String, Facts)>> {
         let select = sql!("SELECT contact, facts FROM @contacts WHERE tenant = ?", tenant)
             .then(starting_with("contact", prefix, after))
-            .then(sql!("ORDER BY contact LIMIT ?", limit));
-        self.db.rows(select).await?.iter().map(|row| Ok((row.get(0)?, row.record(1)?))).collect()
+            .then(sql!("ORDER BY contact"));
+        self.page(select, "facts", limit, |row| Ok((row.get(0)?, row.record(1)?))).await
     }
 
     /// A contact that is not there comes with no facts.

@@ -25,8 +25,9 @@ pub struct FeedRow {
     pub entry: Entry,
 }
 
-const COLUMNS_AND_TABLES: &str = "j.position, j.tenant, i.workflow, i.key, j.number, j.at, j.record FROM @journal j
-    JOIN @instances i ON i.tenant = j.tenant AND i.instance = j.instance
+/// An incident's entries have no instance.
+const COLUMNS_AND_TABLES: &str = "j.position, j.tenant, coalesce(i.workflow, ''), coalesce(i.key, ''), j.number, j.at,
+    j.record FROM @journal j LEFT JOIN @instances i ON i.tenant = j.tenant AND i.instance = j.instance
     WHERE j.tenant NOT IN (SELECT tenant FROM @tenants WHERE erasing = 1)";
 
 impl Store {

@@ -56,10 +56,9 @@ pub(super) struct Fitting {
     is_cut: bool,
 }
 
-/// An instance in a list. `state` may be ahead of the record's, when an activation has renamed it.
+/// An instance in a list.
 pub struct Listed {
     pub key: String,
-    pub state: String,
     pub instance: Instance,
 }
 
@@ -150,9 +149,9 @@ impl Store {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        let select = sql!("SELECT key, state, record FROM @instances WHERE tenant = ? AND instance IN", tenant);
+        let select = sql!("SELECT key, record FROM @instances WHERE tenant = ? AND instance IN", tenant);
         let select = select.list(keys.into_iter().map(|(_, hash)| hash)).then(sql!("ORDER BY key"));
-        let read = |row: &Row| Ok(Listed { key: row.get(0)?, state: row.get(1)?, instance: row.record(2)? });
+        let read = |row: &Row| Ok(Listed { key: row.get(0)?, instance: row.record(1)? });
         self.page(select, "record", limit, read).await
     }
 

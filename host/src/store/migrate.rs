@@ -18,16 +18,8 @@ const MIGRATIONS: &[(&str, &str)] = &[
         include_str!("../../../migrations/postgres/0001_initial.sql"),
     ),
     (
-        concat!(
-            include_str!("../../../migrations/sqlite/0002_fence.sql"),
-            include_str!("../../../migrations/sqlite/0002_lanes.sql"),
-            include_str!("../../../migrations/sqlite/0002_jobs.sql"),
-        ),
-        concat!(
-            include_str!("../../../migrations/postgres/0002_fence.sql"),
-            include_str!("../../../migrations/postgres/0002_lanes.sql"),
-            include_str!("../../../migrations/postgres/0002_jobs.sql"),
-        ),
+        include_str!("../../../migrations/sqlite/0002_jobs_and_lanes.sql"),
+        include_str!("../../../migrations/postgres/0002_jobs_and_lanes.sql"),
     ),
 ];
 

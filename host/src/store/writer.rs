@@ -11,11 +11,12 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use super::{
     Commit, Usage,
     db::{Db, Fence, Tx},
+    postgres::lock_key,
     shelves::Moves,
     sql::{Value, row, sql},
     writes::{COMPARE_AND_SET, CREATE, Write},
 };
-use crate::{Error, Result, address::short_hash};
+use crate::{Error, Result};
 
 const UNDIVIDED_GROUP: usize = 32;
 const LARGEST_GROUP: usize = 256;
@@ -118,12 +119,11 @@ pub(super) async fn try_lock_shared<'a>(tx: &mut Tx, tenants: &[&'a str]) -> Res
     if matches!(tx, Tx::Sqlite(_)) {
         return Ok(tenants.to_vec());
     }
-    let key = |tenant: &str| u128::from_be_bytes(short_hash(&["stateward", tenant])) as i64;
     let select = sql!("SELECT key FROM (VALUES")
-        .rows(tenants.iter().map(|tenant| row![key(tenant)]))
+        .rows(tenants.iter().map(|tenant| row![lock_key(tenant)]))
         .then(sql!(") AS locks (key) WHERE pg_try_advisory_xact_lock_shared(key)"));
     let held = tx.rows(select).await?.iter().map(|row| row.get(0)).collect::<Result<HashSet<i64>>>()?;
-    Ok(tenants.iter().copied().filter(|tenant| held.contains(&key(tenant))).collect())
+    Ok(tenants.iter().copied().filter(|tenant| held.contains(&lock_key(tenant))).collect())
 }
 
 /// The commits are sorted by tenant.

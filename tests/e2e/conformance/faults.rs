@@ -60,8 +60,7 @@ async fn same_seed_gives_the_same_report_and_another_seed_another() {
 
 #[tokio::test]
 async fn each_overrun_is_a_limit_failure() {
-    // On a busy machine, wall time runs out before fuel.
-    for (mischief, words) in [("spin", "fuel|wall time"), ("grow_memory", "memory"), ("sleep", "sleep")] {
+    for (mischief, words) in [("spin", "fuel"), ("grow_memory", "memory"), ("sleep", "sleep")] {
         let report = report(&shop().on("place", json!({"misbehave": mischief}))).await;
         let detail = &failure(&report, "limit:place").detail;
         assert!(words.split('|').any(|word| detail.contains(word)), "{detail}");

@@ -188,3 +188,16 @@ async fn resources_are_cut() {
     acme.limit(json!({"resources": 999})).await;
     assert_cut(&acme, "sources", SOURCES).await;
 }
+
+#[tokio::test]
+async fn contacts_are_cut() {
+    const CONTACTS: usize = 45;
+    let host = Host::start().await;
+    let acme = host.tenant("acme").await;
+    let fact = json!({"kind": "preference", "value": "x".repeat(1000)});
+    let facts: Value = (0..100).map(|number| (format!("fact-{number}"), fact.clone())).collect();
+    for number in 0..CONTACTS {
+        acme.put(&format!("contacts/{number}"), json!({"facts": facts})).await.ok();
+    }
+    assert_cut(&acme, "contacts", CONTACTS).await;
+}

@@ -62,6 +62,11 @@ struct Health {
     last_loss: Option<Instant>,
 }
 
+/// The key of a tenant's advisory lock.
+pub fn lock_key(tenant: &str) -> i64 {
+    u128::from_be_bytes(short_hash(&["stateward", tenant])) as i64
+}
+
 impl Postgres {
     pub async fn connect(url: &str) -> Result<Self> {
         let target = parse(url)?;
@@ -168,7 +173,7 @@ impl Postgres {
     /// Settings are local to the transaction, since a pooler carries no others. Advisory locks queue fairly,
     /// where shared row locks would starve an activation under load.
     fn opening(&self, fence: Fence<'_>) -> String {
-        let key = |tenant: &&str| u128::from_be_bytes(short_hash(&["stateward", tenant])) as i64;
+        let key = |tenant: &&str| lock_key(tenant);
         let (lock, mut keys) = match fence {
             Fence::None => ("", Vec::new()),
             Fence::Shared(tenants) => ("pg_advisory_xact_lock_shared", tenants.iter().map(key).collect()),

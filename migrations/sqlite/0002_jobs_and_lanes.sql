@@ -1,3 +1,9 @@
+-- As on PostgreSQL, where it makes a host of format 1 fail its readiness check.
+UPDATE settings SET name = 'vault_key_check' WHERE name = 'vault_canary';
+
+-- Each workflow's instances wake in a lane of their own, named by a colon and the workflow.
+UPDATE agenda AS a SET lane = ':' || i.workflow FROM instances AS i
+WHERE a.effect = '' AND i.tenant = a.tenant AND i.instance = a.instance;
 
 -- Bulk work that is done in short batches, in the order of `number`. `workflow` is empty for work on the whole tenant.
 -- `record` holds what is to be done and the cursor. A job's last batch deletes its row.

@@ -27,3 +27,21 @@ BEGIN
         );
     END LOOP;
 END $$;
+
+-- Each workflow's instances wake in a lane of their own, named by a colon and the workflow.
+UPDATE stateward.agenda AS a SET lane = ':' || i.workflow FROM stateward.instances AS i
+WHERE a.effect = '' AND i.tenant = a.tenant AND i.instance = a.instance;
+
+CREATE TABLE stateward.jobs (
+    tenant   TEXT COLLATE "C" NOT NULL,
+    workflow TEXT COLLATE "C" NOT NULL,
+    number   BIGINT NOT NULL,
+    kind     TEXT COLLATE "C" NOT NULL,
+    done     BIGINT NOT NULL,
+    total    BIGINT,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (tenant, workflow, number)
+);
+
+DROP INDEX stateward.agenda_awaiting_config;
+CREATE INDEX agenda_awaiting_config ON stateward.agenda (tenant, effect, instance) WHERE awaits_config = 1;
