@@ -2,7 +2,7 @@
 //!
 //! All that it learns goes back to the rules. No transaction is open while a request is in flight.
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use opentelemetry::{context::FutureExt, trace::SpanKind};
 use stateward_rules::{Cause, EffectId, Evidence, Finding, Json, Lookup, Outcome, Proof, Reason, Verdict, name::quote};
@@ -44,7 +44,7 @@ struct Offer {
 
 impl Dispatch<'_> {
     pub async fn run(self) -> Result<()> {
-        let (verdict, brief) = self.gate(Needs::Glance, None).await?;
+        let (verdict, brief) = self.seat.leave_if_slow(self.gate(Needs::Glance, None)).await?;
         if verdict == Verdict::Rest {
             return Ok(());
         }
@@ -145,19 +145,26 @@ impl Dispatch<'_> {
             .filter(|_| !errand.owner.is_common())
             .flat_map(|(prepared, _)| prepared.secrets.iter().cloned())
             .collect();
-        let offer = Offer { proof: proof.clone(), epoch: errand.config.epoch, secrets };
-        let (verdict, committed) = self.gate(Needs::Attempt { urgent: proofs >= PATIENT_PROOFS }, Some(offer)).await?;
-        let (&Verdict::Send { attempt, deadline }, Ok((prepared, admitted))) = (&verdict, ready) else {
-            return Ok(verdict);
+        let offer = Offer { proof, epoch: errand.config.epoch, secrets };
+        let mut pass = pin!(self.gate(Needs::Attempt { urgent: proofs >= PATIENT_PROOFS }, Some(offer)));
+        let mut ready = ready.ok();
+        let (verdict, committed) = match tokio::time::timeout(Proof::LASTS.into(), &mut pass).await {
+            Ok(passed) => passed?,
+            // The instance or the commit is slow. Nothing can be sent on this proof, so others may have its places.
+            Err(_) => {
+                ready = None;
+                self.seat.leave_if_slow(pass).await?
+            }
         };
+        let Verdict::Send { attempt, deadline } = verdict else { return Ok(verdict) };
         self.engine.after_attempt();
         let (id, profile, now) = (self.id.clone(), courier.profile().clone(), self.engine.clock.real_now());
         // The commit was slow, or the host was paused. What others may count as lost must not be sent either.
-        if !proof.still_counts(now) || deadline.since(now).millis() < profile.timeout.millis() / 4 {
-            drop(admitted);
+        let is_in_time = now <= at + Proof::LASTS && deadline.since(now).millis() >= profile.timeout.millis() / 4;
+        let Some((prepared, admitted)) = ready.filter(|_| is_in_time) else {
             self.record(move |mut turn| turn.machine.unsent(&id, attempt)).await?;
             return Ok(self.gate(Needs::Glance, None).await?.0);
-        }
+        };
         errand.brief.first_due_at.get_or_init(|| committed.first_due_at.into_inner().unwrap_or_default());
         let outcome = self.send(prepared, deadline.since(now).min(profile.timeout).into()).await;
         let (outcome, blame) = admitted.report(outcome);

@@ -200,7 +200,7 @@ impl Host {
         let views = found
             .into_iter()
             .map(|(name, limits)| Ok(TenantView { name, limits: known_limits(&limits)? }))
-            .collect::<Result<_>>()?;
+            .collect::<Result<Vec<_>>>()?;
         Ok(page.by_name(views, |tenant: &TenantView| &tenant.name))
     }
 

@@ -77,6 +77,24 @@ async fn slow_commit_uses_up_no_attempt() {
 }
 
 #[tokio::test]
+async fn fact_that_changes_while_another_is_slow_to_read_stops_the_send() {
+    let (host, acme, flow) = deployed(&Puppet::standard().wasm()).await;
+    let mail = acme.connector("mail", json!({})).await;
+    let (orders, policies) = (acme.source("orders", json!({})).await, acme.source("policies", json!({})).await);
+    let effect = json!({"kind": "send", "options": {"not_before": host.now().await + span("1h")}});
+    let order = flow.instance("4821");
+    order.apply("go", json!({"reads": [{"source": "orders"}, {"source": "policies"}], "effects": [effect]})).await;
+    let slow = policies.hold_next_answer();
+    host.advance("1h").await;
+    orders.until_requests(2).await;
+    real_time_passes(2000).await;
+    orders.set("4821", json!({"refunded": true}));
+    slow.open();
+    order.until_items("effects", json!([{"status": "stale"}])).await;
+    assert_eq!(mail.requests().len(), 0);
+}
+
+#[tokio::test]
 async fn cancellation_that_waits_behind_another_event_stops_the_send() {
     let gate = AtTheGate::new().await;
     let busy = gate.acme.source("policies", json!({})).await.hold_next_answer();

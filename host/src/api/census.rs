@@ -63,7 +63,7 @@ impl Workflow {
             let listed = self.listed(&active, InstanceFilter { state, ..filter }, filter.state, page).await?;
             found.extend(listed.into_iter().map(|summary| (summary.key.clone(), summary)));
         }
-        Ok(page.by_name(found.into_values().collect(), |summary| &summary.key))
+        Ok(page.by_name(Vec::from_iter(found.into_values()), |summary| &summary.key))
     }
 
     /// The names that the index may have for `state`. While an activation's job is unfinished it has former ones too.
@@ -89,8 +89,8 @@ impl Workflow {
         let mut summaries = Vec::new();
         loop {
             let found = engine.store.instances(tenant, &self.name, filter, &after, limit).await?;
-            let is_last = (found.len() as u64) < limit;
-            for listed in found {
+            let is_last = !found.is_cut && (found.items.len() as u64) < limit;
+            for listed in found.items {
                 after.clone_from(&listed.key);
                 let summary = InstanceSummary {
                     key: listed.key,

@@ -69,7 +69,8 @@ impl Instance {
     pub async fn history(&self, page: &PageRequest) -> Result<Page<StepView>> {
         self.snapshot().await?;
         let entries = self.tenant.engine.store.steps(&self.address, page.onward()?, page.to_fetch()?).await?;
-        Ok(page.by_number(entries.into_iter().filter_map(StepView::of).collect(), |step| step.number))
+        let Page { items, next } = page.by_number(entries, |entry| entry.number);
+        Ok(Page { items: items.into_iter().filter_map(StepView::of).collect(), next })
     }
 }
 

@@ -137,7 +137,7 @@ impl Instance {
     pub async fn inbox(&self, page: &PageRequest) -> Result<Page<WaitingEvent>> {
         let (Snapshot { inbox, held, .. }, after) = (self.snapshot().await?, page.after_number()?);
         let fetched = (1..).zip(inbox.into_iter().chain(held)).skip(after as usize).take(page.to_fetch()? as usize);
-        Ok(page.by_number(fetched.collect(), |(place, _)| *place).map(|(_, event)| WaitingEvent {
+        Ok(page.by_number(Vec::from_iter(fetched), |(place, _)| *place).map(|(_, event)| WaitingEvent {
             id: event.id,
             event_type: event.event_type,
             received_at: event.received_at,

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     Error, Result,
-    store::{Onward, encode},
+    store::{Fetched, Onward, encode},
 };
 
 /// Which page of a list is wanted. The default is the first 100 items.
@@ -82,12 +82,12 @@ impl PageRequest {
     }
 
     /// The page within `fetched`, which is ordered by `name`.
-    pub(crate) fn by_name<T>(&self, fetched: Vec<T>, name: impl Fn(&T) -> &str) -> Page<T> {
-        self.cut(fetched, |item| hex::encode(name(item)))
+    pub(crate) fn by_name<T>(&self, fetched: impl Into<Fetched<T>>, name: impl Fn(&T) -> &str) -> Page<T> {
+        self.cut(fetched.into(), |item| hex::encode(name(item)))
     }
 
-    pub(crate) fn by_number<T>(&self, fetched: Vec<T>, number: impl Fn(&T) -> u64) -> Page<T> {
-        self.cut(fetched, |item| number(item).to_string())
+    pub(crate) fn by_number<T>(&self, fetched: impl Into<Fetched<T>>, number: impl Fn(&T) -> u64) -> Page<T> {
+        self.cut(fetched.into(), |item| number(item).to_string())
     }
 
     pub(crate) fn of_map<V, T: Serialize>(
@@ -111,11 +111,11 @@ impl PageRequest {
         Ok(Page { items, next: None })
     }
 
-    /// The store shows that a list goes on by one item more: the next or, if that is past a page's bytes, the last again.
-    fn cut<T>(&self, mut items: Vec<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
+    /// The store was asked for one item more than is shown, to learn whether the list goes on.
+    fn cut<T>(&self, Fetched { mut items, is_cut }: Fetched<T>, cursor: impl Fn(&T) -> String) -> Page<T> {
         let limit = self.limit.unwrap_or(Self::USUAL) as usize;
-        let has_more = items.len() > limit || matches!(&items[..], [.., last, again] if cursor(last) == cursor(again));
-        items.truncate(limit.min(items.len() - usize::from(has_more)));
+        let has_more = is_cut || items.len() > limit;
+        items.truncate(limit);
         Page { next: items.last().filter(|_| has_more).map(cursor), items }
     }
 }

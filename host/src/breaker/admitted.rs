@@ -1,6 +1,6 @@
 //! What a connector's outcomes mean to its breaker, and what the breaker makes of them.
 
-use stateward_rules::{Lookup, Outcome};
+use stateward_rules::{Cause, Lookup, Outcome, Reason};
 
 use super::{Blame, Call};
 use crate::catalog::Permit;
@@ -40,14 +40,18 @@ impl<'a> Admitted<'a> {
         (outcome, None)
     }
 
-    /// A lookup that fails may be set up wrongly, which must not stop the sending. So only a probe's failure counts.
+    /// A lookup that is set up wrongly must not stop the sending, so only `ConnectorUnavailable` counts as a failure.
     pub fn report_lookup(self, lookup: Lookup) -> Lookup {
         match (self.call, lookup) {
-            (Some(call), Lookup::Unavailable(reason)) if call.is_probe => {
-                call.probe_failed();
-                Lookup::Unavailable(reason.paused())
+            (Some(call), Lookup::Unavailable(reason)) => {
+                let is_down = reason.code == Cause::ConnectorUnavailable;
+                let paused =
+                    if is_down && !call.is_probe { call.failed(&reason.detail) } else { call.proved_nothing() };
+                let code = if is_down { Cause::LookupUnavailable } else { reason.code };
+                Lookup::Unavailable(Reason { code, paused, ..reason })
             }
-            (Some(call), found @ Lookup::Found(_)) if call.is_probe => {
+            // Finding nothing does not show that the provider takes writes. The attempt that follows will.
+            (Some(call), found @ Lookup::Found(_)) => {
                 call.answered();
                 found
             }

@@ -217,12 +217,13 @@ impl Call<'_> {
         state.open.is_some()
     }
 
-    /// The breaker stays open for the reason that it has.
-    fn probe_failed(self) {
+    /// A breaker that is open stays so, for the reason that it has. True if it is.
+    fn proved_nothing(self) -> bool {
         let state = &mut *self.breaker.state.lock();
         if let Some(reason) = state.open.as_ref().map(|open| open.reason.clone()) {
             self.open(state, reason);
         }
+        state.open.is_some()
     }
 
     /// The provider has refused the credentials. With `may_be_own`, perhaps only for this effect.
@@ -235,7 +236,9 @@ impl Call<'_> {
         let first = *state.refused_at.entry(self.subject).or_insert(self.started);
         let others_got_through = state.succeeded_at.is_some_and(|at| first <= at + SAME_MOMENT);
         state.is_refusing_newcomers |= !others_got_through;
-        if is_repeat && state.open.is_none() && !state.is_refusing_newcomers {
+        // Several that are refused right after the last success look like a key that was revoked just then.
+        let stands_out = state.succeeded_at.is_some_and(|at| first < at) || state.failing.len() <= 1;
+        if is_repeat && stands_out && state.open.is_none() && !state.is_refusing_newcomers {
             return Blame::Effect;
         }
         let is_widespread = self.count_failure(state);

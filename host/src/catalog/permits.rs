@@ -34,7 +34,9 @@ pub struct Permit<'a> {
 
 impl Permits {
     pub fn new(total: u64) -> Self {
-        Self { free: Mutex::new(total as usize), holders: Mutex::default(), released: Notify::new() }
+        // So low a limit cannot be divided. One holder may reach it, and a spare is kept for the others.
+        let spare = usize::from(total <= 3);
+        Self { free: Mutex::new(total as usize + spare), holders: Mutex::default(), released: Notify::new() }
     }
 
     /// Waits until `name` may have one more, and has fewer than `most`.

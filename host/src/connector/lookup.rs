@@ -176,11 +176,18 @@ impl Search<'_> {
         let request = self.lookup.endpoint.read_request(page, filling, &mut keyring).await.map_err(unfilled)?;
         let url = request.url().clone();
         let answer = keyring.send(request, self.timeout.into()).await;
-        let answer = answer.map_err(|lost| unavailable(lost.into_detail()))?;
+        let answer = answer.map_err(|lost| outage(unavailable(lost.into_detail())))?;
         check_age(&answer, Span::ZERO).map_err(|why| unavailable(format!("{why}, or change the lookup's `url`")))?;
-        let reading = self.lookup.classifier.read(&answer).map_err(unavailable)?;
+        let is_down = matches!(answer.status.as_u16(), 401 | 429 | 500..);
+        let reading = self.lookup.classifier.read(&answer).map_err(unavailable);
+        let reading = reading.map_err(|reason| if is_down { outage(reason) } else { reason })?;
         Ok((url, answer, reading))
     }
+}
+
+/// A failure that is the provider's, and not that of this lookup's settings. The breaker counts it.
+fn outage(reason: Reason) -> Reason {
+    Reason { code: Cause::ConnectorUnavailable, ..reason }
 }
 
 fn unfilled(why: Unfilled) -> Reason {

@@ -221,7 +221,7 @@ impl<C: Connector> Courier for Adapter<C> {
             Lookup::Rejected(why) => rules::Lookup::Rejected { detail: clip(&why, LONGEST_DETAIL), response: None },
             Lookup::Unclear(why) => rules::Lookup::Unclear(clip(&why, LONGEST_DETAIL)),
             Lookup::Unavailable(why) => {
-                rules::Lookup::Unavailable(Cause::LookupUnavailable.because(format!("the lookup failed: {why}")))
+                rules::Lookup::Unavailable(Cause::ConnectorUnavailable.because(format!("the lookup failed: {why}")))
             }
         }
     }

@@ -1,5 +1,5 @@
 //! Counts the jobs that take up a lane's room. An attempt stops doing so when its provider has answered, although
-//! its job goes on until the answer is stored, and also while it waits for a slow source.
+//! its job goes on until the answer is stored, and also while it waits for a slow source or a busy instance.
 
 use std::{
     pin::pin,
@@ -19,7 +19,7 @@ const MOST_AWAY: usize = 1024;
 #[derive(Default)]
 pub struct Seats {
     taken: AtomicUsize,
-    /// Jobs that have left their seats to wait for a source.
+    /// Jobs that have left their seats to wait.
     away: AtomicUsize,
     vacated: Notify,
 }
@@ -53,7 +53,7 @@ impl Seat {
         }
     }
 
-    /// Whether so many of the lane's jobs wait for sources that no more should join a queue.
+    /// Whether so many of the lane's jobs are waiting that no more should join a source's queue.
     pub fn is_crowded(&self) -> bool {
         self.seats.away.load(SeqCst) >= MOST_AWAY / 2
     }

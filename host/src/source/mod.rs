@@ -3,7 +3,11 @@
 mod http;
 mod thread;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
@@ -20,6 +24,8 @@ use crate::{
 };
 
 const LONGEST_VERSION: usize = 64;
+/// How much older than the last of several reads another may be.
+const MOST_SKEW: Duration = Duration::from_secs(1);
 
 /// One read, on behalf of a workflow.
 #[derive(Clone, Copy)]
@@ -119,7 +125,7 @@ impl Engine {
         self.fetch_all(config, workflow, evidence.iter().map(|piece| (&*piece.source, &*piece.key)).collect()).await
     }
 
-    /// The record of each source and key. One that is named twice is read once.
+    /// The record of each source and key. One that is named twice is read for both.
     pub async fn fetch_all(
         &self,
         config: &Config,
@@ -127,11 +133,20 @@ impl Engine {
         wanted: Vec<(&str, &str)>,
     ) -> Vec<Result<Arc<Fact>, Reason>> {
         let records = Vec::from_iter(wanted.iter().copied().collect::<BTreeSet<_>>());
+        let started = Instant::now();
         let mut reads = Vec::new();
         for (source, key) in &records {
-            reads.push(self.fetch(config, workflow, source, key));
+            reads.push(async move { (self.fetch(config, workflow, source, key).await, Instant::now()) });
         }
-        let facts: Vec<_> = join_all(reads).await.into_iter().map(|fact| fact.map(Arc::new)).collect();
+        let reads = join_all(reads).await;
+        let ended = Instant::now();
+        // What came quickly has grown old beside what was slow, and costs little to read again.
+        let mut facts = Vec::new();
+        for ((fact, at), (source, key)) in reads.into_iter().zip(&records) {
+            let is_old = fact.is_ok() && ended - at > (at - started).max(MOST_SKEW);
+            facts.push(async move { if is_old { self.fetch(config, workflow, source, key).await } else { fact } });
+        }
+        let facts: Vec<_> = join_all(facts).await.into_iter().map(|fact| fact.map(Arc::new)).collect();
         wanted.iter().map(|one| facts[records.partition_point(|record| record < one)].clone()).collect()
     }
 

@@ -13,7 +13,7 @@ use super::{
     db::Tx,
     erase::IDS_LAST,
     instances::of,
-    listing::starting_with,
+    listing::{Fetched, starting_with},
     sql::{Sql, encode, sql},
 };
 use crate::{
@@ -63,7 +63,7 @@ impl Store {
         prefix: Option<&str>,
         after: &str,
         limit: u64,
-    ) -> Result<Vec<(String, Facts)>> {
+    ) -> Result<Fetched<(String, Facts)>> {
         let select = sql!("SELECT contact, facts FROM @contacts WHERE tenant = ?", tenant)
             .then(starting_with("contact", prefix, after))
             .then(sql!("ORDER BY contact"));

@@ -55,7 +55,7 @@ impl Store {
                 .then(sql!(COLUMNS_AND_TABLES))
                 .then(sql!("AND j.position > ? ORDER BY j.position", after.position))
         };
-        self.fitting(select, "j.record", limit).await?.rows.iter().map(read).collect::<Result<_>>().map(Some)
+        Ok(Some(self.page(select, "j.record", limit, read).await?.items))
     }
 }
 

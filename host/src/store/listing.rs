@@ -1,7 +1,4 @@
 //! Pages of things, for people and their tools. Each starts after a position and returns up to `limit`.
-//!
-//! A caller asks for one item more than it shows, to learn whether the list goes on. Where a page's bytes are used
-//! up first, its last item comes a second time in that one's place.
 
 use std::collections::HashSet;
 
@@ -49,11 +46,17 @@ pub(super) fn starting_with(column: &str, prefix: Option<&str>, after: &str) -> 
     sql!(format!("AND {column} {} ?", from.0), from.1).when(&format!("AND {column} < ?"), past)
 }
 
-/// The first rows of a statement: as many as fit a page's bytes, and at least one.
-pub(super) struct Fitting {
-    pub rows: Vec<Row>,
+/// The first items of a list: as many as fit a page's bytes, and at least one.
+pub struct Fetched<T> {
+    pub items: Vec<T>,
     /// More would have come within the limit.
-    is_cut: bool,
+    pub is_cut: bool,
+}
+
+impl<T> From<Vec<T>> for Fetched<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { items, is_cut: false }
+    }
 }
 
 /// An instance in a list.
@@ -77,19 +80,15 @@ pub struct TaskFilter<'a> {
 impl Store {
     /// The items of one page. `select` is ordered, and has no limit and no parameter among its columns. `bulk` is
     /// the column that may be large.
+    ///
+    /// It asks for the sizes first, which neither database has to read a value for, and then only for what fits.
     pub(super) async fn page<T>(
         &self,
         select: Sql,
         bulk: &str,
         limit: u64,
         read: impl Fn(&Row) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let Fitting { rows, is_cut } = self.fitting(select, bulk, limit).await?;
-        rows.iter().chain(rows.last().filter(|_| is_cut)).map(read).collect()
-    }
-
-    /// Asks for the sizes first, which neither database has to read a value for, and then only for what fits.
-    pub(super) async fn fitting(&self, select: Sql, bulk: &str, limit: u64) -> Result<Fitting> {
+    ) -> Result<Fetched<T>> {
         // Not as a subquery, whose whole rows SQLite would sort in memory.
         let (_, tables) = select.text.split_once("FROM @").ok_or_else(|| Error::internal("a list has no table"))?;
         let text = format!("SELECT CAST(octet_length({bulk}) AS BIGINT) FROM @{tables}");
@@ -103,7 +102,7 @@ impl Store {
         let count = fit.count().max(1).min(sizes.len());
         let rows =
             if count == 0 { Vec::new() } else { self.db.rows(select.then(sql!("LIMIT ?", count as u64))).await? };
-        Ok(Fitting { rows, is_cut: count < sizes.len() })
+        Ok(Fetched { items: rows.iter().map(read).collect::<Result<_>>()?, is_cut: count < sizes.len() })
     }
 
     /// Instances in the order of their keys.
@@ -114,7 +113,7 @@ impl Store {
         filter: InstanceFilter<'_>,
         after: &str,
         limit: u64,
-    ) -> Result<Vec<Listed>> {
+    ) -> Result<Fetched<Listed>> {
         // The index is by status and state first, so each shelf gives its own first keys, and those are merged.
         let mut keys: Vec<(String, Vec<u8>)> = Vec::new();
         for status in Standing::ALL.iter().filter(|status| filter.status.is_none_or(|wanted| wanted == **status)) {
@@ -147,7 +146,7 @@ impl Store {
             }
         }
         if keys.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Vec::new().into());
         }
         let select = sql!("SELECT key, record FROM @instances WHERE tenant = ? AND instance IN", tenant);
         let select = select.list(keys.into_iter().map(|(_, hash)| hash)).then(sql!("ORDER BY key"));
@@ -155,14 +154,14 @@ impl Store {
         self.page(select, "record", limit, read).await
     }
 
-    pub async fn steps(&self, address: &Address, onward: Onward, limit: u64) -> Result<Vec<Entry>> {
+    pub async fn steps(&self, address: &Address, onward: Onward, limit: u64) -> Result<Fetched<Entry>> {
         let select = sql!("SELECT number, at, record FROM @journal").then(of(address));
         let select = select.then(sql!("AND is_step = 1")).then(onward.by("number"));
         let read = |row: &Row| Ok(Entry { number: row.count(0)?, at: row.time(1)?, happening: row.record(2)? });
         self.page(select, "record", limit, read).await
     }
 
-    pub async fn effects(&self, address: &Address, onward: Onward, limit: u64) -> Result<Vec<Effect>> {
+    pub async fn effects(&self, address: &Address, onward: Onward, limit: u64) -> Result<Fetched<Effect>> {
         let select = sql!("SELECT record FROM @effects").then(of(address)).then(onward.by("number"));
         self.page(select, "record", limit, |row| row.record(0)).await
     }
@@ -173,7 +172,7 @@ impl Store {
         filter: TaskFilter<'_>,
         onward: Onward<String>,
         limit: u64,
-    ) -> Result<Vec<(Address, Task)>> {
+    ) -> Result<Fetched<(Address, Task)>> {
         let instance = filter.workflow.zip(filter.key).map(|(workflow, key)| Address::new(tenant, workflow, key).hash);
         let overdue_at = |wanted| filter.overdue.filter(|(overdue, _)| *overdue == wanted).map(|(_, now)| now);
         let select = sql!(SELECT_TASKS, tenant)
@@ -211,7 +210,7 @@ impl Store {
         resource: Option<&str>,
         onward: Onward,
         limit: u64,
-    ) -> Result<Vec<(u64, AuditEntry)>> {
+    ) -> Result<Fetched<(u64, AuditEntry)>> {
         let select =
             sql!("SELECT position, record FROM @audit WHERE tenant = ?", tenant).when("AND resource = ?", resource);
         self.page(select.then(onward.by("position")), "record", limit, |row| Ok((row.count(0)?, row.record(1)?))).await

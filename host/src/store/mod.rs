@@ -48,7 +48,7 @@ pub use feed::{FeedRow, Mark};
 pub use incidents::Incident;
 pub use instances::{Handled, Loaded};
 pub use lineage::{Lineage, Loss, Place, hold_sending};
-pub use listing::{InstanceFilter, Onward, TaskFilter};
+pub use listing::{Fetched, InstanceFilter, Onward, TaskFilter};
 pub use notes::{NoteRecord, StoredNote};
 pub use seen::Seen;
 pub use sql::{decode, encode};

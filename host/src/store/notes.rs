@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use stateward_rules::{Json, Time};
 
 use super::{
-    AuditEntry, Store,
+    AuditEntry, Fetched, Store,
     sql::{Row, encode, sql},
 };
 use crate::{Error, Result};
@@ -31,13 +31,19 @@ impl Store {
         self.db.row(select).await?.as_ref().map(read).transpose()
     }
 
-    pub async fn notes(&self, tenant: &str, after: &str, limit: u64) -> Result<Vec<StoredNote>> {
+    pub async fn notes(&self, tenant: &str, after: &str, limit: u64) -> Result<Fetched<StoredNote>> {
         let select = sql!(SELECT_NOTES, tenant).then(sql!("AND is_latest = 1 AND name > ? ORDER BY name", after));
         self.page(select, "record", limit, read).await
     }
 
     /// Newest first.
-    pub async fn note_versions(&self, tenant: &str, name: &str, before: u64, limit: u64) -> Result<Vec<StoredNote>> {
+    pub async fn note_versions(
+        &self,
+        tenant: &str,
+        name: &str,
+        before: u64,
+        limit: u64,
+    ) -> Result<Fetched<StoredNote>> {
         let versions = sql!("AND name = ? AND version < ? ORDER BY version DESC", name, before);
         self.page(sql!(SELECT_NOTES, tenant).then(versions), "record", limit, read).await
     }

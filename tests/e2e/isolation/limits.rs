@@ -109,6 +109,8 @@ async fn secret_past_its_size_is_refused() {
 #[tokio::test]
 async fn each_limit_is_set_from_one_to_the_ceiling_that_the_manual_gives() {
     let in_words = |value: &Value| match value.as_u64().unwrap() {
+        bytes if bytes.is_multiple_of(1 << 50) => format!("{}PiB", bytes >> 50),
+        bytes if bytes.is_multiple_of(1 << 30) => format!("{}GiB", bytes >> 30),
         bytes if bytes.is_multiple_of(1 << 20) => format!("{}MiB", bytes >> 20),
         bytes if bytes > 1024 && bytes.is_multiple_of(1024) && !bytes.is_multiple_of(1000) => {
             format!("{}KiB", bytes >> 10)

@@ -19,6 +19,8 @@ const ROUTES: &str = "
     GET    /v1/whoami                any
     GET    /v1/clock                 any
     POST   /v1/clock
+    GET    /v1/sending               any
+    POST   /v1/sending/release
     GET    /v1/feed
     GET    /v1/audit
     GET    /v1/sources

@@ -87,7 +87,7 @@ async fn host_sorts_no_more_instances_in_memory_than_the_page() {
     host.restart().await;
 
     let before = host.memory("VmHWM");
-    assert_eq!(flow.get("instances?limit=1000").await.ok()["items"].as_array().unwrap().len(), 4);
+    assert_eq!(flow.get("instances?limit=1000").await.ok()["items"].as_array().unwrap().len(), 121);
     let grown = host.memory("VmHWM") - before;
     assert!(grown < 80 * MIB as u64, "it grew by {grown} bytes");
 }
@@ -113,13 +113,13 @@ async fn feed_is_cut() {
 }
 
 #[tokio::test]
-async fn instances_are_cut_by_the_data_that_they_hold() {
+async fn instances_are_all_listed_however_much_data_they_hold() {
     let (_host, acme, flow) = deployed(&Puppet::standard().wasm()).await;
     acme.limit(json!({"data_bytes": MIB})).await;
     for mark in 0..COUNT {
         flow.instance(&mark.to_string()).apply("go", json!({"data": large(mark)})).await;
     }
-    assert_cut(&flow, "instances", COUNT).await;
+    assert_eq!(BTreeSet::from_iter(column(&flow.items("instances").await, "/key")).len(), COUNT);
 }
 
 #[tokio::test]

@@ -152,3 +152,22 @@ async fn token_endpoint_that_is_down_is_an_outage_too() {
     shop.until_effects(20, json!({"status": "succeeded", "attempts": 1})).await;
     shop.until_withdrawn().await;
 }
+
+#[tokio::test]
+async fn lookups_at_a_provider_that_is_down_are_an_outage_too() {
+    let shop = Shop::open(Puppet::standard(), json!({"timeout": "2s", "lookup": {"settle": "100ms"}})).await;
+    shop.mail.lookups.go_down();
+    // Each lost answer is followed by a success, so the attempts open no breaker.
+    for number in 0..12 {
+        shop.mail.script([Reply::apply_then_hang_up()]);
+        shop.start(number..number + 1, send()).await;
+        shop.mail.until_requests(2 * number + 1).await;
+        shop.start(100 + number..101 + number, send()).await;
+        shop.mail.until_requests(2 * number + 2).await;
+    }
+    shop.run_until_task(json!({"reason": "connector_unavailable"})).await;
+    shop.mail.lookups.come_back();
+    shop.host.advance("5m").await;
+    shop.until_effects(12, json!({"status": "succeeded", "attempts": 1})).await;
+    shop.until_withdrawn().await;
+}

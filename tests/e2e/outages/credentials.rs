@@ -64,3 +64,16 @@ async fn forbidden_effect_waits_while_no_other_has_succeeded() {
     shop.acme.only_task(json!({"reason": "not_configured", "resource": "connectors/mail"})).await;
     shop.until_effects(1, json!({"status": "pending", "reason": "not_configured"})).await;
 }
+
+#[tokio::test]
+async fn key_that_is_revoked_right_after_a_success_fails_none_of_a_few() {
+    let shop = Shop::open(Puppet::standard(), json!({})).await;
+    shop.mail.script([Reply::usual()]);
+    shop.mail.always(Reply::status(403));
+    let first = shop.flow.instance("first");
+    first.apply("go", send()).await;
+    first.until_items("effects", json!([{"status": "succeeded"}])).await;
+    shop.start(0..3, send()).await;
+    shop.acme.only_task(json!({"reason": "not_configured"})).await;
+    shop.until_effects(3, json!({"status": "pending", "reason": "not_configured"})).await;
+}

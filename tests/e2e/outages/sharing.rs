@@ -63,3 +63,17 @@ async fn hanging_connector_leaves_the_tenant_room_for_another() {
     payer.until_items("effects", json!([{"status": "succeeded"}])).await;
     assert_eq!(shop.mail.requests().len(), 12);
 }
+
+#[tokio::test]
+async fn effects_of_instances_that_wait_on_a_hanging_source_hold_up_no_other() {
+    let (shop, other, hanging) = shop_with_a_second_workflow(json!({"reads": [{"source": "orders"}]})).await;
+    let later = json!({"kind": "send", "options": {"not_before": shop.host.now().await + span("1s")}});
+    shop.start(0..CROWD, json!({"timers": [{"name": "tick", "after_ms": 1000}], "effects": [later]})).await;
+    shop.orders.always(Reply::usual().after(&hanging));
+    shop.host.advance("1m").await;
+    hanging.reached_by(48).await;
+
+    other.apply("go", send()).await;
+    other.until_items("effects", json!([{"status": "succeeded"}])).await;
+    assert_eq!(shop.mail.requests().len(), 1);
+}

@@ -42,10 +42,8 @@ pub struct Proof {
 }
 
 impl Proof {
-    /// Whether the attempt that it let through may still be sent, now that it has committed.
-    pub fn still_counts(&self, real_now: Time) -> bool {
-        real_now <= self.at + FRESH_FOR + COMMIT_ALLOWANCE
-    }
+    /// How long after the reads the attempt that it lets through may still be sent.
+    pub const LASTS: Span = Span::from_millis(1500);
 }
 
 #[derive(Clone, Debug)]
@@ -85,8 +83,12 @@ impl Machine<'_> {
         if !self.snapshot.effects.get(id).is_some_and(|effect| self.is_due(effect)) {
             return Verdict::Rest;
         }
+        // A timer that is due may call the effect off.
+        self.fire_timers();
         let Some(mut effect) = self.snapshot.effects.remove(id) else { return Verdict::Rest };
-        let unchanged = |effect: &Effect| (effect.status, effect.approval.as_ref().map(|approval| approval.expires_at));
+        let unchanged = |effect: &Effect| {
+            (effect.status, effect.resumed_at, effect.recheck, effect.approval.as_ref().map(|given| given.expires_at))
+        };
         let before = unchanged(&effect);
         let verdict = self.advance(Arc::make_mut(&mut effect), connector, proof).unwrap_or(Verdict::Rest);
         // Asking for a read changes nothing that has to be durable, so it costs no commit.

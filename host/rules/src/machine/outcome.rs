@@ -117,7 +117,10 @@ impl Machine<'_> {
             effect.mark(machine.context.now, Moment::Waited, detail);
             effect.attempts -= 1;
             machine.not_applied(effect);
-            machine.make_due(effect);
+            match effect.unwanted.clone().filter(|_| effect.doubt.is_none()) {
+                Some(unwanted) => machine.abandon(effect, Status::Cancelled, unwanted),
+                None => machine.make_due(effect),
+            }
         });
     }
 

@@ -27,7 +27,7 @@ use world::World;
 type Tally = BTreeMap<&'static str, u64>;
 
 /// A run in which one of these never happens proves less than it seems to.
-const MUST_HAPPEN: &str = "conflict crash duplicate_event late_answer lookup_absent lookup_found resend upgrade \
+const MUST_HAPPEN: &str = "conflict crash duplicate_event late_answer lookup_absent lookup_found resend unsent upgrade \
     approval handoff needs_human late_success unhandled_ending guest_fault proposal_rejected loop no_edge \
     source_unavailable rejected out_of_budget approval_denied evidence_changed expired approval_expired \
     approval_revoked state_left revised withdrawn duplicate predecessor_ended";

@@ -53,11 +53,12 @@ impl Providers {
     /// Takes a request at `now`, and goes wrong `trouble` times in a hundred.
     pub fn request(&mut self, effect: &EffectId, via: &Profile, now: Time, trouble: u64, dice: &mut Dice) -> Outcome {
         let after = dice.chance(30).then(|| Span::seconds(dice.below(7_200)));
-        let mishap = dice.chance(trouble).then(|| dice.below(6));
+        let mishap = dice.chance(trouble).then(|| dice.below(8));
         // These come before the provider looks at the key, so they say nothing of earlier requests.
         match mishap {
             Some(0) => return Outcome::Retry { detail: "429".into(), after },
-            Some(1) => return Outcome::Failed { detail: "401".into(), response: None },
+            Some(1) => return Outcome::Failed { detail: "400".into(), response: None },
+            Some(3) => return Outcome::Unauthorized { detail: "401".into() },
             Some(2) => return Outcome::Unknown { detail: "502".into(), after },
             _ => {}
         }
@@ -67,6 +68,7 @@ impl Providers {
             self.ledger.push(Line { effect: effect.clone(), account: via.fingerprint.clone(), at: now, listed_at });
         }
         match mishap {
+            Some(4) => Outcome::Unsettled { detail: "500, replayed".into() },
             Some(_) => Outcome::Unknown { detail: "the connection was reset".into(), after: None },
             None => Outcome::Applied { detail: "200".into(), response: Some(Json::of(&"ok")), evidence: Vec::new() },
         }

@@ -17,6 +17,7 @@ pub enum Input {
     Wake,
     Gate(EffectId, Option<Proof>),
     Answer(Call, Outcome),
+    Unsent(Call),
     LookedUp(Call, Lookup),
     Receipt(EffectId),
     /// The task is as its actor last read it.
@@ -80,7 +81,7 @@ impl World {
 
     fn send(&mut self, call: Call, deadline: Time) {
         if self.real_now > deadline {
-            return self.queue(Input::Answer(call, Outcome::Retry { detail: "too late to send".into(), after: None }));
+            return self.queue(Input::Unsent(call));
         }
         let trouble = if self.calm { 0 } else { self.climate.trouble * 2 };
         let outcome = self.providers.request(&call.effect, &call.profile, self.real_now, trouble, &mut self.dice);
@@ -178,6 +179,10 @@ impl World {
                 }
                 let ended = self.ended(&effect);
                 self.machine(transaction, |machine| machine.answered(&effect, attempt, &profile, outcome, ended));
+            }
+            Input::Unsent(Call { effect, attempt, .. }) => {
+                self.count("unsent");
+                self.machine(transaction, |machine| machine.unsent(&effect, attempt));
             }
             Input::LookedUp(Call { effect, attempt, .. }, lookup) => {
                 match lookup {
