@@ -162,7 +162,7 @@ impl Dispatch<'_> {
         // The commit was slow, or the host was paused. What others may count as lost must not be sent either.
         let is_in_time = now <= at + Proof::LASTS && deadline.since(now).millis() >= profile.timeout.millis() / 4;
         let Some((prepared, admitted)) = ready.filter(|_| is_in_time) else {
-            self.record(move |mut turn| turn.machine.unsent(&id, attempt)).await?;
+            self.record(move |mut turn| turn.machine.unsent(&id, deadline)).await?;
             return Ok(self.gate(Needs::Glance, None).await?.0);
         };
         errand.brief.first_due_at.get_or_init(|| committed.first_due_at.into_inner().unwrap_or_default());

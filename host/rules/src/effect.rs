@@ -1,10 +1,10 @@
 //! An effect: a declared action, with all that is known about whether it happened.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EffectKind, Evidence, Json, Provenance, Read, Reason, Task, Time, Window, is_default, words};
+use crate::{EffectKind, Evidence, Json, Provenance, Read, Reason, Task, TaskEvent, Time, Window, is_default, words};
 
 /// An effect's id, which is also its idempotency key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -244,6 +244,9 @@ pub struct Effect {
     pub trace: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub provenance: Provenance,
+    /// How often the guest has been told each news of its handoff.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub told: BTreeMap<TaskEvent, u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub recheck: Recheck,
     /// How a receipt came that the provider's answer has yet to confirm, or has contradicted.
@@ -262,7 +265,7 @@ impl Effect {
 
     /// Whether a change to the tenant's configuration could let it go on before it is due.
     pub fn awaits_configuration(&self) -> bool {
-        self.due.is_some() && self.reason.as_ref().is_some_and(Reason::may_end_early)
+        matches!(self.due, Some(Due::At(_))) && self.reason.as_ref().is_some_and(Reason::may_end_early)
     }
 
     /// One sentence on what it waits for, or on why it was or was not sent.
@@ -285,15 +288,14 @@ impl Effect {
         format!("{lead}: {detail}")
     }
 
-    /// What its ending, the news of its task and the message that it delivers inherit.
-    pub fn passed_on(&self) -> Provenance {
-        let Provenance { seed, chain, replayed } = self.provenance;
+    /// What follows from it inherits this. `what` tells its ending, its message and each news of its task apart.
+    pub fn passed_on(&self, what: &str) -> Provenance {
         // What follows from a first success cannot have happened before.
         let is_first = self.status == Status::Succeeded && self.recheck == Recheck::Absent;
         Provenance {
-            seed: if seed == 0 { crate::derived_seed(0, &[&self.id.0]) } else { seed },
-            chain,
-            replayed: replayed.filter(|_| !is_first),
+            seed: crate::derived_seed(0, &[&self.id.0, what]),
+            chain: self.provenance.chain,
+            replayed: self.provenance.replayed.filter(|_| !is_first),
         }
     }
 

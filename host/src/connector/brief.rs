@@ -36,7 +36,7 @@ impl From<&Effect> for Brief {
             evidence: effect.evidence.clone(),
             attach: effect.options.attach.clone().unwrap_or_default(),
             trace: effect.trace.clone(),
-            provenance: effect.passed_on(),
+            provenance: effect.passed_on("message"),
             waited: effect.reason.clone(),
             output: effect.rules.output.clone(),
             was_in_doubt: effect.was_in_doubt || effect.doubt.as_ref().is_some_and(|doubt| doubt.sticky),

@@ -76,9 +76,12 @@ impl Store {
             return sqlite_place(data_dir);
         }
         // A dump makes the tables anew, and a database that is made from another has an id of its own.
+        // After a promotion, the last checkpoint has the old timeline for some minutes.
         let select =
             "SELECT concat_ws('/', system_identifier, d.oid, CAST(CAST('stateward.tenants' AS regclass) AS oid)),
-            CAST(timeline_id AS BIGINT) FROM pg_control_system(), pg_control_checkpoint(), pg_database d
+            CASE WHEN pg_is_in_recovery() THEN CAST(timeline_id AS BIGINT)
+            ELSE CAST(CAST('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8) AS BIT(32)) AS BIGINT) END
+            FROM pg_control_system(), pg_control_checkpoint(), pg_database d
             WHERE d.datname = current_database()";
         let row = self.db.row(sql!(select)).await?.ok_or_else(|| Error::internal("the database has no identity"))?;
         Ok(Place { home: row.get(0)?, timeline: row.count(1)? })

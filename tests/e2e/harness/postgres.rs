@@ -77,6 +77,16 @@ impl Postgres {
         self.folder.until_it_answers().await;
     }
 
+    /// Starts it as a standby and promotes it, as happens to a physical copy. No checkpoint has followed that yet.
+    pub async fn promote(&mut self) {
+        self.crash().await;
+        fs::write(self.folder.path().join("data/standby.signal"), "").unwrap();
+        self.server = Self::spawn(&self.folder, &self.programs, &[]);
+        self.folder.until_it_answers().await;
+        let mut connection = self.url().parse::<PgConnectOptions>().unwrap().connect().await.unwrap();
+        assert!(sqlx::query_scalar::<_, bool>("SELECT pg_promote()").fetch_one(&mut connection).await.unwrap());
+    }
+
     /// Makes an authority, and returns the file of its certificate. Skips like [`Self::start`].
     pub async fn authority(&self, name: &str) -> Option<PathBuf> {
         self.certificate(name, "").await?;

@@ -1,5 +1,6 @@
 //! A database that has lost history pays nobody twice.
 
+mod cluster;
 mod noticing;
 mod releasing;
 

@@ -93,10 +93,11 @@ async fn effect_that_is_called_off_after_the_restore_is_not_said_to_be_unsent() 
 }
 
 /// `go` pays; the success sets a timer, which pays again and tells another instance, which pays too.
+/// Each effect's label is the id of its event.
 fn instalments() -> Puppet {
     let kind = json!({"connector": "mail", "valid_in": "*"});
     let tell = json!({"kind": "tell", "payload": {"workflow": "flow", "key": "partner", "type": "share"}});
-    let pay = json!({"kind": "instalment", "label": "second"});
+    let pay = json!({"kind": "instalment"});
     Puppet::standard()
         .with(json!({"effects": {"instalment": kind, "tell": {"connector": "host:events", "valid_in": "*"}}}))
         .edge(json!({"from": "*", "on": "effect:send:succeeded", "to": []}))
@@ -105,6 +106,7 @@ fn instalments() -> Puppet {
         .on("timer:tick", json!({"effects": [pay, tell]}))
         .edge(json!({"from": "*", "on": "share", "to": [], "effects": ["instalment"]}))
         .on("share", json!({"effects": [pay]}))
+        .edge(json!({"from": "*", "on": "timer:other", "to": []}))
 }
 
 impl Shop {
@@ -132,7 +134,7 @@ async fn event_that_is_sent_again_gives_all_that_follows_from_it_the_same_keys()
     let shop = Shop::restored_to_before_the_instalments(json!({"idempotency": {}})).await;
     release(&shop.host).await;
     // The restored instance has had another history meanwhile.
-    shop.order.apply("go", json!({"state": "b"})).await;
+    shop.order.apply("go", json!({"state": "b", "timers": [{"name": "other", "after_ms": 0}]})).await;
     shop.order.send_as("order-placed", "go", send(json!({}))).await.ok();
     shop.pay_all_instalments().await;
     assert_eq!((shop.mail.requests().len(), shop.mail.applied().len()), (6, 3));
@@ -187,4 +189,72 @@ async fn same_event_gives_another_instance_or_a_tenant_made_anew_another_key() {
         assert!(acme.delete("").await.status < 300);
     }
     assert_eq!(keys.len(), 4);
+}
+
+#[tokio::test]
+async fn handoff_that_is_completed_again_gives_the_same_key() {
+    let puppet = Puppet::standard()
+        .with(json!({"effects": {"review": {"connector": "host:human", "valid_in": "*"}}}))
+        .edge(json!({"from": "*", "on": "ask", "to": [], "effects": ["review"]}))
+        .edge(json!({"from": "*", "on": "task:review:completed", "to": [], "effects": ["send"]}))
+        .on("task:review:completed", send(json!({})));
+    let mut shop = Shop::open(puppet, json!({"idempotency": {}})).await;
+    let review = json!({"kind": "review", "payload": {"question": "Pay?", "owner": "root"}});
+    shop.order.apply("ask", json!({"effects": [review]})).await;
+    let task = shop.host.tenant("acme").await.only_task(json!({})).await;
+    let complete = async |shop: &Shop| {
+        let acme = shop.host.tenant("acme").await;
+        acme.act(&task, "accept", json!({})).await.ok();
+        acme.act(&task, "complete", json!({"answer": true})).await.ok();
+        shop.until_all(2, "succeeded").await;
+    };
+    let backup = back_up(&mut shop.host).await;
+    complete(&shop).await;
+
+    let shop = shop.restore(backup).await;
+    release(&shop.host).await;
+    shop.order.apply("go", json!({"timers": [{"name": "tick", "after_ms": 0}]})).await;
+    shop.order.reaches(json!({"timers": []})).await;
+    complete(&shop).await;
+    assert_eq!((shop.mail.requests().len(), shop.mail.applied().len()), (2, 1));
+}
+
+#[tokio::test]
+async fn effect_whose_kind_was_renamed_since_the_backup_has_the_same_key() {
+    let version = |kind: &str, renamed: Value| {
+        Puppet::standard()
+            .with(json!({"effects": {kind: {"connector": "mail", "valid_in": "*"}}, "renamed": renamed}))
+            .edge(json!({"from": "*", "on": "order", "to": [], "effects": [kind]}))
+            .on("order", json!({"effects": [{"kind": kind}]}))
+    };
+    let mut shop = Shop::open(version("charge", json!({})), json!({"idempotency": {}})).await;
+    let backup = back_up(&mut shop.host).await;
+    shop.host.tenant("acme").await.deploy("flow", &version("pay", json!({"effect:charge": "effect:pay"})).wasm()).await;
+    shop.order.send_as("order-placed", "order", json!({})).await.ok();
+    shop.until_all(1, "succeeded").await;
+
+    let shop = shop.restore(backup).await;
+    shop.order.send_as("order-placed", "order", json!({})).await.ok();
+    release(&shop.host).await;
+    shop.until_all(1, "succeeded").await;
+    assert_eq!((shop.mail.requests().len(), shop.mail.applied().len()), (2, 1));
+}
+
+#[tokio::test]
+async fn effect_whose_predecessor_did_not_succeed_is_not_sent_once_it_is_known_to_be_absent() {
+    let mut shop = Shop::open(Puppet::standard(), with_lookup()).await;
+    let backup = back_up(&mut shop.host).await;
+    let shop = shop.restore(backup).await;
+    shop.order.apply("go", send(json!({"after": {"kind": "send", "label": "never-declared"}}))).await;
+    release(&shop.host).await;
+    shop.order.until_items("effects", json!([{"status": "cancelled", "reason": "predecessor_ended"}])).await;
+    assert_eq!(shop.mail.requests().len(), 0);
+}
+
+#[tokio::test]
+async fn effect_that_awaits_its_lookup_no_longer_says_that_sending_is_held() {
+    let shop = Shop::restored_to_before_the_send(json!({"lookup": {"settle": "1h"}})).await;
+    release(&shop.host).await;
+    shop.order.until_items("effects", json!([{"status": "unknown", "reason": "no_answer"}])).await;
+    assert_eq!(shop.host.database().count("agenda WHERE awaits_config = 1").await, 0);
 }

@@ -127,6 +127,23 @@ impl Active {
         names
     }
 
+    /// The name that `name` had before it was first renamed, unless that has been given to something else.
+    pub(crate) fn first_name<'a>(&'a self, kind: NameKind, name: &'a str) -> &'a str {
+        self.renames.values().rev().fold(name, |name, record| {
+            let former = kind.pairs(record).find(|(old, new)| *new == name && !self.definition.has(kind, old));
+            former.map_or(name, |(old, _)| old)
+        })
+    }
+
+    /// The same for the type of one of the host's events.
+    pub(crate) fn first_event_type(&self, event_type: &str) -> String {
+        let mut parts = Vec::from_iter(event_type.split(':'));
+        if let [prefix, name, ..] = &mut parts[..] {
+            *name = self.first_name(if *prefix == "timer" { NameKind::Timer } else { NameKind::Effect }, name);
+        }
+        parts.join(":")
+    }
+
     /// Where the precedents that `plan` depends on are stored.
     pub fn precedent_keys(&self, plan: &Plan, instance: &Instance) -> PrecedentKeys {
         let keys = |identity: &Identity| {

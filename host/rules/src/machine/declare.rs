@@ -4,48 +4,44 @@ use std::collections::BTreeMap;
 
 use super::{Machine, Precedents, restore::mark_for_recheck};
 use crate::{
-    Cause, Effect, EffectId, Identity, Json, Moment, Once, PlannedEffect, Precedent, Provenance, Reason, Recheck, Span,
-    Status, derived_seed, is_built_in, json,
+    Cause, Effect, EffectId, Identity, Json, Moment, NameKind, Once, PlannedEffect, Precedent, Provenance, Reason,
+    Recheck, Span, Status, json,
     name::{list, quote},
 };
 
 impl Machine<'_> {
     /// Gives each planned effect its id. Nothing is open until [`Self::declare`].
     pub(super) fn new_effects(&mut self, planned: Vec<PlannedEffect>, depth: u32) -> Vec<(Effect, Json)> {
-        let mut namesakes = BTreeMap::<Identity, u32>::new();
+        let mut declared = BTreeMap::<Identity, u32>::new();
         let new_effect = |planned: PlannedEffect| {
-            let twin = *namesakes.entry(planned.identity.clone()).and_modify(|twins| *twins += 1).or_default();
-            self.new_effect(planned, depth, twin)
+            self.snapshot.instance.counts.effects += 1;
+            let kind = self.context.workflow.first_name(NameKind::Effect, &planned.identity.kind).to_owned();
+            let identity = Identity { kind, label: planned.identity.label.clone() };
+            let twins = *declared.entry(identity.clone()).and_modify(|twins| *twins += 1).or_default();
+            let id = self.repeatable_id(&identity, twins);
+            let id = id.unwrap_or_else(|| EffectId(self.new_id("eff", self.snapshot.instance.counts.effects)));
+            self.new_effect(id, planned, depth)
         };
         planned.into_iter().map(new_effect).collect()
     }
 
-    /// An effect's id, and the seed that it must store because that id does not give one.
-    ///
-    /// An id that a provider sees depends only on the effect's causes, so it is the same if they come again after a
-    /// restore. The ids of one instance begin alike, which keeps its rows together.
-    fn identify(&self, identity: &Identity, connector: &str, twin: u32) -> (EffectId, u64) {
-        let random = || EffectId(self.new_id("eff", self.snapshot.instance.counts.effects));
-        let Some(hosting) = self.hosting else { return (random(), 0) };
-        let instance = json::digest(&hosting.scope);
-        let (seed, twin) = (self.provenance.seed.to_string(), twin.to_string());
-        let digest = json::digest(&[&instance, &seed, &identity.kind, &identity.label, &twin]);
+    /// An id that depends only on the effect's causes, and so is the same if they come again after a restore.
+    /// `twins` of the same identity stand before it in the step.
+    fn repeatable_id(&self, identity: &Identity, twins: u32) -> Option<EffectId> {
+        let instance = json::digest(&self.hosting?.scope);
+        let (seed, twins) = (self.provenance.seed.to_string(), twins.to_string());
+        let digest = json::digest(&[&instance, &seed, &identity.kind, &identity.label, &twins]);
+        // The ids of one instance begin alike, which keeps its rows together.
         let id = EffectId(format!("eff_{}{}", &instance[..9], &digest[..24]));
-        if is_built_in(connector) {
-            return (random(), derived_seed(0, &[&id.0]));
-        }
         // It is taken only if an event's id was forgotten and used again, with an effect of its first use still open.
-        (if self.snapshot.effects.contains_key(&id) { random() } else { id }, 0)
+        (!self.snapshot.effects.contains_key(&id)).then_some(id)
     }
 
-    /// `twin` counts the effects of the same identity that the step has declared before it.
-    fn new_effect(&mut self, planned: PlannedEffect, depth: u32, twin: u32) -> (Effect, Json) {
+    fn new_effect(&self, id: EffectId, planned: PlannedEffect, depth: u32) -> (Effect, Json) {
         let PlannedEffect { identity, rules, payload, options, evidence, handoff } = planned;
-        self.snapshot.instance.counts.effects += 1;
         let (instance, now) = (&self.snapshot.instance, self.context.now);
-        let (id, seed) = self.identify(&identity, &rules.connector, twin);
         let delay = options.not_before.map_or(Span::ZERO, |at| at.since(now));
-        let provenance = Provenance { seed, chain: self.after_delay(delay).chain, ..self.provenance };
+        let provenance = Provenance { seed: 0, chain: self.after_delay(delay).chain, ..self.provenance };
         let mut effect = Effect {
             intent: json::digest(&[&id.0, payload.as_str(), Json::of(&evidence).as_str()]),
             id,
@@ -79,6 +75,7 @@ impl Machine<'_> {
             depth,
             trace: self.trace.clone(),
             provenance,
+            told: BTreeMap::new(),
             recheck: Recheck::Needless,
             receipt: None,
             response: None,
@@ -117,7 +114,7 @@ impl Machine<'_> {
             if effect.follows.is_none() && !self.precedent(after, stored).last_succeeded {
                 let reason = Cause::PredecessorEnded
                     .because(format!("it was to follow {after}, which is not open and has not succeeded"));
-                return self.abandon(effect, Status::Cancelled, reason);
+                return self.cancel(effect, reason);
             }
         }
         match effect.rules.approval.clone() {

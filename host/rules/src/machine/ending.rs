@@ -142,7 +142,7 @@ impl Machine<'_> {
             detail,
             response: response.as_ref(),
         };
-        let mut provenance = effect.passed_on();
+        let mut provenance = effect.passed_on(status.as_str());
         // Its message has carried the chain on, so whatever its ending sends is a second branch.
         if effect.rules.connector == EVENTS {
             provenance.chain = provenance.chain.map(Chain::forked);

@@ -197,6 +197,7 @@ impl Machine<'_> {
             _ if doubt.fingerprint != profile.fingerprint => "the connector has been changed since the attempt",
             (Some(settle), _) if real_now < doubt.deadline + settle => {
                 (effect.due, effect.parked) = (Some(Due::Real(doubt.deadline + settle)), false);
+                effect.reason = Some(Cause::NoAnswer.because(format!("{}; a lookup will settle it", doubt.detail)));
                 return Err(Halted);
             }
             (Some(_), _) => return Ok(Some(Verdict::LookUp { attempt: effect.attempts })),

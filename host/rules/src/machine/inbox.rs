@@ -209,7 +209,11 @@ impl Machine<'_> {
         trace: Option<String>,
         data: impl FnOnce() -> Json,
     ) {
-        let id = format!("{event_type}#{}", self.snapshot.instance.counts.waiting + 1);
+        // Guests make labels of it, so on a host it must not depend on the order in which events happen to arrive.
+        let id = match self.hosting {
+            Some(_) => format!("{}#{:016x}", self.context.workflow.first_event_type(&event_type), provenance.seed),
+            None => format!("{event_type}#{}", self.snapshot.instance.counts.waiting + 1),
+        };
         let event = Waiting { trace, provenance, ..self.arrival(id, event_type, origin, depth) };
         // Behind other events, the state that it will meet is not known yet.
         let may_be_taken = if self.snapshot.inbox.is_empty() {

@@ -104,10 +104,11 @@ impl Machine<'_> {
         self.save(effect);
     }
 
-    /// Takes back attempt number `attempt`, which was recorded and then not sent, since its proof had grown old.
-    pub fn unsent(&mut self, id: &EffectId, attempt: u32) {
+    /// Takes back an attempt that was recorded and then not sent, since its proof had grown old. Its number is used
+    /// again, so it is known by its `deadline`.
+    pub fn unsent(&mut self, id: &EffectId, deadline: Time) {
         self.update(id, |machine, effect| {
-            if effect.status != Status::Attempting || effect.attempts != attempt {
+            if effect.status != Status::Attempting || effect.doubt.as_ref().is_none_or(|it| it.deadline != deadline) {
                 return;
             }
             if let Some(how) = effect.receipt.take() {

@@ -18,6 +18,13 @@ pub struct Restore {
     pub released_at: Option<Time>,
 }
 
+impl Restore {
+    /// How long after the backup a timer that is set for `at` fires.
+    pub(super) fn delay_of(self, at: Time) -> Span {
+        at.since(self.workflow_since).min(Span::MAX)
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn restore(&self) -> Option<Restore> {
         self.hosting?.restore
@@ -35,7 +42,7 @@ impl Machine<'_> {
         self.touch();
         self.snapshot.instance.restore = restore.number;
         for timer in self.snapshot.instance.timers.values_mut() {
-            timer.provenance.replayed = Some(timer.at.since(restore.workflow_since).min(Span::MAX));
+            timer.provenance.replayed = Some(restore.delay_of(timer.at));
         }
         for event in self.snapshot.inbox.iter_mut().chain(&mut self.snapshot.held) {
             event.provenance.replayed = Some(Span::ZERO);
@@ -58,7 +65,7 @@ impl Machine<'_> {
         }
     }
 
-    /// What a timer that is set for `delay` inherits.
+    /// What something inherits that happens `delay` after the step.
     pub(super) fn after_delay(&self, delay: Span) -> Provenance {
         let Provenance { seed, chain, replayed } = self.provenance;
         Provenance {

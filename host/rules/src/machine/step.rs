@@ -137,14 +137,7 @@ impl Machine<'_> {
     /// What the timers and effects of the step on `event` inherit.
     pub(super) fn inherited_from(&self, event: &Waiting) -> Provenance {
         let Provenance { seed, chain, .. } = event.provenance;
-        let seed = match event.origin {
-            _ if self.hosting.is_none() => 0,
-            // The ids of the host's own events count arrivals, which need not come in the same order again.
-            Origin::Sender { .. } | Origin::Timer { .. } | Origin::Ending { .. } if seed != 0 => {
-                derived_seed(seed, &[&event.event_type])
-            }
-            _ => derived_seed(seed, &[&event.id]),
-        };
+        let seed = if seed == 0 && self.hosting.is_some() { derived_seed(0, &[&event.id]) } else { seed };
         Provenance { seed, chain, replayed: self.replayed(event) }
     }
 

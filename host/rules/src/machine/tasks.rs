@@ -130,7 +130,8 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn tell_of_task(&mut self, effect: &Effect, task: &Task, news: TaskEvent, depth: u32) {
+    pub(super) fn tell_of_task(&mut self, effect: &mut Effect, task: &Task, news: TaskEvent, depth: u32) {
+        let times = *effect.told.entry(news).and_modify(|times| *times += 1).or_insert(1);
         let origin = Origin::Task {
             effect: effect.id.clone(),
             revision: (!effect.rules.survives_revision).then_some(effect.revision),
@@ -144,7 +145,7 @@ impl Machine<'_> {
             at: task.at,
             answer: task.answer.as_ref(),
         };
-        let mut provenance = effect.passed_on();
+        let mut provenance = effect.passed_on(&format!("{news} {times}"));
         provenance.chain = provenance.chain.filter(|_| depth > 0);
         let event_type = format!("task:{}:{news}", effect.identity.kind);
         self.tell(event_type, origin, depth, provenance, effect.trace.clone(), || Json::of(&data));

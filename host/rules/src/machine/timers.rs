@@ -1,7 +1,7 @@
 //! Arming, disarming and firing timers.
 
 use super::Machine;
-use crate::{Json, Origin, Span, Time, Timer, Waiting, derived_seed};
+use crate::{Json, NameKind, Origin, Provenance, Span, Time, Timer, Waiting, derived_seed};
 
 /// A timer or an effect that waits this long is the passing of time, not a loop.
 pub(super) const REAL_WAIT: Span = Span::seconds(1);
@@ -11,7 +11,7 @@ impl Machine<'_> {
     pub(super) fn arm_state_timers(&mut self, depth: u32) {
         let Some(state) = self.definition().states.get(&self.snapshot.instance.state) else { return };
         for (name, after) in &state.timers {
-            let provenance = self.after_delay(*after);
+            let provenance = self.passed_to_timer(name, *after);
             let instance = &mut self.snapshot.instance;
             let at = instance.entered_at + *after;
             let is_armed = instance.timers.get(name).is_some_and(|armed| armed.of_state && armed.at == at);
@@ -31,13 +31,23 @@ impl Machine<'_> {
         }
     }
 
+    fn passed_to_timer(&self, name: &str, delay: Span) -> Provenance {
+        let provenance = self.after_delay(delay);
+        if provenance.seed == 0 {
+            return provenance;
+        }
+        let name = self.context.workflow.first_name(NameKind::Timer, name);
+        Provenance { seed: derived_seed(provenance.seed, &[name]), ..provenance }
+    }
+
     /// Sets or clears a timer for a proposal.
     pub(super) fn set_timer(&mut self, name: String, at: Option<Time>, depth: u32) {
         self.disarm(&name);
         if let Some(at) = at {
             let delay = at.since(self.context.now);
             let depth = if delay >= REAL_WAIT { 0 } else { depth };
-            let timer = Timer { at, of_state: false, firing: None, depth, provenance: self.after_delay(delay) };
+            let timer =
+                Timer { at, of_state: false, firing: None, depth, provenance: self.passed_to_timer(&name, delay) };
             self.snapshot.instance.timers.insert(name, timer);
         }
     }
@@ -65,9 +75,11 @@ impl Machine<'_> {
         let mut due: Vec<_> = timers.map(|(name, timer)| (name.clone(), timer.clone())).collect();
         due.sort_by_key(|(_, timer)| timer.at);
         for (name, Timer { at, depth, mut provenance, .. }) in due {
-            // No step has set it, but a new version.
+            // No step has set it, but a new version, which may have been active in lost history too.
             if provenance.seed == 0 && self.hosting.is_some() {
-                provenance.seed = derived_seed(at.millis(), &[]);
+                provenance.seed =
+                    derived_seed(at.millis(), &[self.context.workflow.first_name(NameKind::Timer, &name)]);
+                provenance.replayed = self.restore().map(|restore| restore.delay_of(at));
             }
             let instance = &mut self.snapshot.instance;
             instance.timers.entry(name.clone()).and_modify(|timer| timer.firing = Some(instance.counts.waiting + 1));

@@ -17,7 +17,7 @@ pub enum Input {
     Wake,
     Gate(EffectId, Option<Proof>),
     Answer(Call, Outcome),
-    Unsent(Call),
+    Unsent(EffectId, Time),
     LookedUp(Call, Lookup),
     Receipt(EffectId),
     /// The task is as its actor last read it.
@@ -81,7 +81,7 @@ impl World {
 
     fn send(&mut self, call: Call, deadline: Time) {
         if self.real_now > deadline {
-            return self.queue(Input::Unsent(call));
+            return self.queue(Input::Unsent(call.effect, deadline));
         }
         let trouble = if self.calm { 0 } else { self.climate.trouble * 2 };
         let outcome = self.providers.request(&call.effect, &call.profile, self.real_now, trouble, &mut self.dice);
@@ -180,9 +180,9 @@ impl World {
                 let ended = self.ended(&effect);
                 self.machine(transaction, |machine| machine.answered(&effect, attempt, &profile, outcome, ended));
             }
-            Input::Unsent(Call { effect, attempt, .. }) => {
+            Input::Unsent(effect, deadline) => {
                 self.count("unsent");
-                self.machine(transaction, |machine| machine.unsent(&effect, attempt));
+                self.machine(transaction, |machine| machine.unsent(&effect, deadline));
             }
             Input::LookedUp(Call { effect, attempt, .. }, lookup) => {
                 match lookup {
