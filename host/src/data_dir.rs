@@ -13,7 +13,13 @@ pub fn create(dir: &Path) -> Result<()> {
     builder
         .recursive(true)
         .create(dir)
-        .map_err(|error| Error::unavailable(format!("cannot create the data directory {}: {error}", dir.display())))
+        .map_err(|error| Error::unavailable(format!("cannot create the data directory {}: {error}", dir.display())))?;
+    // Whoever may write in it can replace the keys and the database, unless it is sticky.
+    #[cfg(unix)]
+    if dir.metadata().is_ok_and(|found| std::os::unix::fs::MetadataExt::mode(&found) & 0o1002 == 0o002) {
+        make_private(dir)?;
+    }
+    Ok(())
 }
 
 /// Makes an empty file if there is none, since the directory may be one that others can read.

@@ -123,7 +123,7 @@ impl Dispatch<'_> {
         let ready = async {
             breaker
                 .iter()
-                .try_for_each(|breaker| breaker.check(self.engine, errand.config))
+                .try_for_each(|breaker| breaker.check(self.engine, errand.config, &self.id.0))
                 .map_err(Finding::Unavailable)?;
             self.seat.leave_if_slow(self.prove(courier, errand, evidence)).await
         };

@@ -16,7 +16,7 @@ use stateward_rules::{Cause, Restore, Time, json};
 use crate::{
     Error, Result,
     engine::Engine,
-    store::{Incident, Lineage, Loss, Place},
+    store::{Incident, Lineage, Loss, Place, file_identity},
 };
 
 /// In the data directory.
@@ -33,6 +33,8 @@ pub struct RestoreGuard {
     data_dir: PathBuf,
     /// The same in every copy of this database, and in no other.
     database: String,
+    /// The note was written over by an older one, and so was the rest of the data directory.
+    was_written_over: AtomicBool,
     known: RwLock<Known>,
     /// Held during a check.
     checking: tokio::sync::Mutex<()>,
@@ -62,11 +64,16 @@ impl RestoreGuard {
     pub fn new(data_dir: PathBuf, salt: &str) -> Self {
         let database = json::digest(&[NOTE, salt]);
         let note = std::fs::read_to_string(data_dir.join(NOTE)).unwrap_or_default();
-        let mark = note.strip_prefix(&database).and_then(|mark| mark.trim().parse().ok());
+        let (mark, written_to) = note.strip_prefix(&database).and_then(|rest| rest.trim().split_once(' ')).unzip();
+        let mark = mark.and_then(|mark| mark.parse().ok());
+        // Each note is a new file, and names that file.
+        let now_in = data_dir.join(NOTE).metadata().ok().map(|file| file_identity(&file));
+        let was_written_over = written_to.is_some_and(|file| Some(file) != now_in.as_deref()).into();
         let (checking, has_attempted, announced) = Default::default();
         Self {
             data_dir,
             database,
+            was_written_over,
             known: Known { mark, ..Known::default() }.into(),
             checking,
             has_attempted,
@@ -86,7 +93,8 @@ impl RestoreGuard {
     /// It is not synced: a note that a power cut takes back is only lower than it might be.
     fn note(&self, mark: u64) -> std::io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.data_dir)?;
-        writeln!(file, "{} {mark}", self.database)?;
+        let identity = file_identity(&file.as_file().metadata()?);
+        writeln!(file, "{} {mark} {identity}", self.database)?;
         file.persist(self.data_dir.join(NOTE))?;
         Ok(())
     }
@@ -127,8 +135,11 @@ impl Engine {
         let guard = &self.restores;
         let (here, now) = (self.store.place(&guard.data_dir).await?, self.clock.real_now());
         let noted = guard.known.read().mark;
+        // PostgreSQL is not in the data directory, which may be copied freely.
+        let was_written_over = guard.was_written_over.swap(false, SeqCst) && !self.store.is_shared();
         let change = |lineage: &mut Lineage| {
-            if let Some(cause) = lost_history(lineage, &here, noted) {
+            let written_over = was_written_over.then_some("the data directory was written over by an older copy");
+            if let Some(cause) = lost_history(lineage, &here, noted).or(written_over) {
                 lineage.mark = lineage.mark.max(noted.unwrap_or(0));
                 lineage.hold(cause);
             }
@@ -231,7 +242,7 @@ impl Engine {
     async fn announce_hold(&self, Loss { cause, since, .. }: &Loss) -> Result<()> {
         let question = Cause::Restored.because(format!(
             "Sending is held, since {cause}. It may know nothing after {since}, so send again the events since then. \
-             When the host's operator releases it, each open effect is treated as one that may have been applied"
+             After the operator's `stateward sending release`, each open effect is treated as one that may have been applied"
         ));
         let mut after = String::new();
         loop {

@@ -27,6 +27,7 @@ async fn full_tenant_takes_no_event_until_it_has_erased_some() {
     assert!(taken >= 4, "{taken}");
     let refused = flow.instance(&taken.to_string());
     refused.get("").await.problem(404, "not_found");
+    assert_has(&flow.instance("0").send_as("fill", "go", filling(50_000)).await.ok(), json!({"duplicate": true}));
     let neighbour = host.tenant("globex").await.deploy("flow", &Puppet::standard().wasm()).await;
     neighbour.instance("1").apply("go", filling(50_000)).await;
 

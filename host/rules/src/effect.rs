@@ -285,7 +285,10 @@ impl Effect {
             (None, Status::Pending) => "it is due, and the gate runs next",
             (None, _) => last_mark.unwrap_or_default(),
         };
-        format!("{lead}: {detail}")
+        match self.doubt.as_ref().filter(|_| self.status == Status::NeedsHuman) {
+            Some(doubt) => format!("{lead}: {detail} ({})", doubt.detail),
+            None => format!("{lead}: {detail}"),
+        }
     }
 
     /// What follows from it inherits this. `what` tells its ending, its message and each news of its task apart.

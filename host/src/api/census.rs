@@ -72,7 +72,11 @@ impl Workflow {
         let Some(state) = state else { return Ok(vec![None]) };
         let unfinished = self.tenant.engine.store.unfinished_activation(&self.tenant.name, &self.name).await?;
         let former = unfinished.into_iter().flat_map(|since| active.former_states(since));
-        Ok(former.filter(|(_, now)| *now == state).map(|(old, _)| Some(old)).chain([Some(state)]).collect())
+        let former = Vec::from_iter(former);
+        // Whatever the index still has under a name that was given up is in another state.
+        let is_given_up = former.iter().any(|(old, _)| *old == state) && !active.definition.states.contains_key(state);
+        let names = former.into_iter().filter(|(_, now)| *now == state).map(|(old, _)| old);
+        Ok(names.chain((!is_given_up).then_some(state)).map(Some).collect())
     }
 
     /// Enough for `page` of the instances that the index has under `filter` and that really are in `state`.

@@ -67,7 +67,13 @@ impl Instance {
             return Err(Error::stopping());
         }
         let engine = &self.tenant.engine;
-        engine.check_storage(&*engine.catalog.recent(&engine.store, &self.tenant.name).await?, 0).await?;
+        let config = engine.catalog.recent(&engine.store, &self.tenant.name).await?;
+        // A repeat stores nothing, and its sender must learn that the event was taken.
+        if let Err(full) = engine.check_storage(&config, 0).await
+            && self.event(&event.id).await.ok().is_none_or(|sent| sent.outcome == "refused")
+        {
+            return Err(full);
+        }
         engine.deliver(&self.address, event, Provenance::default(), Some(permit)).await
     }
 

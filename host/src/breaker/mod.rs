@@ -27,11 +27,13 @@ use crate::{
 const FAILURES_TO_OPEN: usize = 10;
 const FIRST_PROBE: Span = Span::seconds(1);
 const RAREST_PROBE: Span = Span::seconds(30);
+/// An effect or key that has not failed yet may probe this soon, since those that have may be the whole trouble.
+const FRESH_PROBE: Span = Span::seconds(5);
 /// A shorter outage opens no task.
 const BLIP: Span = Span::seconds(10);
-/// A request that began this soon after another's success was sent while the credentials worked.
+/// A request that began this soon after one that has succeeded was sent while the credentials worked.
 const SAME_MOMENT: Span = Span::seconds(1);
-const MOST_REFUSALS_KEPT: usize = 4096;
+const MOST_SUBJECTS_KEPT: usize = 4096;
 /// How often a breaker that is closed looks for a task that another host, or an earlier run, has left open.
 const TASK_CHECK: Span = Span::minutes(1);
 
@@ -52,9 +54,12 @@ struct State {
     open: Option<Open>,
     /// The effects or keys that have failed since the last success.
     failing: HashSet<Hash>,
+    /// Those that have failed, and not been answered since. Failing again, they tell nothing of the others.
+    failed_before: HashSet<Hash>,
     /// After a recovery, how many calls may be in flight. Each success allows one more.
     window: Option<usize>,
-    /// Real time, as are the others outside [`Open`].
+    /// When the latest call that has succeeded began. This is real time, as are the others outside [`Open`].
+    success_began: Option<Time>,
     succeeded_at: Option<Time>,
     /// When each effect's credentials were first refused.
     refused_at: HashMap<Hash, Time>,
@@ -68,6 +73,7 @@ struct State {
 struct Open {
     reason: Reason,
     since: Time,
+    probed_at: Time,
     probe_at: Time,
     interval: Span,
     is_probing: bool,
@@ -128,15 +134,25 @@ impl Breaker {
         self.state.lock().window.unwrap_or(usize::MAX)
     }
 
-    /// Why no call would be let through now.
-    pub fn check(self: &Arc<Self>, engine: &Engine, config: &Config) -> Result<(), Reason> {
-        self.check_within(&mut self.state.lock(), engine, config)
+    /// Why a call for `subject`, an effect's id or a record's key, would not be let through now.
+    pub fn check(self: &Arc<Self>, engine: &Engine, config: &Config, subject: &str) -> Result<(), Reason> {
+        self.check_within(&mut self.state.lock(), engine, config, subject)
     }
 
-    fn check_within(self: &Arc<Self>, state: &mut State, engine: &Engine, config: &Config) -> Result<(), Reason> {
+    fn check_within(
+        self: &Arc<Self>,
+        state: &mut State,
+        engine: &Engine,
+        config: &Config,
+        subject: &str,
+    ) -> Result<(), Reason> {
         let Some(open) = state.open.as_ref().filter(|open| !open.wants_probe(engine, config.epoch)) else {
             return Ok(());
         };
+        let is_fresh = !state.failed_before.contains(&short_hash(&[subject]));
+        if is_fresh && !open.is_probing && open.probed_at + FRESH_PROBE <= engine.clock.elapsed() {
+            return Ok(());
+        }
         let reason = open.reason.clone();
         state.duties.waited_at = engine.clock.real_now();
         self.watch(state, engine);
@@ -150,7 +166,7 @@ impl Breaker {
         subject: &str,
     ) -> Result<Call<'a>, Reason> {
         let state = &mut *self.state.lock();
-        self.check_within(state, engine, config)?;
+        self.check_within(state, engine, config, subject)?;
         state.open.iter_mut().for_each(|open| open.is_probing = true);
         Ok(Call {
             engine,
@@ -179,6 +195,7 @@ impl Call<'_> {
     pub fn succeeded(self) {
         let mut state = self.breaker.state.lock();
         state.succeeded_at = Some(self.engine.clock.real_now());
+        state.success_began = state.success_began.max(Some(self.started));
         state.is_refusing_newcomers = false;
         drop(state);
         self.answered();
@@ -188,6 +205,7 @@ impl Call<'_> {
     pub fn answered(self) {
         let (state, now) = (&mut *self.breaker.state.lock(), self.engine.clock.real_now());
         state.refused_at.remove(&self.subject);
+        state.failed_before.remove(&self.subject);
         match &state.open {
             // It set out before the trouble began.
             Some(_) if !self.is_probe => return,
@@ -229,12 +247,12 @@ impl Call<'_> {
     /// The provider has refused the credentials. With `may_be_own`, perhaps only for this effect.
     pub fn refused(self, detail: &str, may_be_own: bool) -> Blame {
         let state = &mut *self.breaker.state.lock();
-        if state.refused_at.len() >= MOST_REFUSALS_KEPT {
+        if state.refused_at.len() >= MOST_SUBJECTS_KEPT {
             state.refused_at.clear();
         }
         let is_repeat = state.refused_at.contains_key(&self.subject);
         let first = *state.refused_at.entry(self.subject).or_insert(self.started);
-        let others_got_through = state.succeeded_at.is_some_and(|at| first <= at + SAME_MOMENT);
+        let others_got_through = state.success_began.is_some_and(|at| first <= at + SAME_MOMENT);
         state.is_refusing_newcomers |= !others_got_through;
         // Several that are refused right after the last success look like a key that was revoked just then.
         let stands_out = state.succeeded_at.is_some_and(|at| first < at) || state.failing.len() <= 1;
@@ -251,7 +269,10 @@ impl Call<'_> {
 
     /// True once too many have failed in a row.
     fn count_failure(&self, state: &mut State) -> bool {
-        if state.failing.len() < FAILURES_TO_OPEN {
+        if state.failed_before.len() >= MOST_SUBJECTS_KEPT {
+            state.failed_before.clear();
+        }
+        if state.failed_before.insert(self.subject) && state.failing.len() < FAILURES_TO_OPEN {
             state.failing.insert(self.subject);
         }
         state.failing.len() >= FAILURES_TO_OPEN
@@ -268,8 +289,15 @@ impl Call<'_> {
         // Credentials do not mend themselves, so somebody is told at once.
         state.duties.must_report |= reason.code == Cause::NotConfigured || now.since(since) >= BLIP;
         state.duties.waited_at = self.engine.clock.real_now();
-        state.open =
-            Some(Open { reason, since, probe_at: now + interval, interval, is_probing: false, epoch: self.epoch });
+        state.open = Some(Open {
+            reason,
+            since,
+            probed_at: now,
+            probe_at: now + interval,
+            interval,
+            is_probing: false,
+            epoch: self.epoch,
+        });
         self.breaker.watch(state, self.engine);
     }
 }

@@ -7,6 +7,7 @@ use stateward_rules::{Cause, Reason, Span, Time, name::quote};
 use super::{Breaker, State};
 use crate::{
     Result,
+    address::short_hash,
     engine::Engine,
     store::{Incident, Kind, LaneKey},
 };
@@ -37,9 +38,13 @@ impl Duties {
 }
 
 impl Breaker {
-    /// Notes a read that has to wait, to probe with.
+    /// Notes a read that has to wait, to probe with. A key that has not failed yet is the better one.
     pub fn probe_with(&self, workflow: &str, key: &str) {
-        self.state.lock().duties.last_read = Some((workflow.to_owned(), key.to_owned()));
+        let State { failed_before, duties, .. } = &mut *self.state.lock();
+        let has_failed = |key: &str| failed_before.contains(&short_hash(&[key]));
+        if !has_failed(key) || duties.last_read.as_ref().is_none_or(|(_, last)| has_failed(last)) {
+            duties.last_read = Some((workflow.to_owned(), key.to_owned()));
+        }
     }
 
     pub(super) fn watch(self: &Arc<Self>, state: &mut State, engine: &Engine) {

@@ -12,7 +12,7 @@ use crate::egress::{
 /// Headers by which a provider says that it repeats the answer that it keeps under an idempotency key.
 const REPLAYED: [&str; 3] = ["idempotent-replayed", "idempotency-replayed", "x-idempotent-replayed"];
 /// What a rejection says when the thing has been done before.
-const DONE_BEFORE: [&str; 5] = ["already", "duplicate", "exists", "unique", "conflict"];
+const DONE_BEFORE: [&str; 6] = ["already", "duplicate", "exists", "unique", "conflict", "taken"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -87,6 +87,7 @@ impl Classifier {
             return None;
         }
         match (body, answer.unread()) {
+            (Some(Tree::Bool(false)), _) => Some("its body, `false`, reports an error".into()),
             (Some(body), _) => {
                 body::failure(body, &attempt.payload).map(|member| format!("its {} reports an error", quote(member)))
             }
@@ -109,7 +110,7 @@ impl Classifier {
                 Lookup::Unclear("a lookup found its record, which `classify` calls neither applied nor failed".into())
             }
             (None, Some(member)) => Lookup::Unclear(format!(
-                "a lookup found its record, whose {} tells of no success; a rule in the connector's `classify.body` \
+                "a lookup found its record, whose {} does not tell of success; a rule in the connector's `classify.body` \
                  can call such a record `applied` or `failed`",
                 quote(member)
             )),
@@ -151,6 +152,8 @@ pub fn usual(answer: &Answer, is_keyed: bool) -> Class {
         // These ask for the same request elsewhere. The other redirects often follow a write that took.
         (301 | 307 | 308, _) => Class::Failed,
         (401, _) => Class::Unauthorized,
+        // A router has no route, as during a deploy. That is no verdict on this request.
+        (404, _) if is_web_page(answer) => Class::Retry,
         // Another request under this key is in progress, or has been.
         (409, _) if is_keyed => Class::Unknown,
         (400..=499, Some("false")) => Class::Failed,
@@ -165,10 +168,10 @@ fn doubt_about_text(answer: &Answer) -> Option<&'static str> {
     let text = answer.raw_text().trim_start_matches('\u{feff}').trim().to_ascii_lowercase();
     let has_tag = |tags: &[&str]| text.starts_with('<') && tags.iter().any(|tag| text.contains(tag));
     let first_word = text.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
-    if has_tag(&["<!doctype html", "<html", "<head>", "<form ", "<script", "<meta "]) {
+    if is_web_page(answer) {
         Some("it is a web page, as a login or a proxy gives")
     } else if has_tag(&["<error>", "<error ", "<errorresponse", "<fault>", ":fault>"])
-        || ["error", "err", "fail", "failed", "failure"].contains(&first_word)
+        || ["error", "err", "fail", "failed", "failure", "unauthorized", "forbidden"].contains(&first_word)
     {
         Some("its text reports an error")
     } else if text.starts_with('{') {
@@ -176,6 +179,12 @@ fn doubt_about_text(answer: &Answer) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+fn is_web_page(answer: &Answer) -> bool {
+    let text = answer.raw_text().trim_start_matches('\u{feff}').trim().to_ascii_lowercase();
+    let tags = ["<!doctype html", "<html", "<head>", "<form ", "<script", "<meta "];
+    text.starts_with('<') && tags.iter().any(|tag| text.contains(tag))
 }
 
 fn is_replayed(answer: &Answer) -> bool {

@@ -15,18 +15,23 @@ type Members = BTreeMap<String, Tree>;
 // Names are compared as `word` writes them.
 const SUCCESS_FLAGS: &str = "ok success succeeded successful issuccess issuccessful";
 const ERROR_MEMBERS: &str = "error errors err errno errcode errorcode errormessage errormessages errormsg \
-    errordescription errorresponse usererrors haserror haserrors iserror fault exception";
+    errordescription errortext errorresponse usererrors haserror haserrors iserror fault exception";
 const NO_ERROR: &str = "false null none ok success noerror";
 const STATUS_MEMBERS: &str = "status state stat result outcome resultcode statuscode";
 const FAILURE_MEMBERS: &str = "failurecode failurereason failuremessage declinecode lastpaymenterror";
 /// Parts of a status that say that a request did not work.
 const FAILED: &str = "fail error declin reject denied refus invalid unsuccessful unauthori forbidden";
-/// Parts of a status that say that it has come to nothing since, or that it has not happened yet.
-const UNDONE: &str = "cancel void expired revers bounce undeliver blocked abort requires";
+/// Statuses of a record whose request was taken.
+const TAKEN: &str = "ok true success succeeded successful applied done complete completed finished processed executed \
+    paid refunded partiallyrefunded captured settled posted cleared approved authorized authorised confirmed accepted \
+    received submitted created new open active live published issued booked shipped fulfilled sent sending delivered \
+    read pending processing inprogress intransit running started queued scheduled trialing";
+/// Flags of a record that say that it took effect.
+const TAKEN_FLAGS: &str = "paid approved accepted authorized authorised";
 const MESSAGE_MEMBERS: &str = "message messages msg detail reason description";
 /// What an API wraps around any answer.
 const ENVELOPE_MEMBERS: &str = "code details title meta metadata links requestid traceid correlationid timestamp time \
-    took jsonrpc version apiversion warnings object kind type page limit offset perpage pagesize url path retryafter";
+    took etag jsonrpc version apiversion warnings object kind type page limit offset perpage pagesize url path retryafter";
 /// Statuses of the request itself, which tell of no record.
 const ENVELOPE_STATUSES: &str = "ok success error fail true false";
 
@@ -58,13 +63,27 @@ pub fn failure<'a>(body: &'a Tree, sent: &Payload<'_>) -> Option<&'a str> {
     })
 }
 
-/// The same for a record that a lookup found. Nothing says that its request was taken, so any status counts that
-/// tells of failure or of being called off.
+/// The same for a record that a lookup found. Nothing else says that its request was taken, so any status counts that
+/// is not known to say so.
 pub fn failure_of_record<'a>(record: &'a Tree, sent: &Payload<'_>) -> Option<&'a str> {
-    let is_undone = |name: &str, value: &Tree, _| {
-        is_in(STATUS_MEMBERS, name) && (mentions(value, FAILED) || mentions(value, UNDONE))
-    };
-    failure(record, sent).or_else(|| find(record, sent, is_undone))
+    failure(record, sent).or_else(|| doubtful_status(record, sent))
+}
+
+fn doubtful_status<'a>(record: &'a Tree, sent: &Payload<'_>) -> Option<&'a str> {
+    let Tree::Object(members) = record else { return None };
+    members.iter().filter(|(name, value)| !sent.has(name, value)).find_map(|(name, value)| {
+        let word = word(name);
+        let is_status = is_in(STATUS_MEMBERS, &word) || is_in("paymentstatus deliverystatus", &word);
+        let status = value.at("/code").or_else(|| value.at("/value")).unwrap_or(value);
+        match value {
+            _ if is_status && matches!(status, Tree::String(_)) => (!says(status, TAKEN)).then_some(name.as_str()),
+            Tree::Bool(false) if is_in(TAKEN_FLAGS, &word) => Some(name.as_str()),
+            Tree::Object(_) if !has_id(members) || is_in("data attributes result", &word) => {
+                doubtful_status(value, sent)
+            }
+            _ => None,
+        }
+    })
 }
 
 /// The member that marks the answer to a read as an error in place of a record, if one does.
@@ -124,12 +143,12 @@ fn find<'a>(body: &'a Tree, sent: &Payload<'_>, is_sign: fn(&str, &Tree, bool) -
     if let Some((name, _)) = members.iter().find(reports) {
         return Some(name);
     }
-    if has_id(members) {
-        return None;
-    }
-    let inner = Vec::from_iter(words(members).filter(|(name, value)| !is_envelope(name, value)));
-    let mut wrapped = inner.iter().filter(|(name, _)| inner.len() == 1 || is_in("data result results response", name));
-    wrapped.find_map(|(_, value)| find(value, sent, is_sign))
+    let wraps_one = words(members).filter(|(name, value)| !is_envelope(name, value)).count() == 1;
+    let is_wrapped = |(name, value): &(String, &Tree)| match has_id(members) {
+        true => is_in("result response", name),
+        false => is_in("data result results response meta", name) || (wraps_one && !is_envelope(name, value)),
+    };
+    words(members).filter(is_wrapped).find_map(|(_, value)| find(value, sent, is_sign))
 }
 
 fn all_members(tree: &Tree) -> HashSet<(String, String)> {
@@ -148,6 +167,7 @@ fn is_error(name: &str, value: &Tree) -> bool {
     (is_in(SUCCESS_FLAGS, name) && is_no(value))
         || (is_in(ERROR_MEMBERS, name) && describes_error(value))
         || (is_in("status stat result statuscode", name) && (says(value, "error fail") || is_error_status(value)))
+        || (name == "type" && says(value, "error"))
 }
 
 /// A member that may speak of the request or of a record.

@@ -86,6 +86,7 @@ impl Pager<'_> {
                     self.is_linked |= members.next.is_some();
                     members.with_cursor(page)
                 }
+                None if says_not_last(page) => None,
                 None if self.is_linked && !hints_at_more(page.body, is_about_next) => return Ok(Next::End),
                 None if hints_at_more(page.body, is_about_paging) => None,
                 None if members.next.is_some() => return Ok(Next::End),
@@ -166,6 +167,14 @@ impl Members {
 /// Whether an answer says in so many words that it is only a part.
 pub fn is_partial(answer: &Answer, body: &Tree) -> bool {
     linked_page(answer).is_some() || has_more(body) == Some(true)
+}
+
+/// In a header such as `X-Next-Page`, or by a flag such as `isLast`.
+fn says_not_last(page: &Page<'_>) -> bool {
+    let mut headers = page.answer.headers.iter();
+    let last_flags = named(page.body, |name| matches!(name, "islast" | "islastpage" | "lastpage"));
+    headers.any(|(name, value)| is_about_next(&word(name.as_str())) && !matches!(value.as_bytes(), b"" | b"false"))
+        || last_flags.contains(&&Tree::Bool(false))
 }
 
 fn has_more(body: &Tree) -> Option<bool> {

@@ -48,7 +48,9 @@ impl ReadClassifier {
             Some(ReadClass::Unknown) => Err(format!("HTTP {status}, which `classify` calls unknown")),
             Some(ReadClass::Record) if by_body.is_some() => Ok(Reading::Record { body: body?, by_rule: true }),
             Some(ReadClass::Record) => unless_error(status, body?, true),
-            None if matches!(status, 200 | 201 | 203) => unless_error(status, body?, false),
+            None if matches!(status, 200 | 201 | 203) => {
+                unless_error(status, body.map_err(|why| format!("{why}; check the `url` and its credentials"))?, false)
+            }
             None if self.absent.contains(&status) => match body {
                 // A router's plain `404` would pass for JSON.
                 Ok(Some(Tree::Number(_))) | Err(_) => Err(format!(

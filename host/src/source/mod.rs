@@ -80,7 +80,7 @@ impl Engine {
             return self.read(&**reader, config, workflow, source, key).await.map_err(|why| unreadable(source, why));
         };
         let guarded = async {
-            breaker.check(self, config)?;
+            breaker.check(self, config, key)?;
             let _permit = config.quota.reads.acquire(source, || breaker.window()).await;
             let call = breaker.admit(self, config, key)?;
             match self.read(&**reader, config, workflow, source, key).await {

@@ -157,15 +157,19 @@ pub(super) fn mark_as_backup(file: &Path, began: SystemTime) -> anyhow::Result<(
     Ok(())
 }
 
-/// The device's number is left out, since it can change at a reboot.
 fn sqlite_place(data_dir: &Path) -> Result<Place> {
     let path = data_dir.join(SQLITE_FILE);
     let file =
         path.metadata().map_err(|error| Error::unavailable(format!("cannot read {}: {error}", path.display())))?;
+    Ok(Place { home: file_identity(&file), timeline: 0 })
+}
+
+/// Tells a file from its copies. The device's number is left out, since it can change at a reboot.
+pub fn file_identity(file: &std::fs::Metadata) -> String {
     #[cfg(unix)]
-    let inode = std::os::unix::fs::MetadataExt::ino(&file);
+    let inode = std::os::unix::fs::MetadataExt::ino(file);
     #[cfg(not(unix))]
     let inode = 0;
     let created = file.created().ok().and_then(|at| at.duration_since(SystemTime::UNIX_EPOCH).ok());
-    Ok(Place { home: format!("{inode}/{}", created.unwrap_or_default().as_nanos()), timeline: 0 })
+    format!("{inode}/{}", created.unwrap_or_default().as_nanos())
 }

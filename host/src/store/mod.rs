@@ -47,7 +47,7 @@ pub use copy::copy_to_postgres;
 pub use feed::{FeedRow, Mark};
 pub use incidents::Incident;
 pub use instances::{Handled, Loaded};
-pub use lineage::{Lineage, Loss, Place, hold_sending};
+pub use lineage::{Lineage, Loss, Place, file_identity, hold_sending};
 pub use listing::{Fetched, InstanceFilter, Onward, TaskFilter};
 pub use notes::{NoteRecord, StoredNote};
 pub use seen::Seen;

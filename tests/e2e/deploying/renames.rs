@@ -205,3 +205,16 @@ async fn rollback_past_a_timer_in_use_can_be_forced() {
     host.advance("1h").await;
     until_history(&order, &[GO, ("timer:lapse", "skipped")]).await;
 }
+
+#[tokio::test]
+async fn timer_that_has_fired_does_not_fire_again_after_a_rollback() {
+    let (host, _, flow) = deployed(&first().wasm()).await;
+    let order = flow.instance("1");
+    order.apply("go", json!({"state": "c"})).await;
+    flow.upload(&mapped().wasm()).await.ok();
+    host.advance("1h").await;
+    order.until_items("history", json!([{}, {"event": {"type": "timer:lapse"}}])).await;
+    flow.upload(&first().wasm()).await.ok();
+    order.apply("go", json!({})).await;
+    assert_eq!(column(&order.history().await, "/event/type"), ["go", "timer:lapse", "go"]);
+}

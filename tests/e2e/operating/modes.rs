@@ -39,3 +39,11 @@ async fn folder_that_users_share_is_refused_for_compiled_code() {
     assert_mentions(setup.refusal().await, &[path, "mode 1777", "the host's user alone"]);
     assert_eq!(mode(shared.path()), 0o1777);
 }
+
+#[tokio::test]
+async fn data_directory_that_anyone_may_write_in_is_made_private() {
+    let setup = Setup::fresh().await;
+    std::fs::set_permissions(setup.database.dir(), std::fs::Permissions::from_mode(0o777)).unwrap();
+    let host = setup.start().await;
+    assert_eq!(host.database().dir().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+}

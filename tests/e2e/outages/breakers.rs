@@ -171,3 +171,17 @@ async fn lookups_at_a_provider_that_is_down_are_an_outage_too() {
     shop.until_effects(12, json!({"status": "succeeded", "attempts": 1})).await;
     shop.until_withdrawn().await;
 }
+
+#[tokio::test]
+async fn effects_that_have_failed_before_do_not_pause_the_connector_again() {
+    let shop = with_provider_down(Puppet::standard()).await;
+    shop.mail.script([Reply::usual()]);
+    let healthy = shop.flow.instance("healthy");
+    healthy.apply("go", send()).await;
+    healthy.until_items("effects", json!([{"status": "succeeded"}])).await;
+    for attempts in 2..=3 {
+        shop.host.advance("1m").await;
+        shop.until_effects(10, json!({"reason": "retrying", "attempts": attempts})).await;
+    }
+    assert_eq!(shop.acme.items("tasks?status=all").await, json!([]));
+}

@@ -77,3 +77,22 @@ async fn key_that_is_revoked_right_after_a_success_fails_none_of_a_few() {
     shop.acme.only_task(json!({"reason": "not_configured"})).await;
     shop.until_effects(3, json!({"status": "pending", "reason": "not_configured"})).await;
 }
+
+#[tokio::test]
+async fn pause_does_not_lengthen_the_backoff_that_follows_it() {
+    let shop = Shop::open(Puppet::standard(), json!({})).await;
+    shop.mail.always(Reply::status(401));
+    shop.start(0..1, send()).await;
+    for attempts in 1..=6 {
+        let is_refused = async || {
+            let effect = shop.effects(1).await[0].take();
+            effect["reason"] == "not_configured" && effect["attempts"].as_u64() >= Some(attempts)
+        };
+        eventually("the probe is refused", is_refused).await;
+        shop.host.advance("1h").await;
+    }
+    shop.mail.always(Reply::status(429));
+    shop.acme.put("secrets/key", json!({"value": "new-key"})).await.ok();
+    let effects = shop.until_effects(1, json!({"reason": "retrying"})).await;
+    assert!(time(&effects[0]["due_at"]) <= shop.host.now().await + span("1s"));
+}

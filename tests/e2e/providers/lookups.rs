@@ -28,6 +28,7 @@ async fn answer_that_holds_no_record_does_not_prove_success() {
         json!({"query": "eff_1", "refund": null}),
         json!({"id": "eff_1", "found": false}),
         json!({"status": "ok"}),
+        json!({"kind": "fileList", "etag": "abc"}),
         json!({"message": "Not found"}),
     ];
     assert_none_is_proof(bodies.map(ok).into_iter().chain([page(200, "")]), &["proves nothing", "`match`"]).await;
@@ -96,6 +97,11 @@ async fn record_that_tells_of_no_success_goes_to_a_person() {
     let records = [
         json!({"id": MARKER, "status": "failed"}),
         json!({"status": "failed"}),
+        json!({"id": MARKER, "status": "insufficient_funds"}),
+        json!({"id": MARKER, "payment_status": "unpaid"}),
+        json!({"id": MARKER, "status": {"code": "failed"}}),
+        json!({"id": MARKER, "attributes": {"status": "failed"}}),
+        json!({"id": MARKER, "paid": false}),
         json!({"id": MARKER, "status": "requires_payment_method"}),
         json!({"id": MARKER, "amount": 5, "error": "card_declined"}),
         json!({"data": {"id": MARKER, "state": "CANCELLED"}}),

@@ -29,6 +29,11 @@ async fn success_status_with_an_error_in_its_body_is_unknown() {
         json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32000}}),
         json!({"ErrorCode": 406, "Message": "inactive"}),
         json!({"status": "error"}),
+        json!({"type": "error"}),
+        json!(false),
+        json!({"id": "request_1", "result": {"success": false}}),
+        json!({"meta": {"code": 400, "error_message": "no"}}),
+        json!({"messages": [{"status": "4", "error-text": "Bad Credentials"}]}),
         json!({"status": false, "message": "no"}),
         json!({"code": 500, "message": "no"}),
         json!({"status": "failed", "message": "no"}),
@@ -127,4 +132,11 @@ async fn first_body_rule_that_is_met_decides() {
         shop.effect(expected).await;
     }))
     .await;
+}
+
+#[tokio::test]
+async fn routers_404_is_retried() {
+    let host = Host::start().await;
+    let (shop, _) = Shop::sending(&host, json!({}), [page(404, "<html>no such app</html>")]).await;
+    shop.effect(json!({"status": "pending", "reason": "retrying"})).await;
 }

@@ -101,3 +101,27 @@ async fn one_command_holds_a_database_that_no_host_could_tell_of() {
     host.restart().await;
     assert_held(&host, "an operator has said").await;
 }
+
+#[tokio::test]
+async fn data_directory_that_is_written_over_by_its_copy_is_held() {
+    let mut host = Setup::on(Database::sqlite()).start().await;
+    host.tenant("acme").await;
+    host.stop().await;
+    let paths = host.database().dir().read_dir().unwrap().map(|file| file.unwrap().path());
+    let copy = Vec::from_iter(paths.map(|path| (std::fs::read(&path).unwrap(), path)));
+    host.restart().await;
+    host.stop().await;
+    copy.iter().for_each(|(bytes, path)| std::fs::write(path, bytes).unwrap());
+    host.restart().await;
+    assert_held(&host, "written over").await;
+}
+
+#[tokio::test]
+async fn host_acknowledges_nothing_once_its_database_file_is_removed() {
+    let host = Setup::on(Database::sqlite()).start().await;
+    let order = host.tenant("acme").await.deploy("flow", &Puppet::standard().wasm()).await.instance("1");
+    order.apply("go", json!({})).await;
+    std::fs::remove_file(host.database().dir().join("stateward.db")).unwrap();
+    assert_eq!(order.send("go", json!({})).await.status, 503);
+    eventually("the host is not ready", async || host.get("/readyz").await.status == 503).await;
+}

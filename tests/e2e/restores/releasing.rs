@@ -258,3 +258,12 @@ async fn effect_that_awaits_its_lookup_no_longer_says_that_sending_is_held() {
     shop.order.until_items("effects", json!([{"status": "unknown", "reason": "no_answer"}])).await;
     assert_eq!(shop.host.database().count("agenda WHERE awaits_config = 1").await, 0);
 }
+
+#[tokio::test]
+async fn event_that_is_sent_again_only_after_the_release_is_looked_up() {
+    let shop = Shop::restored_to_before_the_instalments(with_lookup()).await;
+    release(&shop.host).await;
+    shop.order.send_as("order-placed", "go", send(json!({}))).await.ok();
+    shop.pay_all_instalments().await;
+    assert_eq!(shop.mail.requests().len(), 3);
+}

@@ -341,8 +341,12 @@ impl Machine<'_> {
             );
             self.attach_exception(effect, reason.code.because(question));
         }
-        let at = now + self.backoff(effect);
-        self.wait(effect, reason, Some(at));
+        // A pause is no setback of the effect's own, so it does not lengthen the waits that follow it.
+        let wait = match &effect.rules.retry {
+            retry if reason.paused => self.jittered(now.since(since).min(retry.max).max(retry.initial)),
+            _ => self.backoff(effect),
+        };
+        self.wait(effect, reason, Some(now + wait));
     }
 }
 

@@ -38,7 +38,7 @@ impl Machine<'_> {
                     doubt.sticky = true;
                     doubt.detail = crate::name::clip(&detail, 512);
                 }
-                let contradiction = format!("{how}, but the provider's answer says that it was not applied");
+                let contradiction = format!("the provider contradicts itself: {how}, but its answer says not applied");
                 effect.receipt = Some(how);
                 return self.ask_human(effect, Cause::Contradiction.because(contradiction));
             }

@@ -5,6 +5,9 @@ use crate::{
     Cause, Doubt, Effect, Moment, Provenance, Reason, Recheck, Span, Status, TaskStatus, Time, Waiting, is_built_in,
 };
 
+/// How long after a release a sender may still repeat an event of the lost history. Webhooks are resent for days.
+const REPEATS_LAST: Span = Span::days(3);
+
 /// The history that a database has lost.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Restore {
@@ -108,8 +111,25 @@ impl Machine<'_> {
         (self.is_held() && !is_built_in(&effect.rules.connector)).then(|| Cause::Restored.because(detail).paused())
     }
 
+    /// An event that comes after the release may be a repeat too. Where no key covers that, asking costs only a lookup.
+    fn may_repeat_lost_event(&self, effect: &Effect, profile: &Profile) -> bool {
+        let Some(Restore { since, released_at: Some(released_at), .. }) = self.restore() else { return false };
+        let real_now = self.context.real_now;
+        let is_untried =
+            effect.status == Status::Pending && effect.attempts == 0 && effect.recheck == Recheck::Needless;
+        is_untried
+            && real_now < released_at + REPEATS_LAST
+            && profile.settle.is_some()
+            && !profile.repeatable
+            && profile.honoured_for.is_none_or(|lifetime| since + lifetime < real_now + profile.timeout)
+    }
+
     /// An attempt in the lost history is taken to have gone through the connector as it is now.
     pub(super) fn assume_connector(&mut self, effect: &mut Effect, profile: &Profile) {
+        if self.may_repeat_lost_event(effect, profile) {
+            effect.recheck = Recheck::Due;
+            self.doubt_if_restored(effect);
+        }
         if effect.recheck != Recheck::Due {
             return;
         }

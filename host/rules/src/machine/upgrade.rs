@@ -92,6 +92,14 @@ impl Machine<'_> {
             timers.extract_if(.., |name, timer| is_final || (timer.of_state && !is_armed(name))).collect();
         // What a proposal set outranks what the state would arm.
         let proposed: Vec<_> = timers.extract_if(.., |_, timer| !timer.of_state).collect();
+        // A rollback brings back a name without a `renamed` of its own. What has fired under another stays fired.
+        for name in state.into_iter().flat_map(|state| state.timers.keys()) {
+            let instance = &mut self.snapshot.instance;
+            let aliases = self.context.workflow.aliases(NameKind::Timer, name, instance);
+            if aliases.iter().any(|alias| instance.spent_timers.contains(*alias)) {
+                instance.spent_timers.insert(name.clone());
+            }
+        }
         self.arm_state_timers(0);
         self.snapshot.instance.timers.extend(proposed);
 

@@ -83,6 +83,8 @@ impl Task {
     pub fn what_follows(&self, action: &str) -> String {
         let look = format!("`stateward show {}`", self.instance());
         match action {
+            "retry" if self.workflow.is_empty() => "What waited is tried again now.".into(),
+            "skip" if self.workflow.is_empty() => "The chain's messages that waited are cancelled.".into(),
             "retry" => format!("It runs again now, and opens a new task if it fails again. {look} tells how it went."),
             "skip" => format!(
                 "The event is dropped for good, and a skipped timer does not fire again. {look} tells what is left to wake the instance."

@@ -55,7 +55,8 @@ pub async fn fetch(source: &Arc<HttpSource>, inquiry: Inquiry<'_>) -> Result<Opt
             Paging::None => Next::End,
             _ => pager.after(&Page { url: &url, answer: &answer, body: &body, items }).map_err(unavailable)?,
         };
-        let all_messages = stated_count(&body, &["total", "totalcount", "totalmessages"]);
+        let all_messages = stated_count(&body, &["total", "totalcount", "totalmessages"])
+            .max(answer.header("x-total-count").and_then(|count| count.parse().ok()).unwrap_or(0));
         let all_pages = stated_count(&body, &["totalpages", "pagecount", "pages", "lastpage"]);
         fetched.thread = sized(fetched.bytes, move || joined(fetched.thread, body)).await?;
         let count = listed(&fetched.thread).map_err(unavailable)?.len();

@@ -92,6 +92,15 @@ impl Sqlite {
         failed(error)
     }
 
+    /// SQLite would go on writing to a file that has been removed, and all of that would be lost.
+    fn check_present(&self) -> Result<()> {
+        if self.shared.path.exists() {
+            return Ok(());
+        }
+        self.monitor().note(Fault::Damaged);
+        Err(failed(format!("its file {SQLITE_FILE} has been removed; stop the host, and restore a backup")))
+    }
+
     pub fn for_own_thread(&self) -> Self {
         Self { may_block: true, ..self.clone() }
     }

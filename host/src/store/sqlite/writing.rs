@@ -31,6 +31,7 @@ impl Drop for Held {
 
 impl Sqlite {
     pub async fn begin(&self, fence: Fence<'_>) -> Result<Writing> {
+        self.check_present()?;
         let is_migration = matches!(fence, Fence::Schema);
         let begin = move |writer: &Connection| {
             writer.prepare_cached("BEGIN IMMEDIATE")?.execute([])?;
