@@ -43,7 +43,8 @@ impl<'a> Admitted<'a> {
     /// A lookup that is set up wrongly must not stop the sending, so only `ConnectorUnavailable` counts as a failure.
     pub fn report_lookup(self, lookup: Lookup) -> Lookup {
         match (self.call, lookup) {
-            (Some(call), Lookup::Unavailable(reason)) => {
+            (Some(mut call), Lookup::Unavailable(reason)) => {
+                call.is_lookup = true;
                 let is_down = reason.code == Cause::ConnectorUnavailable;
                 let paused =
                     if is_down && !call.is_probe { call.failed(&reason.detail) } else { call.proved_nothing() };

@@ -54,8 +54,9 @@ struct State {
     open: Option<Open>,
     /// The effects or keys that have failed since the last success.
     failing: HashSet<Hash>,
-    /// Those that have failed, and not been answered since. Failing again, they tell nothing of the others.
-    failed_before: HashSet<Hash>,
+    /// Those that have failed, and not been answered since, and whether that was in a lookup. Failing again in the
+    /// same way, they tell nothing of the others.
+    failed_before: HashMap<Hash, bool>,
     /// After a recovery, how many calls may be in flight. Each success allows one more.
     window: Option<usize>,
     /// When the latest call that has succeeded began. This is real time, as are the others outside [`Open`].
@@ -90,6 +91,7 @@ pub struct Call<'a> {
     started: Time,
     epoch: i64,
     is_probe: bool,
+    is_lookup: bool,
 }
 
 /// Whose fault a refusal of credentials is.
@@ -149,7 +151,7 @@ impl Breaker {
         let Some(open) = state.open.as_ref().filter(|open| !open.wants_probe(engine, config.epoch)) else {
             return Ok(());
         };
-        let is_fresh = !state.failed_before.contains(&short_hash(&[subject]));
+        let is_fresh = !state.failed_before.contains_key(&short_hash(&[subject]));
         if is_fresh && !open.is_probing && open.probed_at + FRESH_PROBE <= engine.clock.elapsed() {
             return Ok(());
         }
@@ -175,6 +177,7 @@ impl Breaker {
             started: engine.clock.real_now(),
             epoch: config.epoch,
             is_probe: state.open.is_some(),
+            is_lookup: false,
         })
     }
 
@@ -272,7 +275,8 @@ impl Call<'_> {
         if state.failed_before.len() >= MOST_SUBJECTS_KEPT {
             state.failed_before.clear();
         }
-        if state.failed_before.insert(self.subject) && state.failing.len() < FAILURES_TO_OPEN {
+        let is_news = state.failed_before.insert(self.subject, self.is_lookup) != Some(self.is_lookup);
+        if is_news && state.failing.len() < FAILURES_TO_OPEN {
             state.failing.insert(self.subject);
         }
         state.failing.len() >= FAILURES_TO_OPEN

@@ -41,7 +41,7 @@ impl Breaker {
     /// Notes a read that has to wait, to probe with. A key that has not failed yet is the better one.
     pub fn probe_with(&self, workflow: &str, key: &str) {
         let State { failed_before, duties, .. } = &mut *self.state.lock();
-        let has_failed = |key: &str| failed_before.contains(&short_hash(&[key]));
+        let has_failed = |key: &str| failed_before.contains_key(&short_hash(&[key]));
         if !has_failed(key) || duties.last_read.as_ref().is_none_or(|(_, last)| has_failed(last)) {
             duties.last_read = Some((workflow.to_owned(), key.to_owned()));
         }

@@ -155,7 +155,7 @@ async fn token_endpoint_that_is_down_is_an_outage_too() {
 
 #[tokio::test]
 async fn lookups_at_a_provider_that_is_down_are_an_outage_too() {
-    let shop = Shop::open(Puppet::standard(), json!({"timeout": "2s", "lookup": {"settle": "100ms"}})).await;
+    let shop = Shop::open(Puppet::standard(), json!({"timeout": "2s", "lookup": {"settle": "10m"}})).await;
     shop.mail.lookups.go_down();
     // Each lost answer is followed by a success, so the attempts open no breaker.
     for number in 0..12 {
@@ -163,8 +163,9 @@ async fn lookups_at_a_provider_that_is_down_are_an_outage_too() {
         shop.start(number..number + 1, send()).await;
         shop.mail.until_requests(2 * number + 1).await;
         shop.start(100 + number..101 + number, send()).await;
-        shop.mail.until_requests(2 * number + 2).await;
+        shop.flow.instance(&(100 + number).to_string()).until_items("effects", json!([{"status": "succeeded"}])).await;
     }
+    shop.host.advance("11m").await;
     shop.run_until_task(json!({"reason": "connector_unavailable"})).await;
     shop.mail.lookups.come_back();
     shop.host.advance("5m").await;
