@@ -12,6 +12,13 @@ use crate::{harness::*, shared::*};
 const BETWEEN_SAMPLES: Duration = Duration::from_millis(10);
 const LONGEST: Duration = Duration::from_secs(15 * 60);
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Done {
+    /// Nothing is due or in flight.
+    AtRest,
+    Empty,
+}
+
 /// A host on a manual clock, whose tenant `acme` is to have the backlog.
 pub struct Backlog {
     pub host: Host,
@@ -29,8 +36,8 @@ impl Backlog {
         Self { host, acme, other, other_effects: 0 }
     }
 
-    /// Moves the clock an hour. `lane` is a connector, or empty for timers.
-    pub async fn work_off(&mut self, lane: &str, phase: &str, column: &mut Column) {
+    /// Moves the clock an hour, and waits until `lane` is `done`. A lane is a connector, or `:WORKFLOW` for timers.
+    pub async fn work_off(&mut self, lane: &str, done: Done, phase: &str, column: &mut Column) {
         // Otherwise the smaller backlog would all be in the host's memory, and the larger not.
         self.host.stop().await;
         self.host.restart().await;
@@ -46,7 +53,7 @@ impl Backlog {
                 }
             }
         });
-        self.settle(lane).await;
+        self.settle(lane, done).await;
         column.add(format!("{phase}, s"), started.elapsed().as_secs_f64());
         drop(stop);
         column.add("  peak memory, MiB", memory.peak());
@@ -56,10 +63,11 @@ impl Backlog {
         column.add("  samples of each", samples as f64);
     }
 
-    /// Waits until nothing in `lane` is due or in flight. An attempt in flight is on the agenda by real time.
-    pub async fn settle(&self, lane: &str) {
+    /// An attempt in flight is on the agenda by real time.
+    pub async fn settle(&self, lane: &str, done: Done) {
         let in_lane = format!("SELECT 1 FROM agenda WHERE tenant = 'acme' AND lane = '{lane}'");
-        let due = format!("{in_lane} AND is_real = 0 AND due_at <= {}", self.host.now().await.millis());
+        let horizon = if done == Done::Empty { Time::MAX } else { self.host.now().await };
+        let due = format!("{in_lane} AND is_real = 0 AND due_at <= {}", horizon.millis());
         let (work, started) = (format!("({due} UNION ALL {in_lane} AND is_real = 1 LIMIT 1) AS work"), Instant::now());
         while self.host.database().count(&work).await > 0 {
             assert!(started.elapsed() < LONGEST, "the backlog is still there");

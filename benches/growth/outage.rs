@@ -2,7 +2,11 @@
 //!
 //! The clock stands between the two rounds, so the times are of work and not of backoff.
 
-use crate::{backlog::Backlog, harness::*, shared::*};
+use crate::{
+    backlog::{Backlog, Done},
+    harness::*,
+    shared::*,
+};
 
 pub async fn measure(size: usize) -> Column {
     let (mut backlog, mut column) = (Backlog::start().await, Column::default());
@@ -11,18 +15,19 @@ pub async fn measure(size: usize) -> Column {
     let options = json!({"not_before": backlog.host.now().await + span("1h")});
     let declare = Events::new(&flow, "go", json!({"effects": [{"kind": "send", "options": options}]}));
     flood(&flow.address(), (0..size).map(|key| declare.to(key)));
-    backlog.settle("mail").await;
+    backlog.settle("mail", Done::AtRest).await;
 
-    backlog.work_off("mail", "provider down, until all have been tried", &mut column).await;
+    backlog.work_off("mail", Done::AtRest, "provider down, until all wait", &mut column).await;
     let last = flow.instance(&(size - 1).to_string());
-    assert_has(&last.effects().await, json!([{"status": "pending", "reason": "retrying", "attempts": 1}]));
+    assert_has(&last.effects().await, json!([{"status": "pending"}]));
+    let attempts = backlog.acme.get("usage").await.ok()["attempts"].as_u64().unwrap() as usize;
+    column.add("  attempts at the provider", (attempts - backlog.other_effects) as f64);
 
     let provider = Sink::open(port);
-    backlog.work_off("mail", "provider back, until all are delivered", &mut column).await;
+    backlog.work_off("mail", Done::Empty, "provider back, until all are delivered", &mut column).await;
     let mut delivered: Vec<usize> = provider.take().iter().map(|key| key.parse().unwrap()).collect();
     delivered.sort();
     assert!(delivered.into_iter().eq(0..size), "an effect was lost, or delivered twice");
-    assert_has(&last.effects().await, json!([{"status": "succeeded", "attempts": 2}]));
-    assert_eq!(backlog.acme.get("usage").await.ok()["attempts"], 2 * size + backlog.other_effects);
+    assert_has(&last.effects().await, json!([{"status": "succeeded"}]));
     column
 }

@@ -1,6 +1,10 @@
 //! Timers that all come due at one moment, each on an instance of its own.
 
-use crate::{backlog::Backlog, harness::*, shared::*};
+use crate::{
+    backlog::{Backlog, Done},
+    harness::*,
+    shared::*,
+};
 
 pub async fn measure(size: usize) -> Column {
     let (mut backlog, mut column) = (Backlog::start().await, Column::default());
@@ -9,7 +13,7 @@ pub async fn measure(size: usize) -> Column {
     flood(&flow.address(), (0..size).map(|key| arm.to(key)));
     assert_has(&flow.items("counts").await, json!([{"state": "a", "count": size}]));
 
-    backlog.work_off("", "until all have fired", &mut column).await;
+    backlog.work_off(":flow", Done::Empty, "until all have fired", &mut column).await;
     assert_has(&flow.items("counts").await, json!([{"state": "b", "count": size}]));
     assert_eq!(backlog.acme.get("usage").await.ok()["steps"], 2 * size + backlog.other_effects);
     column
