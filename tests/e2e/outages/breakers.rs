@@ -155,8 +155,9 @@ async fn token_endpoint_that_is_down_is_an_outage_too() {
 
 #[tokio::test]
 async fn lookups_at_a_provider_that_is_down_are_an_outage_too() {
-    let shop = Shop::open(Puppet::standard(), json!({"timeout": "2s", "lookup": {"settle": "10m"}})).await;
-    shop.mail.lookups.go_down();
+    let shop = Shop::open(Puppet::standard(), json!({"timeout": "2s", "lookup": {"settle": "100ms"}})).await;
+    // This is no outage, and keeps the doubts open until all have been sent.
+    shop.mail.lookups.always(Reply::status(400));
     // Each lost answer is followed by a success, so the attempts open no breaker.
     for number in 0..12 {
         shop.mail.script([Reply::apply_then_hang_up()]);
@@ -165,7 +166,8 @@ async fn lookups_at_a_provider_that_is_down_are_an_outage_too() {
         shop.start(100 + number..101 + number, send()).await;
         shop.flow.instance(&(100 + number).to_string()).until_items("effects", json!([{"status": "succeeded"}])).await;
     }
-    shop.host.advance("11m").await;
+    shop.until_effects(12, json!({"reason": "lookup_unavailable"})).await;
+    shop.mail.lookups.go_down();
     shop.run_until_task(json!({"reason": "connector_unavailable"})).await;
     shop.mail.lookups.come_back();
     shop.host.advance("5m").await;
