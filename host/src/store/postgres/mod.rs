@@ -35,7 +35,7 @@ const CONNECTIONS: u32 = 16;
 const WAIT_FOR_CONNECTION: Duration = Duration::from_secs(5);
 const WAIT_IN_QUEUE: Duration = Duration::from_secs(30);
 const WAIT_FOR_ANSWER: Duration = Duration::from_secs(10);
-/// An activation may count or wake all of a workflow's instances.
+/// A change of configuration waits for its tenant's commits, and erasing a tenant scans the open effects.
 const WAIT_FOR_CONFIGURING: Duration = Duration::from_secs(120);
 const WAIT_FOR_SCHEMA: Duration = Duration::from_secs(3600);
 /// After this the server frees the locks of a host that froze in mid-transaction.
