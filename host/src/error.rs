@@ -93,7 +93,7 @@ impl Error {
     }
 
     pub(crate) fn would_strand(stranded: u64, removed: Option<u64>, problems: Vec<String>) -> Self {
-        let detail = format!("this version would strand {stranded} live instances, so it was not activated");
+        let detail = format!("this version would strand {stranded} of the live instances, so it was not activated");
         Self { problems, stranded: Some(stranded), removed, ..Self::new(422, "would_strand", detail) }
     }
 
