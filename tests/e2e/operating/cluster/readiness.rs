@@ -134,7 +134,8 @@ async fn many_checks_make_one_write_a_second() {
     let watch = "CREATE TABLE public.probes (at TIMESTAMPTZ);
         CREATE FUNCTION public.watch() RETURNS trigger LANGUAGE plpgsql AS
             'BEGIN INSERT INTO public.probes VALUES (clock_timestamp()); RETURN NULL; END';
-        CREATE TRIGGER watch AFTER INSERT ON settings EXECUTE FUNCTION public.watch()";
+        CREATE TRIGGER watch AFTER INSERT ON settings FOR EACH ROW WHEN (NEW.name LIKE 'probe-%')
+            EXECUTE FUNCTION public.watch()";
     host.database().execute(watch).await;
     for _ in 0..5 {
         assert!(join_all((0..20).map(|_| host.get("/readyz"))).await.iter().all(|answer| answer.status == 200));
