@@ -209,7 +209,7 @@ impl Engine {
     pub async fn release_sending(&self) -> Result<()> {
         // What is released must be the hold that this host knows of, not one that is yet to be found.
         self.check_lineage(false).await?;
-        let held = self.restores.loss().filter(|loss| loss.released_at.is_none());
+        let held = self.restores.loss().filter(Loss::is_held);
         let held = held.ok_or_else(|| Error::conflict("sending is not held, so there is nothing to release"))?;
         let now = self.clock.real_now();
         let release = |lineage: &mut Lineage| {

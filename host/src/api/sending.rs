@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::Time;
 
-use crate::{Host, Result};
+use crate::{Host, Result, store::Loss};
 
 /// Whether effects are sent.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -25,7 +25,7 @@ impl Host {
     pub fn sending(&self) -> SendingView {
         let loss = self.engine.restores.loss();
         SendingView {
-            held: loss.as_ref().is_some_and(|loss| loss.released_at.is_none()),
+            held: loss.as_ref().is_some_and(Loss::is_held),
             known_until: loss.as_ref().map(|loss| loss.since),
             released_at: loss.as_ref().and_then(|loss| loss.released_at),
             cause: loss.map(|loss| loss.cause),

@@ -153,7 +153,7 @@ pub fn usual(answer: &Answer, is_keyed: bool) -> Class {
         (301 | 307 | 308, _) => Class::Failed,
         (401, _) => Class::Unauthorized,
         // A router has no route, as during a deploy. That is no verdict on this request.
-        (404, _) if is_web_page(answer) => Class::Retry,
+        (404, _) if is_web_page(&lowercase_text(answer)) => Class::Retry,
         // Another request under this key is in progress, or has been.
         (409, _) if is_keyed => Class::Unknown,
         (400..=499, Some("false")) => Class::Failed,
@@ -165,12 +165,11 @@ pub fn usual(answer: &Answer, is_keyed: bool) -> Class {
 
 /// For a 2xx that is not JSON. The content type alone tells nothing: a plain `ok` is often labelled HTML.
 fn doubt_about_text(answer: &Answer) -> Option<&'static str> {
-    let text = answer.raw_text().trim_start_matches('\u{feff}').trim().to_ascii_lowercase();
-    let has_tag = |tags: &[&str]| text.starts_with('<') && tags.iter().any(|tag| text.contains(tag));
+    let text = lowercase_text(answer);
     let first_word = text.split(|letter: char| !letter.is_alphabetic()).next().unwrap_or_default();
-    if is_web_page(answer) {
+    if is_web_page(&text) {
         Some("it is a web page, as a login or a proxy gives")
-    } else if has_tag(&["<error>", "<error ", "<errorresponse", "<fault>", ":fault>"])
+    } else if has_tag(&text, &["<error>", "<error ", "<errorresponse", "<fault>", ":fault>"])
         || ["error", "err", "fail", "failed", "failure", "unauthorized", "forbidden"].contains(&first_word)
     {
         Some("its text reports an error")
@@ -181,9 +180,15 @@ fn doubt_about_text(answer: &Answer) -> Option<&'static str> {
     }
 }
 
-fn is_web_page(answer: &Answer) -> bool {
-    let text = answer.raw_text().trim_start_matches('\u{feff}').trim().to_ascii_lowercase();
-    let tags = ["<!doctype html", "<html", "<head>", "<form ", "<script", "<meta "];
+fn lowercase_text(answer: &Answer) -> String {
+    answer.raw_text().trim_start_matches('\u{feff}').trim().to_ascii_lowercase()
+}
+
+fn is_web_page(text: &str) -> bool {
+    has_tag(text, &["<!doctype html", "<html", "<head>", "<form ", "<script", "<meta "])
+}
+
+fn has_tag(text: &str, tags: &[&str]) -> bool {
     text.starts_with('<') && tags.iter().any(|tag| text.contains(tag))
 }
 

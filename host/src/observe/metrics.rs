@@ -96,7 +96,7 @@ impl Metrics {
 impl Engine {
     /// Every metric, in the OpenMetrics text format.
     pub async fn expose_metrics(&self) -> String {
-        self.metrics.sending_held.set(self.last_restore().is_some_and(|it| it.released_at.is_none()).into());
+        self.metrics.sending_held.set(self.restores.loss().is_some_and(|loss| loss.is_held()).into());
         let mut kept = self.metrics.backlog.lock().await;
         let backlog = match kept.take().filter(|(read_at, _)| read_at.elapsed() < BACKLOG_LASTS) {
             Some(fresh) => fresh,

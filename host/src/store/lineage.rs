@@ -51,6 +51,12 @@ pub struct Loss {
     pub released_at: Option<Time>,
 }
 
+impl Loss {
+    pub fn is_held(&self) -> bool {
+        self.released_at.is_none()
+    }
+}
+
 impl Lineage {
     pub fn is_backup(&self) -> bool {
         self.place.home == BACKUP
@@ -58,7 +64,7 @@ impl Lineage {
 
     /// The loss that sending is held for.
     pub fn held(&self) -> Option<&Loss> {
-        self.loss.as_ref().filter(|loss| loss.released_at.is_none())
+        self.loss.as_ref().filter(|loss| loss.is_held())
     }
 
     pub fn hold(&mut self, cause: &str) {
