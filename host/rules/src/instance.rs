@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Json, Provenance, Reason, Task, Time, is_default, macros::words};
+use crate::{Json, Provenance, Reason, RunNumber, Task, Time, is_default, macros::words};
 
-/// The position of one run of a workflow.
+/// Where an instance stands in its current run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Instance {
     pub state: String,
     pub data: Json,
     pub data_version: u32,
     pub revision: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run: RunNumber,
     /// The workflow version that it has caught up with, and that version's activation.
     pub version: u32,
     pub generation: u32,

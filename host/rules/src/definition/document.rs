@@ -59,6 +59,8 @@ pub struct State {
 pub struct EventKind {
     pub schema: Option<Json>,
     pub early: Option<Early>,
+    /// It creates an instance, and begins a new run of one that is final.
+    pub starts: bool,
     pub retain: bool,
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Doubt, Recheck, TimelineEntry};
 use crate::{
     ConnectorTerms, EffectId, EffectKind, Evidence, Handoff, Identity, Instance, Json, Options,
-    PlannedEffect, Provenance, Reason, Status, Task, TaskEvent, Time, is_default, json,
+    PlannedEffect, Provenance, Reason, RunNumber, Status, Task, TaskEvent, Time, is_default, json,
 };
 
 impl Status {
@@ -63,6 +63,9 @@ pub struct Effect {
     pub step: u64,
     pub identity: Identity,
     pub revision: u64,
+    /// The run that declared it. It may still be open when a later one has begun.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run: RunNumber,
     /// The rules of the version that declared it.
     pub rules: EffectKind,
     /// Private, so that it changes only by the transitions below.
@@ -166,6 +169,7 @@ impl Effect {
             step: instance.counts.entries + 1,
             identity,
             revision: instance.revision,
+            run: instance.run,
             rules,
             status: Status::Pending,
             declared_at: now,
