@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use crate::{
     error::{Result, Subject, fault},
+    group::Joined,
     json,
+    signature::Trigger,
     state::{Data, State, name_of},
     step::Step,
     wire::{self, Facts},
@@ -38,10 +40,17 @@ impl<S: State, D: Data> Workflow<S, D> {
             ))
         })?;
         let data = self.load(instance.data_version, &instance.data)?;
-        let mut step = Step::new(now, (state, data), &mut instance, &mut event, facts);
+        let mut step = Step::new(now, (state, data), &mut instance, &mut event, facts)?;
 
         let next = (edge.run)(&mut step, &event.data)?;
 
+        // That edge is how the definition comes to require groups.
+        let has_groups = !step.context.options.borrow().groups.is_empty();
+        if has_groups && !self.edges.iter().any(|edge| edge.on == Joined::ON) {
+            return Err(fault(
+                "the step opens a group; add an edge on `group::Joined`",
+            ));
+        }
         let next = (next != state).then(|| name_of(next)).transpose()?;
         let data = json::encode(&step.data, "the instance's data")?;
         // Migrated data is written even if it reads the same, since writing it records the new

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::{
+    child,
     error::{Result, fault},
     json,
     signature::Signature,
@@ -46,6 +47,11 @@ impl<S: State, D: Data> Workflow<S, D> {
         });
         let effects = self.describe_effects(&signatures)?;
         self.describe_data(&mut definition)?;
+        // Left out when empty, so that the workflow also runs on a host that does not know it.
+        let requires = self.describe_requirements(&signatures);
+        if !requires.is_empty() {
+            definition["requires"] = json!(requires);
+        }
         for (old, new) in &self.renamed {
             definition["renamed"][old] = name_of(*new)?.into();
         }
@@ -67,6 +73,18 @@ impl<S: State, D: Data> Workflow<S, D> {
             rest: definition,
         };
         json::encode(&document, "the definition")
+    }
+
+    fn describe_requirements(&self, signatures: &[Signature]) -> BTreeSet<&'static str> {
+        let has_children = self
+            .kinds
+            .iter()
+            .any(|kind| kind.connector == child::CONNECTOR);
+        signatures
+            .iter()
+            .filter_map(|signature| signature.requires)
+            .chain(has_children.then_some("children"))
+            .collect()
     }
 
     fn describe_states(&self) -> Result<Value> {

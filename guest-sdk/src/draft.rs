@@ -1,4 +1,6 @@
-//! An effect that a handler has declared, until its step ends.
+//! What a handler has declared, until its step ends.
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -19,15 +21,25 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub(crate) fn finish(self) -> Result<wire::Effect> {
-        let options = Some(json::encode(&self.options, "an effect's options")?)
-            .filter(|options| options != "{}");
         Ok(wire::Effect {
             kind: self.kind.to_owned(),
             label: self.label,
             payload: self.payload?,
-            options,
+            options: unless_empty(&self.options)?,
         })
     }
+}
+
+pub(crate) fn unless_empty(options: &impl Serialize) -> Result<Option<String>> {
+    Ok(Some(json::encode(options, "the options")?).filter(|options| options != "{}"))
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct ProposalOptions {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) groups: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) more: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -42,6 +54,8 @@ pub(crate) struct Options {
     pub(crate) after: Option<After>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) attach: Vec<Attachment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) group: Option<String>,
 }
 
 #[derive(Serialize)]

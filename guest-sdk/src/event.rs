@@ -37,6 +37,9 @@ use crate::{
 pub trait Event: 'static {
     /// The `type` that senders give.
     const TYPE: &'static str;
+    /// Begin a new run if the instance is final. A workflow with such events is started by those
+    /// alone.
+    const STARTS: bool = false;
     /// Keep an event that has no edge yet until a state takes it, instead of refusing it.
     const HOLD_EARLY: bool = false;
     /// Keep the event's data once it has been decided.
@@ -53,6 +56,10 @@ impl<E: Event + DeserializeOwned + JsonSchema> Trigger for E {
             Shape::Unit => {}
             Shape::Struct(_) => event["schema"] = or_no_data(json::incoming_schema::<E>()),
             Shape::Other => event["schema"] = json::incoming_schema::<E>(),
+        }
+        if E::STARTS {
+            event["starts"] = true.into();
+            signature.requires = Some("runs");
         }
         if E::HOLD_EARLY {
             event["early"] = "hold".into();
@@ -89,6 +96,8 @@ fn or_no_data(mut schema: Value) -> Value {
 pub trait Timer: 'static {
     /// The timer's name.
     const NAME: &'static str;
+    /// Whether [`Step::repeat_timer`](crate::Step::repeat_timer) may set it.
+    const REPEATS: bool = false;
 }
 
 /// The timer `T` came due. After downtime that may have been long ago.
@@ -97,7 +106,9 @@ pub struct Fired<T>(PhantomData<T>);
 impl<T: Timer> Trigger for Fired<T> {
     const ON: &'static [&'static str] = &["timer", T::NAME];
 
-    fn describe(_: &mut Signature) {}
+    fn describe(signature: &mut Signature) {
+        signature.requires = T::REPEATS.then_some("cron_timers");
+    }
 
     fn decode(_: &str) -> Result<Self> {
         Ok(Self(PhantomData))

@@ -59,6 +59,7 @@
 // What is public is promised, so it must have room to grow.
 #![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
+pub mod child;
 pub mod contact;
 mod context;
 mod decide;
@@ -68,6 +69,7 @@ pub mod effect;
 mod error;
 mod event;
 mod export;
+pub mod group;
 mod handler;
 mod json;
 pub mod mail;
@@ -86,6 +88,7 @@ mod time;
 pub mod wire;
 mod workflow;
 
+pub use child::Child;
 pub use effect::{Effect, Emit};
 pub use error::{DecodeError, Error, Result, Subject, fault, refuse};
 pub use event::{Event, Fired, Tell, Timer};
@@ -111,9 +114,9 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{
-        Anywhere, Duration, Effect, Emit, Event, Fired, Handoff, MayRead, Read, Record, Result,
-        Retry, Rules, Step, Task, Tell, Timer, Timestamp, Weekday, Window, Workflow, days, effect,
-        fault, hours, minutes, refuse, seconds, task,
+        Anywhere, Child, Duration, Effect, Emit, Event, Fired, Handoff, MayRead, Read, Record,
+        Result, Retry, Rules, Step, Task, Tell, Timer, Timestamp, Weekday, Window, Workflow, child,
+        days, effect, fault, group, hours, minutes, refuse, seconds, task,
     };
 }
 
@@ -121,3 +124,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/sdk.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/recipes.md")]
+struct Recipes;

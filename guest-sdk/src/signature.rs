@@ -5,7 +5,8 @@ use std::rc::Rc;
 use crate::{context::Context, error::Result, source::Source};
 
 /// What wakes a handler: an [`Event`](crate::Event), a timer's [`Fired`](crate::Fired), an ending
-/// from [`effect`](crate::effect) or an event from [`task`](crate::task).
+/// from [`effect`](crate::effect), or an event from [`task`](crate::task), [`group`](crate::group)
+/// or [`child`](crate::child).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not something that an edge can be taken on",
     label = "a handler's second parameter is its event",
@@ -48,4 +49,6 @@ pub struct Signature {
     pub(crate) must_read: Vec<Source>,
     pub(crate) may_read: Vec<Source>,
     pub(crate) effects: Vec<&'static str>,
+    /// The host feature that its trigger needs.
+    pub(crate) requires: Option<&'static str>,
 }

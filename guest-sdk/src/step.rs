@@ -2,14 +2,17 @@
 
 use std::{cell::RefCell, rc::Rc};
 
+use serde_json::json;
+
 use crate::{
     context::Context,
-    draft::Draft,
+    draft::{Draft, unless_empty},
     effect::{Effect, Open},
     error::Result,
     event::Timer,
+    group::Group,
     time::Timestamp,
-    wire::{self, Facts},
+    wire::{self, Extra, Facts},
 };
 
 /// One step of one instance, whose states are `S` and whose data is `D`.
@@ -22,6 +25,7 @@ pub struct Step<S, D = ()> {
     pub(crate) context: Rc<Context>,
     key: String,
     state: S,
+    run: u64,
     revision: u64,
     now: Timestamp,
     entered_at: Timestamp,
@@ -39,17 +43,19 @@ impl<S: Copy, D> Step<S, D> {
         instance: &mut wire::Instance,
         event: &mut wire::Event,
         facts: Rc<dyn Facts>,
-    ) -> Self {
+    ) -> Result<Self> {
         let context = Context {
             facts,
             is_host_event: event.type_.contains(':'),
             effects: RefCell::default(),
+            options: RefCell::default(),
         };
-        Self {
+        Ok(Self {
             data,
             context: Rc::new(context),
             key: std::mem::take(&mut instance.key),
             state,
+            run: Extra::decode(instance.extra.as_deref())?.run.unwrap_or(1),
             revision: instance.revision,
             now: Timestamp::from_wire(now),
             entered_at: Timestamp::from_wire(instance.entered_at),
@@ -59,10 +65,10 @@ impl<S: Copy, D> Step<S, D> {
                 .open_effects
                 .drain(..)
                 .map(Open::from_wire)
-                .collect(),
+                .collect::<Result<_>>()?,
             withdrawn: RefCell::default(),
             timers: Vec::new(),
-        }
+        })
     }
 
     pub(crate) fn propose(
@@ -84,7 +90,7 @@ impl<S: Copy, D> Step<S, D> {
             effects,
             withdraw,
             timers: self.timers,
-            options: None,
+            options: unless_empty(&self.context.options.take())?,
         })
     }
 
@@ -96,6 +102,11 @@ impl<S: Copy, D> Step<S, D> {
     /// The state before this step. Return it to stay put.
     pub fn state(&self) -> S {
         self.state
+    }
+
+    /// Which run of the instance this is, from 1; see [`Event::STARTS`](crate::Event::STARTS).
+    pub fn run(&self) -> u64 {
+        self.run
     }
 
     /// The revision before this step. It starts at 0; see
@@ -147,23 +158,37 @@ impl<S: Copy, D> Step<S, D> {
         self.open::<E>().for_each(|effect| self.withdraw(effect));
     }
 
+    /// Opens the group, or adds to it if an earlier step kept it open. It joins even if it gets no
+    /// member. The workflow needs an edge on [`Joined`](crate::group::Joined).
+    pub fn group(&self, name: impl Into<String>) -> Group {
+        Group::new(name.into(), Rc::clone(&self.context))
+    }
+
     /// Sets the timer, replacing any earlier time. Unlike a state's timer, it outlasts changes of
     /// state.
     pub fn set_timer<T: Timer>(&mut self, at: Timestamp) {
-        self.put_timer(T::NAME, Some(at));
+        self.put_timer(T::NAME, Some(at), None);
+    }
+
+    /// Sets the timer to fire at each time that the `cron` expression names in `zone`, until it is
+    /// cleared or set again. It compiles only for a timer that [`REPEATS`](Timer::REPEATS).
+    pub fn repeat_timer<T: Timer>(&mut self, cron: &str, zone: &str) {
+        const { assert!(T::REPEATS, "give the timer `const REPEATS: bool = true;`") };
+        let options = json!({"cron": cron, "zone": zone});
+        self.put_timer(T::NAME, None, Some(options.to_string()));
     }
 
     /// Clears the timer, if it is set.
     pub fn clear_timer<T: Timer>(&mut self) {
-        self.put_timer(T::NAME, None);
+        self.put_timer(T::NAME, None, None);
     }
 
-    fn put_timer(&mut self, name: &str, at: Option<Timestamp>) {
+    fn put_timer(&mut self, name: &str, at: Option<Timestamp>, options: Option<String>) {
         self.timers.retain(|timer| timer.name != name);
         self.timers.push(wire::Timer {
             name: name.to_owned(),
             at: at.map(Timestamp::to_wire),
-            options: None,
+            options,
         });
     }
 }

@@ -16,6 +16,28 @@ pub mod bindings {
 pub use bindings::stateward::workflow::types::{
     Effect, Event, Instance, OpenEffect, Proposal, Rejection, Timer,
 };
+use serde::Deserialize;
+
+use crate::{
+    error::{Result, Subject},
+    json,
+};
+
+/// What the host adds to an instance or an open effect.
+#[derive(Default, Deserialize)]
+pub(crate) struct Extra {
+    pub(crate) run: Option<u64>,
+    pub(crate) group: Option<String>,
+}
+
+impl Extra {
+    pub(crate) fn decode(extra: Option<&str>) -> Result<Self> {
+        match extra {
+            Some(extra) => Ok(json::decode(extra, Subject::HostEvent)?),
+            None => Ok(Self::default()),
+        }
+    }
+}
 
 /// Where live reads go: the host in a component, anything in a native test.
 pub trait Facts {

@@ -34,7 +34,8 @@ export function component<State extends string, Data>(workflow: Workflow<State, 
       try {
         const { state, step } = workflow.decide(now, instance, event, read);
         const data = step.data === null ? undefined : JSON.stringify(step.data);
-        return { ...step.proposed, state: state === step.state ? undefined : state, data };
+        const options = step.options.groups.length > 0 ? JSON.stringify(step.options) : undefined;
+        return { ...step.proposed, state: state === step.state ? undefined : state, data, options };
       } catch (error) {
         if (error instanceof Refusal) throw { tag: "refused", val: error.message };
         if (error instanceof Fault) throw { tag: "fault", val: error.message };

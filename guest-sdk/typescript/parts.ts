@@ -10,10 +10,16 @@ export interface Trigger<T> {
   readonly data: z.ZodType<T>;
   /** Its entry under `events`. The host's own events have none. */
   readonly entry?: Members;
+  /** The host feature that it needs. */
+  readonly requires?: string;
 }
 
 export interface Timer extends Trigger<unknown> {
   readonly name: string;
+}
+
+export interface RepeatingTimer extends Timer {
+  readonly requires: "cron_timers";
 }
 
 export interface Source<T> {
@@ -58,8 +64,15 @@ function keepFlags(type: z.core.$ZodType, schema: z.core.JSONSchema.BaseSchema):
   }
 }
 
+export interface EventRules {
+  /** It begins a new run if the instance is final. A workflow with such events is started by those alone. */
+  starts?: true;
+  early?: "hold";
+  retain?: true;
+}
+
 /** An event from a sender. An object with no required member may also come without data. */
-export function event<T>(type: string, data: z.ZodType<T>, rules: { early?: "hold"; retain?: true } = {}): Trigger<T> {
+export function event<T>(type: string, data: z.ZodType<T>, rules: EventRules = {}): Trigger<T> {
   const schema = schemaOf(data);
   if (schema.type !== "object" || schema.required) return { type, data, entry: { ...rules, schema } };
   const entry = { ...rules, schema: { ...schema, type: ["object", "null"] } };
@@ -68,6 +81,11 @@ export function event<T>(type: string, data: z.ZodType<T>, rules: { early?: "hol
 
 export function timer(name: string): Timer {
   return { name, type: `timer:${name}`, data: z.unknown() };
+}
+
+/** A timer that `step.repeatTimer` can set. */
+export function repeatingTimer(name: string): RepeatingTimer {
+  return { ...timer(name), requires: "cron_timers" };
 }
 
 /** A source, and what the workflow needs of its records. */

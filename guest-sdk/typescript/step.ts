@@ -1,7 +1,7 @@
 // One step: where the instance stands, what it can read, and what it proposes.
 
 import type * as z from "zod";
-import type { Kind, Members, Source, Timer } from "./parts.ts";
+import type { Kind, Members, RepeatingTimer, Source, Timer } from "./parts.ts";
 
 // Times and durations are milliseconds.
 export const seconds = (count: number): number => count * 1000;
@@ -20,6 +20,7 @@ export interface OpenEffect {
   readonly kind: string;
   readonly label: string;
   readonly status: string;
+  readonly extra?: string | null | undefined;
 }
 
 /** The records `instance` and `event` of the WIT, as far as they are used. */
@@ -30,6 +31,7 @@ export interface Instance {
   revision: bigint;
   enteredAt: bigint;
   openEffects: OpenEffect[];
+  extra?: string | null | undefined;
 }
 
 export interface Event {
@@ -40,7 +42,15 @@ export interface Event {
 
 export type Read = (source: string, key: string, fields: string[]) => string | null | undefined;
 
+/** A group of effects. It closes with the step, unless `more` is called. */
+export interface Group {
+  readonly name: string;
+  /** Keeps it open. The host sends `host.more` when there is room for further members. */
+  more(): void;
+}
+
 export interface Options {
+  group?: Group;
   notBefore?: number;
   expiresAt?: number;
   window?: { zone: string; from: string; to: string; days?: string[] };
@@ -63,31 +73,37 @@ const rfc3339 = (time?: number) => (time === undefined ? undefined : new Date(ti
 export class Step<State extends string, Data = null> {
   readonly key: string;
   readonly state: State;
+  /** Which run of the instance this is, from 1. */
+  readonly run: number;
   readonly revision: number;
   readonly enteredAt: number;
   readonly now: number;
   readonly eventId: string;
-  readonly openEffects: (OpenEffect & { readonly mayHaveBeenApplied: boolean })[];
+  readonly openEffects: (OpenEffect & { readonly mayHaveBeenApplied: boolean; readonly group: string | undefined })[];
   /** What the instance remembers. Change it in place, or replace it. */
   data: Data;
   /** What has been proposed so far, as the WIT has it. */
   readonly proposed = {
     effects: [] as { kind: string; label: string; payload: string; options: string }[],
     withdraw: [] as string[],
-    timers: [] as { name: string; at: bigint | undefined }[],
+    timers: [] as { name: string; at: bigint | undefined; options?: string }[],
   };
+  /** The groups that it has opened, and those of them that stay open. */
+  readonly options = { groups: [] as string[], more: [] as string[] };
   readonly #read: Read;
   readonly #isFromHost: boolean;
 
   constructor(now: bigint, instance: Instance, data: Data, event: Event, read: Read) {
     this.key = instance.key;
     this.state = instance.state as State;
+    this.run = JSON.parse(instance.extra ?? "{}").run ?? 1;
     this.revision = Number(instance.revision);
     this.enteredAt = Number(instance.enteredAt);
     this.now = Number(now);
     this.eventId = event.id;
     this.openEffects = instance.openEffects.map((effect) => ({
       ...effect,
+      group: JSON.parse(effect.extra ?? "{}").group,
       mayHaveBeenApplied: !["awaiting_approval", "pending"].includes(effect.status),
     }));
     this.data = data;
@@ -112,9 +128,20 @@ export class Step<State extends string, Data = null> {
   }
 
   /** Has the host send this once the step has committed, provided that what was read still holds. */
-  declare<P>(kind: Kind<P>, label: string, payload: NoInfer<P>, { notBefore, expiresAt, ...rest }: Options = {}): void {
-    const options = JSON.stringify({ ...rest, not_before: rfc3339(notBefore), expires_at: rfc3339(expiresAt) });
+  declare<P>(kind: Kind<P>, label: string, payload: NoInfer<P>, given: Options = {}): void {
+    const { notBefore, expiresAt, group, ...rest } = given;
+    const times = { not_before: rfc3339(notBefore), expires_at: rfc3339(expiresAt) };
+    const options = JSON.stringify({ ...rest, ...times, group: group?.name });
     this.proposed.effects.push({ kind: kind.name, label, payload: JSON.stringify(payload), options });
+  }
+
+  /** Opens the group, or adds to it if an earlier step kept it open. It joins even if it gets no member. */
+  group(name: string): Group {
+    const add = (names: string[]): void => {
+      if (!names.includes(name)) names.push(name);
+    };
+    add(this.options.groups);
+    return { name, more: () => add(this.options.more) };
   }
 
   withdraw(effect: OpenEffect): void {
@@ -124,6 +151,11 @@ export class Step<State extends string, Data = null> {
   /** Sets a timer that outlasts the state, in place of any of its name. */
   setTimer(timer: Timer, at: number): void {
     this.proposed.timers.push({ name: timer.name, at: BigInt(Math.ceil(at)) });
+  }
+
+  /** Sets a timer to fire at each time that the `cron` expression names in `zone`, until it is cleared or set again. */
+  repeatTimer(timer: RepeatingTimer, cron: string, zone: string): void {
+    this.proposed.timers.push({ name: timer.name, at: undefined, options: JSON.stringify({ cron, zone }) });
   }
 
   clearTimer(timer: Timer): void {

@@ -11,6 +11,7 @@ export interface Given<State, Data> {
   with?: unknown;
   state?: State;
   data?: Data;
+  run?: number;
   now?: number;
   openEffects?: OpenEffect[];
   /** By source, and then by key. */
@@ -31,6 +32,7 @@ export function propose<State extends string, Data>(workflow: Workflow<State, Da
     revision: 0n,
     enteredAt: now,
     openEffects: given.openEffects ?? [],
+    extra: JSON.stringify({ run: given.run }),
   };
   const event = { id: "event-1", type: given.on.type, data: JSON.stringify(given.with ?? null) };
   const { state, step } = workflow.decide(now, instance, event, read);
@@ -39,5 +41,5 @@ export function propose<State extends string, Data>(workflow: Workflow<State, Da
     label,
     payload: JSON.parse(payload),
   }));
-  return { ...step.proposed, state, data: step.data, effects };
+  return { ...step.proposed, ...step.options, state, data: step.data, effects };
 }

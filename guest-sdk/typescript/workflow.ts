@@ -1,6 +1,7 @@
 // A workflow's edges, from which both its definition and its decisions follow.
 
 import type * as z from "zod";
+import { host } from "./instances.ts";
 import { type Kind, type Members, type Source, schemaOf, type Timer, type Trigger } from "./parts.ts";
 import { decode, type Event, Fault, type Instance, type Read, Refusal, Step } from "./step.ts";
 
@@ -85,6 +86,7 @@ export class Workflow<State extends string, Data = null> {
     };
     return {
       format: 1,
+      requires: this.#requires(),
       initial: this.initial,
       states: Object.fromEntries(this.#states),
       events: Object.fromEntries(this.#edges.map(({ on }) => [on.type, on.entry])),
@@ -107,7 +109,20 @@ export class Workflow<State extends string, Data = null> {
     );
     if (!edge) throw new Refusal(`no edge takes \`${event.type}\` in \`${step.state}\``);
     const data = decode(edge.on.data, JSON.parse(event.data), "the event's data", edge.on.entry ? Refusal : Fault);
-    return { state: edge.handler.decide(step, data as never), step };
+    const state = edge.handler.decide(step, data as never);
+    // That edge is how the definition comes to require groups.
+    if (step.options.groups.length > 0 && !this.#edges.some(({ on }) => on.type === host.joined.type)) {
+      throw new Fault("the step opens a group; add an edge on `host.joined`");
+    }
+    return { state, step };
+  }
+
+  /** Nothing if it needs no feature, so that it also runs on a host that does not know the member. */
+  #requires(): string[] | undefined {
+    const features = new Set(this.#edges.flatMap(({ on }) => on.requires ?? []));
+    if (this.#edges.some(({ on }) => on.entry?.starts)) features.add("runs");
+    if ([...this.#effects.values()].some((kind) => kind.connector === "host:child")) features.add("children");
+    return features.size > 0 ? [...features].sort() : undefined;
   }
 
   #stored(text: string): Data {

@@ -1,24 +1,36 @@
 """Stateward workflows in typed Python. The definition is derived from the handlers, and its schemas from the types."""
 
-from .parts import Ask, Ending, Event, Handoff, Kind, Progress, Prompt, Question, Source, Timer
+from .instances import CANCELLED, JOINED, MORE, Cancelled, Child, Final, Joined, More, Tell
+from .parts import Ask, Ending, Event, Handoff, Kind, Progress, Prompt, Question, RepeatingTimer, Source, Timer
 from .shape import Bounds
-from .step import Fault, Refusal, Step
+from .step import Fault, Group, Refusal, Step
 from .workflow import Workflow, handler
 
 __all__ = [
+    "CANCELLED",
+    "JOINED",
+    "MORE",
     "Ask",
     "Bounds",
+    "Cancelled",
+    "Child",
     "Ending",
     "Event",
     "Fault",
+    "Final",
+    "Group",
     "Handoff",
+    "Joined",
     "Kind",
+    "More",
     "Progress",
     "Prompt",
     "Question",
     "Refusal",
+    "RepeatingTimer",
     "Source",
     "Step",
+    "Tell",
     "Timer",
     "Workflow",
     "handler",

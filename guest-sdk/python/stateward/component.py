@@ -9,7 +9,7 @@ from componentize_py_types import Err
 from wit_world.imports import facts, types
 
 from .shape import to_json
-from .step import Fault, OpenEffect, Refusal, Step
+from .step import Cron, Fault, OpenEffect, Refusal, Step
 from .workflow import MILLISECOND, Workflow
 
 EPOCH = datetime.fromtimestamp(0, UTC)
@@ -42,24 +42,31 @@ class Component:
             data=self.workflow.stored(json.loads(instance.data)),
             revision=instance.revision,
             entered_at=EPOCH + instance.entered_at * MILLISECOND,
-            open_effects=[OpenEffect(it.id, it.kind, it.label, it.status) for it in instance.open_effects],
+            open_effects=[
+                OpenEffect(it.id, it.kind, it.label, it.status, json.loads(it.extra or "{}").get("group"))
+                for it in instance.open_effects
+            ],
             now=EPOCH + now * MILLISECOND,
             event_id=event.id,
             event_type=event.type,
             _read=facts.read,
+            run=json.loads(instance.extra or "{}").get("run", 1),
         )
 
 
 def _proposal(step: Step[Any, Any], state: str) -> types.Proposal:
+    more = [group.name for group in step.groups.values() if group.stays_open]
     return types.Proposal(
         state=None if state == step.state else state,
         data=None if step.data is None else to_json(step.data),
         effects=[types.Effect(it.kind, it.label, to_json(it.payload), to_json(it.options)) for it in step.effects],
         withdraw=step.withdrawn,
-        timers=[types.Timer(name, _millis(at), None) for name, at in step.timers.items()],
-        options=None,
+        timers=[_timer(name, when) for name, when in step.timers.items()],
+        options=to_json({"groups": list(step.groups), "more": more}) if step.groups else None,
     )
 
 
-def _millis(time: datetime | None) -> int | None:
-    return None if time is None else (time - EPOCH) // MILLISECOND
+def _timer(name: str, when: datetime | Cron | None) -> types.Timer:
+    if isinstance(when, Cron):
+        return types.Timer(name, None, to_json(when))
+    return types.Timer(name, None if when is None else (when - EPOCH) // MILLISECOND, None)

@@ -14,6 +14,9 @@ R = TypeVar("R")
 class Trigger(Generic[T_co]):
     """What an edge is taken on, and the data that its handler gets."""
 
+    # The host feature that it needs.
+    requires: str | None = None
+
     def __init__(self, event_type: str, read: Callable[[Any, str], T_co], entry: Members | None = None) -> None:
         self.type, self.read = event_type, read
         # Its entry under `events`. The host's own events have none.
@@ -24,7 +27,8 @@ class Event(Trigger[T]):
     """An event from a sender. A dataclass with no required field may also come without data."""
 
     def __init__(self, event_type: str, data: type[T], **rules: object) -> None:
-        """`rules` are `early="hold"` and `retain=True`."""
+        """`rules` are `starts=True`, `early="hold"` and `retain=True`."""
+        self.requires = "runs" if rules.get("starts") else None
         shape = shape_of(data)
         if shape.schema.get("type") != "object" or "required" in shape.schema:
             super().__init__(event_type, shape.read, rules | {"schema": shape.schema})
@@ -37,6 +41,12 @@ class Timer(Trigger[None]):
     def __init__(self, name: str) -> None:
         super().__init__(f"timer:{name}", lambda *_: None)
         self.name = name
+
+
+class RepeatingTimer(Timer):
+    """A timer that `step.repeat_timer` can set."""
+
+    requires = "cron_timers"
 
 
 class Source(Generic[T]):
@@ -56,7 +66,7 @@ class Ending(Generic[T_co]):
     response: T_co
 
 
-def _ending(kind: str, status: str, response: object = object) -> Trigger[Ending[Any]]:
+def ending(kind: str, status: str, response: object = object) -> Trigger[Ending[Any]]:
     shape = shape_of(response)
 
     def read(data: Members, _: str) -> Ending[Any]:
@@ -73,10 +83,10 @@ class Kind(Generic[T]):
         self.name = name
         # Its entry under `effects`.
         self.entry: Members = {"connector": connector, "schema": shape_of(payload).schema}
-        self.succeeded: Trigger[Ending[object]] = _ending(name, "succeeded")
-        self.failed: Trigger[Ending[object]] = _ending(name, "failed")
-        self.stale: Trigger[Ending[object]] = _ending(name, "stale")
-        self.cancelled: Trigger[Ending[object]] = _ending(name, "cancelled")
+        self.succeeded: Trigger[Ending[object]] = ending(name, "succeeded")
+        self.failed: Trigger[Ending[object]] = ending(name, "failed")
+        self.stale: Trigger[Ending[object]] = ending(name, "stale")
+        self.cancelled: Trigger[Ending[object]] = ending(name, "cancelled")
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,7 @@ class Prompt(Kind[Ask], Generic[R]):
     def __init__(self, name: str, answer: type[R], connector: str = "model") -> None:
         super().__init__(name, connector, Ask)
         self.entry["output"] = shape_of(answer).schema
-        self.answered: Trigger[Ending[R]] = _ending(name, "succeeded", answer)
+        self.answered: Trigger[Ending[R]] = ending(name, "succeeded", answer)
 
 
 @dataclass(frozen=True)

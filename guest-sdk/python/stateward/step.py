@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from .parts import Kind, Source, Timer
+from .parts import Kind, RepeatingTimer, Source, Timer
 from .shape import Members, Misfit
 
 T = TypeVar("T")
@@ -30,6 +30,7 @@ class OpenEffect:
     kind: str
     label: str
     status: str
+    group: str | None = None
 
     @property
     def may_have_been_applied(self) -> bool:
@@ -45,6 +46,24 @@ class Declared:
 
 
 @dataclass
+class Group:
+    """A group of effects. It closes with the step, unless `more` is called."""
+
+    name: str
+    stays_open: bool = False
+
+    def more(self) -> None:
+        """Keeps it open. The host sends `MORE` when there is room for further members."""
+        self.stays_open = True
+
+
+@dataclass(frozen=True)
+class Cron:
+    cron: str
+    zone: str
+
+
+@dataclass
 class Step(Generic[State, Data]):
     key: str
     state: State
@@ -57,10 +76,13 @@ class Step(Generic[State, Data]):
     event_id: str
     event_type: str
     _read: Read
+    # Which run of the instance this is, from 1.
+    run: int = 1
     # What has been proposed so far.
     effects: list[Declared] = field(default_factory=list)
     withdrawn: list[str] = field(default_factory=list)
-    timers: dict[str, datetime | None] = field(default_factory=dict)
+    timers: dict[str, datetime | Cron | None] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)
 
     def get(self, source: Source[T], key: str) -> T | None:
         """The record as it is now. The read, even of nothing, is evidence for this step's effects."""
@@ -80,13 +102,19 @@ class Step(Generic[State, Data]):
             raise (Fault if ":" in self.event_type else Refusal)(f"`{source.name}` has no record `{key}`")
         return record
 
-    def declare(self, kind: Kind[T], label: str, payload: T, **options: object) -> None:
+    def declare(self, kind: Kind[T], label: str, payload: T, *, group: Group | None = None, **options: object) -> None:
         """Has the host send this once the step has committed, provided that what was read still holds.
 
         `options` are `not_before` and `expires_at`, as datetimes, and `window`, `after` and `attach`, as JSON.
         """
         written = {name: it.isoformat() if isinstance(it, datetime) else it for name, it in options.items()}
+        if group is not None:
+            written["group"] = group.name
         self.effects.append(Declared(kind.name, label, payload, written))
+
+    def group(self, name: str) -> Group:
+        """Opens the group, or adds to it if an earlier step kept it open. It joins even if it gets no member."""
+        return self.groups.setdefault(name, Group(name))
 
     def withdraw(self, effect: OpenEffect) -> None:
         self.withdrawn.append(effect.id)
@@ -94,6 +122,10 @@ class Step(Generic[State, Data]):
     def set_timer(self, timer: Timer, at: datetime) -> None:
         """Sets a timer that outlasts the state, in place of any of its name."""
         self.timers[timer.name] = at
+
+    def repeat_timer(self, timer: RepeatingTimer, cron: str, zone: str) -> None:
+        """Sets a timer to fire at each time that `cron` names in `zone`, until it is cleared or set again."""
+        self.timers[timer.name] = Cron(cron, zone)
 
     def clear_timer(self, timer: Timer) -> None:
         self.timers[timer.name] = None

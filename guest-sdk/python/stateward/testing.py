@@ -20,6 +20,7 @@ def propose(
     *,
     state: State | None = None,
     data: Data | None = None,
+    run: int = 1,
     now: datetime = MONDAY,
     open_effects: list[OpenEffect] | None = None,
     records: dict[str, dict[str, Members]] | None = None,
@@ -31,6 +32,6 @@ def propose(
         return None if record is None else to_json({f"/{name}": value for name, value in record.items()})
 
     stored = workflow.stored(json.loads(to_json(data)))
-    step = Step(key, state or workflow.initial, stored, 0, now, open_effects or [], now, "event-1", on.type, read)
+    step = Step(key, state or workflow.initial, stored, 0, now, open_effects or [], now, "event-1", on.type, read, run)
     following = workflow.decide(step, json.loads(to_json(event_data)))
     return replace(step, state=following)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Generic, Literal, Self, TypeVar
 
+from .instances import JOINED, Child
 from .parts import Kind, Source, Timer, Trigger
 from .shape import Members, Misfit, shape_of
 from .step import Data, Fault, Refusal, State, Step
@@ -86,7 +87,7 @@ class Workflow(Generic[State, Data]):
         records: dict[str, list[Members]] = {}
         for source in dict.fromkeys(it for edge in self._edges for it in (*edge.handler.reads, *edge.handler.may_read)):
             records.setdefault(source.name, []).append(source.shape.schema)
-        definition = {
+        definition: Members = {
             "format": 1,
             "initial": self.initial,
             "states": self._states,
@@ -96,7 +97,18 @@ class Workflow(Generic[State, Data]):
             "records": {name: each[0] if len(each) == 1 else {"allOf": each} for name, each in records.items()},
             "effects": self._effects,
         }
-        return definition | ({} if self._data is None else {"data_schema": self._shape.schema}) | self._members
+        if self._data is not None:
+            definition["data_schema"] = self._shape.schema
+        # Left out when empty, so that the workflow also runs on a host that does not know it.
+        if requires := self._requires():
+            definition["requires"] = requires
+        return definition | self._members
+
+    def _requires(self) -> list[str]:
+        features = {edge.on.requires for edge in self._edges if edge.on.requires}
+        if any(kind["connector"] == Child.connector for kind in self._effects.values()):
+            features.add("children")
+        return sorted(features)
 
     def stored(self, data: object) -> Data:
         """An instance's data, from its parsed JSON."""
@@ -116,7 +128,11 @@ class Workflow(Generic[State, Data]):
                     data = edge.on.read(event_data, "")
                 except Misfit as misfit:
                     raise (Refusal if edge.on.entry else Fault)(f"the event's data cannot be read: {misfit}") from None
-                return edge.handler.decide(step, data)
+                following = edge.handler.decide(step, data)
+                # That edge is how the definition comes to require groups.
+                if step.groups and all(it.on is not JOINED for it in self._edges):
+                    raise Fault("the step opens a group; add an edge on `JOINED`")
+                return following
         raise Refusal(f"no edge takes `{step.event_type}` in `{step.state}`")
 
 

@@ -6,6 +6,7 @@ use super::Effect;
 use crate::{
     context::Context,
     draft::{After, Attachment, Draft, Options},
+    group::Group,
     json,
     signature::{Capability, Signature},
     source::{self, Record},
@@ -96,6 +97,11 @@ impl Declared<'_> {
                 label: label.into(),
             })
         })
+    }
+
+    /// Makes it a member of `group`.
+    pub fn group(self, group: &Group) -> Self {
+        self.with(|options| options.group = Some(group.name.clone()))
     }
 
     /// Has the host fetch the fields of `R` at send time and hand them to the connector, storing no

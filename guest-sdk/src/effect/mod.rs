@@ -16,7 +16,8 @@ use serde::Serialize;
     message = "`{Self}` is not a kind of effect",
     note = "name it: `impl Effect for {Self} {{ const KIND: &str = \"...\"; const CONNECTOR: &str \
             = \"...\"; }}`",
-    note = "a `Task` is declared as `Handoff<T>`, and an `Event` for another instance as `Tell<E>`"
+    note = "a `Task` is declared as `Handoff<T>`, and an `Event` for another instance as `Tell<E>` \
+            or `Child<E>`"
 )]
 pub trait Effect: Serialize + JsonSchema + 'static {
     /// The kind's name.

@@ -2,7 +2,11 @@
 
 use serde::Deserialize;
 
-use crate::{json, wire};
+use crate::{
+    error::Result,
+    json,
+    wire::{self, Extra},
+};
 
 /// An effect from an earlier step that has not ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +20,8 @@ pub struct Open {
     pub label: String,
     /// Where it stands.
     pub status: Status,
+    /// The group that it is a member of.
+    pub group: Option<String>,
 }
 
 impl Open {
@@ -25,15 +31,16 @@ impl Open {
             kind,
             label,
             status,
-            ..
+            extra,
         }: wire::OpenEffect,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        Ok(Self {
             id,
             kind,
             label,
             status: json::variant(&status).unwrap_or(Status::Other(status)),
-        }
+            group: Extra::decode(extra.as_deref())?.group,
+        })
     }
 
     /// Whether the provider may have acted on it already, in which case withdrawing it undoes

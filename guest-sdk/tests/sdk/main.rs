@@ -2,6 +2,7 @@
 //! step.
 
 mod definition;
+mod features;
 mod kit;
 mod mistakes;
 mod numbers;

@@ -67,8 +67,8 @@ pub fn python() -> Files {
         files!("examples/invoice-py" => "": "src/app.py", "requirements.txt"),
         // By name, since Python leaves its bytecode in that folder.
         files!("guest-sdk/python/stateward" => "sdk/stateward":
-            "__init__.py", "component.py", "parts.py", "shape.py", "step.py", "testing.py",
-            "workflow.py"),
+            "__init__.py", "component.py", "instances.py", "parts.py", "shape.py", "step.py",
+            "testing.py", "workflow.py"),
         unpack(&WIT, "sdk/wit"),
     ]
     .concat()

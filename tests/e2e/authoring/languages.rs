@@ -24,7 +24,8 @@ macro_rules! in_both_languages {
 in_both_languages!(
     the_invoice_behaves_as_in_rust,
     a_new_project_passes_its_tests,
-    the_sdk_reaches_the_whole_contract
+    the_sdk_reaches_the_whole_contract,
+    the_sdk_spans_many_instances
 );
 
 #[tokio::test]
@@ -178,17 +179,50 @@ async fn a_new_project_passes_its_tests(toolchain: Toolchain) {
     assert_every_scenario_passed(&project.check(&project.build().await, "--strict").await);
 }
 
+/// Builds and deploys one of the workflows in `tests/languages`.
+async fn hosting_source(toolchain: Toolchain, name: &str) -> (Host, Tenant, Workflow) {
+    let project = toolchain.new_project(name).await;
+    let extension = toolchain.extension;
+    let source = checkout(&format!("tests/languages/{name}.{extension}"));
+    let workflow = project.path.join(format!("src/workflow.{extension}"));
+    fs::copy(source, workflow).unwrap();
+    hosting(&project.build().await).await
+}
+
+async fn the_sdk_spans_many_instances(toolchain: Toolchain) {
+    let (host, _acme, flow) = hosting_source(toolchain, "crew").await;
+    assert_eq!(
+        flow.get("").await.ok()["definition"]["requires"],
+        json!(["children", "cron_timers", "groups", "runs"])
+    );
+    let are = async |names: &[&str], state: &str| {
+        for name in names {
+            let worker = flow.instance(&format!("worker-{name}"));
+            worker.reaches(json!({"state": state})).await;
+        }
+    };
+
+    let lead = flow.instance("lead");
+    lead.apply("launch", Value::Null).await;
+    for crew in [&["1", "2"][..], &["last"]] {
+        are(crew, "working").await;
+        host.advance("1d").await;
+    }
+    let data = json!({"run": 1, "succeeded": 2, "last": "done"});
+    lead.reaches(json!({"state": "done", "data": data})).await;
+
+    lead.apply("launch", Value::Null).await;
+    are(&["1", "2"], "working").await;
+    lead.apply("stop", Value::Null).await;
+    are(&["1", "2"], "stopped").await;
+    assert_has(
+        &lead.view().await["data"],
+        json!({"run": 2, "succeeded": 0}),
+    );
+}
+
 async fn the_sdk_reaches_the_whole_contract(toolchain: Toolchain) {
-    let project = toolchain.new_project("desk").await;
-    let source = checkout(&format!("tests/languages/desk.{}", toolchain.extension));
-    fs::copy(
-        source,
-        project
-            .path
-            .join(format!("src/workflow.{}", toolchain.extension)),
-    )
-    .unwrap();
-    let (_host, acme, flow) = hosting(&project.build().await).await;
+    let (_host, acme, flow) = hosting_source(toolchain, "desk").await;
 
     let desk = flow.instance("d-1");
     let refused = desk.send("ask", json!({"topic": "nothing"})).await;

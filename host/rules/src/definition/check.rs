@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Definition, Document, Edge, EffectKind, States};
+use super::{Definition, Document, Edge, EffectKind, States, features};
 use crate::{
     CONTACTS, EVENTS, EventType, HUMAN, Json, NOTES, NameKind, Schema, Span, Status, TaskEvent,
     json,
@@ -30,6 +30,7 @@ impl Definition {
         }
         let json = Json::parse(text, json::MAX_DEPTH)
             .map_err(|error| vec![format!("the definition is not JSON: {error}")])?;
+        features::check(&json).map_err(|lacking| vec![lacking])?;
         match json::read_all(&json) {
             (Some(document), problems) => check(document, problems),
             (None, problems) => Err(problems),

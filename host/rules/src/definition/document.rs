@@ -10,6 +10,9 @@ use crate::{Json, Renamed, Span, is_default, macros::words};
 #[serde(deny_unknown_fields, expecting = "a definition object")]
 pub struct Document {
     pub format: u32,
+    /// The host features that the guest's steps use.
+    #[serde(default)]
+    pub requires: Vec<String>,
     pub initial: String,
     pub states: BTreeMap<String, State>,
     pub edges: Vec<Edge>,

@@ -3,6 +3,7 @@
 
 mod check;
 mod document;
+mod features;
 
 use std::collections::{BTreeMap, BTreeSet};
 
