@@ -26,6 +26,7 @@ mod isolation;
 mod memory;
 mod observing;
 mod operating;
+mod order;
 mod outages;
 mod outbox;
 mod people;

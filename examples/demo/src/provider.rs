@@ -24,6 +24,10 @@ use crate::screen::say;
 /// The port that the examples' `stateward.toml` files name.
 pub const PORT: u16 = 7071;
 
+/// The billing example's customers, and how many of them a page holds.
+const CUSTOMERS: usize = 2000;
+const PAGE: usize = 50;
+
 #[derive(Clone)]
 pub struct Provider {
     pub address: SocketAddr,
@@ -46,6 +50,8 @@ pub enum Mode {
     Up,
     /// Turns every request away with 429, and does nothing.
     Down,
+    /// Rejects every request with 400.
+    Refusing,
     /// Does what it is asked, and never answers.
     Silent,
 }
@@ -104,6 +110,15 @@ impl Provider {
             "buyers/b-7",
             json!({ "consent": "granted", "route": "sms", "address": "+15555550107", "zone": "Europe/Berlin", "owner": "dana" }),
         );
+        let mut key = "first".to_owned();
+        for last in (PAGE..=CUSTOMERS).step_by(PAGE) {
+            let customer = |number| json!({ "id": format!("cus_{number}"), "cents": 900 });
+            let customers: Value = (last + 1 - PAGE..=last).map(customer).collect();
+            let next = (last < CUSTOMERS).then(|| format!("cus_{last}"));
+            let page = json!({ "customers": customers, "next": next });
+            self.change(&format!("customers/{key}"), page);
+            key = next.unwrap_or_default();
+        }
     }
 
     /// Sets some members of the record at `SOURCE/KEY`, which is made if need be. Its `version`, if
@@ -147,8 +162,10 @@ impl Provider {
 
 impl World {
     fn take(&mut self, connector: &str, key: &str, body: &str) -> (StatusCode, &'static str) {
-        if self.modes.get(connector) == Some(&Mode::Down) {
-            return (StatusCode::TOO_MANY_REQUESTS, "turned away");
+        match self.modes.get(connector) {
+            Some(Mode::Down) => return (StatusCode::TOO_MANY_REQUESTS, "turned away"),
+            Some(Mode::Refusing) => return (StatusCode::BAD_REQUEST, "refused"),
+            _ => {}
         }
         match self
             .ledger
@@ -251,8 +268,15 @@ async fn set_mode(
     let mode = match body.trim() {
         "up" => Mode::Up,
         "down" => Mode::Down,
+        "refusing" => Mode::Refusing,
         "silent" => Mode::Silent,
-        _ => return (StatusCode::BAD_REQUEST, "send up, down or silent\n").into_response(),
+        _ => {
+            return (
+                StatusCode::BAD_REQUEST,
+                "send up, down, refusing or silent\n",
+            )
+                .into_response();
+        }
     };
     provider.set_mode(&connector, mode);
     StatusCode::NO_CONTENT.into_response()

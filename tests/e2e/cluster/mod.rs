@@ -2,6 +2,7 @@
 //! Each test chooses its own database, so they run once, whichever the rest of the suite runs on.
 
 mod backup;
+mod billing;
 mod copy;
 #[cfg(target_os = "linux")]
 mod cores;

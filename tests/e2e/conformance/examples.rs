@@ -33,6 +33,11 @@ async fn appointment_conforms() {
 }
 
 #[tokio::test]
+async fn billing_conforms() {
+    conforms("billing", &[]).await;
+}
+
+#[tokio::test]
 async fn counter_conforms() {
     conforms("counter", &[]).await;
 }
@@ -45,6 +50,11 @@ async fn inbox_agent_conforms() {
 #[tokio::test]
 async fn invoice_conforms() {
     conforms("invoice", &["drafting.toml"]).await;
+}
+
+#[tokio::test]
+async fn order_conforms() {
+    conforms("order", &[]).await;
 }
 
 #[tokio::test]

@@ -8,11 +8,13 @@ use super::merged;
 
 /// `./demo` builds three of these, and the control plane's test one. They share this build as long
 /// as no guest turns on a feature of a dependency that the SDK does not.
-const GUESTS: [&str; 6] = [
+const GUESTS: [&str; 8] = [
     "appointment",
+    "billing",
     "counter",
     "inbox-agent",
     "invoice",
+    "order",
     "puppet",
     "refund",
 ];
