@@ -250,16 +250,7 @@ impl Endpoint {
         let mut value = |placeholder: &Placeholder| self.value(placeholder, values, keyring);
         let url = self
             .url
-            .render(|placeholder, before| match value(placeholder)? {
-                // However they are escaped, these would name the folder or its parent.
-                dots if !before.contains('?') && matches!(dots.as_str(), "" | "." | "..") => {
-                    Err(RequestError::Invalid(format!(
-                        "{placeholder} is {}, which cannot stand in a URL's path",
-                        quote(&dots)
-                    )))
-                }
-                text => Ok(escape_for_url(&text)),
-            })?;
+            .render(|placeholder, before| for_url(placeholder, &value(placeholder)?, before))?;
         let url = Url::parse(&url)
             .map_err(|error| RequestError::Invalid(format!("the URL cannot be used: {error}")))?;
         let mut request = Request::new(method, url);
@@ -333,6 +324,23 @@ pub fn header_name(name: &str) -> Result<HeaderName, String> {
     Ok(parsed)
 }
 
+/// A placeholder's value as it stands in a URL, after the text `before`.
+fn for_url(placeholder: &Placeholder, value: &str, before: &str) -> Result<String, RequestError> {
+    let segments = match placeholder {
+        Placeholder::KeyPath => value.split('/').collect(),
+        _ => vec![value],
+    };
+    // However they are escaped, these would name the folder or its parent.
+    let is_dots = |segment: &&str| matches!(*segment, "" | "." | "..");
+    if !before.contains('?') && segments.iter().any(is_dots) {
+        return Err(RequestError::Invalid(format!(
+            "{placeholder} is {}, which cannot stand in a URL's path",
+            quote(value)
+        )));
+    }
+    Ok(Vec::from_iter(segments.into_iter().map(escape_for_url)).join("/"))
+}
+
 fn unfit_for_header(placeholder: &Placeholder) -> RequestError {
     let detail = format!(
         "{placeholder} holds a line break or a control character, which cannot stand in a header"
@@ -350,7 +358,7 @@ impl TemplateValues<'_> {
         let value = match (placeholder, self.effect) {
             (Placeholder::Tenant, _) => self.tenant,
             (Placeholder::Workflow, _) => self.workflow,
-            (Placeholder::Key, _) => self.key,
+            (Placeholder::Key | Placeholder::KeyPath, _) => self.key,
             (Placeholder::Effect, Some((id, _))) => &id.0,
             (Placeholder::Payload(pointer), Some((_, payload))) => {
                 let missing = || {
@@ -380,6 +388,15 @@ mod tests {
 
     use super::*;
     use crate::seeded::{self, text};
+
+    #[test]
+    fn a_key_as_a_path_cannot_leave_its_folder() {
+        for key in ["..", "a/../../b", "a/./b", "/a", "a//b", "a/"] {
+            assert!(for_url(&Placeholder::KeyPath, key, "/repos/").is_err());
+        }
+        let escaped = for_url(&Placeholder::KeyPath, r"%2e%2e/..\a?b#c", "/repos/");
+        assert_eq!(escaped.ok().unwrap(), "%252e%252e/..%5Ca%3Fb%23c");
+    }
 
     proptest! {
         #![proptest_config(seeded::config())]

@@ -41,7 +41,8 @@ pub fn check_source(config: &Tree) -> Result<(), String> {
     let has_key = |(_, text): (_, &str)| {
         Template::parse(text).is_ok_and(|template| {
             let mut placeholders = template.placeholders();
-            placeholders.any(|placeholder| *placeholder == Placeholder::Key)
+            placeholders
+                .any(|placeholder| matches!(placeholder, Placeholder::Key | Placeholder::KeyPath))
         })
     };
     let is_keyed = texts(config, "/url")

@@ -16,6 +16,8 @@ pub enum Placeholder {
     Tenant,
     Workflow,
     Key,
+    /// `{key:path}`: the key, with its slashes kept in a URL.
+    KeyPath,
     Effect,
     Payload(String),
     Secret(String),
@@ -100,6 +102,10 @@ impl Placeholder {
             (PlaceholderKind::Tenant, None) => Ok(Self::Tenant),
             (PlaceholderKind::Workflow, None) => Ok(Self::Workflow),
             (PlaceholderKind::Key, None) => Ok(Self::Key),
+            (PlaceholderKind::Key, Some("path")) => Ok(Self::KeyPath),
+            (PlaceholderKind::Key, Some(_)) => {
+                Err("write `{key}`, or `{key:path}` to keep the key's slashes in a URL".into())
+            }
             (PlaceholderKind::Effect, None) => Ok(Self::Effect),
             (PlaceholderKind::Payload, Some(at)) => pointer(at).map(Self::Payload),
             (PlaceholderKind::Body, Some(at)) => pointer(at).map(Self::Body),
@@ -120,6 +126,7 @@ impl Placeholder {
             Self::Tenant => (PlaceholderKind::Tenant, None),
             Self::Workflow => (PlaceholderKind::Workflow, None),
             Self::Key => (PlaceholderKind::Key, None),
+            Self::KeyPath => (PlaceholderKind::Key, Some("path")),
             Self::Effect => (PlaceholderKind::Effect, None),
             Self::Payload(pointer) => (PlaceholderKind::Payload, Some(pointer)),
             Self::Secret(name) => (PlaceholderKind::Secret, Some(name)),

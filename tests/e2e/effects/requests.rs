@@ -34,6 +34,19 @@ async fn values_are_escaped_into_the_url_and_never_read_as_templates() {
 }
 
 #[tokio::test]
+async fn a_key_as_a_path_keeps_its_slashes() {
+    let (_host, acme, flow) = deployed(&Puppet::standard().wasm()).await;
+    let source = Source::start().await;
+    let url = format!("{}/repos/{{key:path}}", source.origin);
+    acme.put("sources/orders", json!({"kind": "http", "url": url}))
+        .await
+        .ok();
+    let read = json!({"reads": [{"source": "orders", "key": "acme/my shop"}]});
+    flow.instance("1").apply("go", read).await;
+    assert_eq!(source.requests()[0].target, "/repos/acme/my%20shop");
+}
+
+#[tokio::test]
 async fn inject_adds_members_and_overrules_the_guest() {
     let rig = Rig::start(
         json!({"inject": {"/metadata/effect": "{effect}", "/origin/key": "order {key}"}}),
