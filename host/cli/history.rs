@@ -12,7 +12,7 @@ use crate::{
     output::{Output, Report},
     route::Route,
     terminal,
-    text::{compact, declared, notes, reads, when},
+    text::{compact, declared, later_run, notes, reads, when},
 };
 
 #[derive(Args)]
@@ -133,6 +133,7 @@ fn row(step: &StepView, number: u64) -> [String; 5] {
     // Only the host's own types have a colon, and their ids tell a person nothing.
     let id = Some(&event.id).filter(|_| !event.event_type.contains(':'));
     let notes = notes([
+        ("run ", later_run(step.run)),
         ("id ", id.cloned().unwrap_or_default()),
         (
             "data ",

@@ -10,7 +10,7 @@ use crate::{
     failure::Result,
     output::{Output, Report},
     route::Route,
-    text::{compact, count, join, reads, timer, when},
+    text::{compact, count, join, later_run, reads, timer, when},
 };
 
 /// How many of an instance's ended effects are shown without `--all`.
@@ -204,6 +204,7 @@ fn describe_instance(instance: &InstanceView) -> Output {
     output.fields([
         ("state", state),
         ("status", status),
+        ("run", describe_run(instance)),
         ("data", data.map(compact).unwrap_or_default()),
         ("timers", join(timers)),
         ("queued", waiting(instance.queued)),
@@ -212,7 +213,25 @@ fn describe_instance(instance: &InstanceView) -> Output {
         ("next try", next_try.map(when).unwrap_or_default()),
         ("task", task.unwrap_or_default()),
     ]);
+    let rows = instance.earlier_runs.iter().map(|run| {
+        [
+            run.run.to_string(),
+            run.state.clone(),
+            when(run.started_at),
+            when(run.finished_at),
+        ]
+    });
+    output.table(["EARLIER RUN", "ENDED IN", "STARTED", "FINISHED"], rows);
     output
+}
+
+/// Empty for a first run, which is all that most instances have.
+fn describe_run(instance: &InstanceView) -> String {
+    match (instance.run, instance.started_at) {
+        (1, Some(_)) => String::new(),
+        (run, Some(at)) => format!("{run}, since {}", when(at)),
+        (_, None) => "none yet; it waits for a starting event".to_owned(),
+    }
 }
 
 fn has_ended(effect: &EffectView) -> bool {
@@ -236,6 +255,7 @@ fn describe_effect(effect: EffectView) -> Output {
     let mut output = Output::new();
     output.fields([
         ("effect", identity),
+        ("run", later_run(effect.run)),
         ("status", format!("{}, after {attempts}", effect.status)),
         ("why", effect.explanation),
         ("due", effect.due_at.map(when).unwrap_or_default()),

@@ -74,6 +74,14 @@ pub fn notes<const N: usize>(notes: [(&str, String); N]) -> impl Iterator<Item =
         .map(|(lead, note)| format!("{lead}{note}"))
 }
 
+/// A run's number, or nothing for the first.
+pub fn later_run(run: u64) -> String {
+    match run {
+        1 => String::new(),
+        _ => run.to_string(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

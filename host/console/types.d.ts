@@ -37,6 +37,7 @@ interface Definition {
   initial: string;
   states: Record<string, { final?: boolean; timers?: Record<string, string> }>;
   edges: Edge[];
+  events?: Record<string, { starts?: boolean }>;
   effects?: Record<string, { connector: string; valid_in: string[] | "*"; approval?: Approval; once?: string }>;
 }
 interface Approval {
@@ -79,6 +80,9 @@ interface Instance extends InstanceSummary {
   data: unknown;
   created_at: string;
   entered_at: string;
+  run: number;
+  started_at: string | null;
+  earlier_runs: { run: number; state: string; started_at: string; finished_at: string }[];
   timers: { name: string; at: string }[];
   queued: number;
   held: number;
@@ -99,6 +103,7 @@ interface Evidence {
 }
 interface Step {
   number: number;
+  run: number;
   at: string;
   event: { id: string; type: string; data?: unknown };
   outcome: string;
@@ -120,6 +125,7 @@ interface Effect {
   id: string;
   kind: string;
   label: string;
+  run: number;
   revision: number;
   connector: string;
   status: string;

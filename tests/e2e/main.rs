@@ -40,6 +40,7 @@ mod released;
 mod restarts;
 mod restores;
 mod revisions;
+mod runs;
 mod timers;
 mod unreadable;
 mod upgrades;

@@ -42,7 +42,7 @@ fields! {
     EffectRequest: id, tenant, workflow, key, payload;
     EffectView:
         id, kind, label, revision, connector, status, reason, explanation, attempts, declared_at,
-        due_at, evidence, approval, task, timeline, response, payload;
+        due_at, evidence, approval, task, timeline, response, payload, run;
     EventView: id, event_type, data;
     EvidenceView: source, key, fields, digest, version;
     FactView: source, key, fields, value, changed, error;
@@ -52,7 +52,7 @@ fields! {
     InstanceSummary: key, state, status, revision, updated_at;
     InstanceView:
         key, state, status, revision, version, data, data_version, created_at, entered_at,
-        updated_at, timers, queued, held, stall;
+        updated_at, timers, queued, held, stall, run, started_at, earlier_runs;
     JobView: kind, done, total;
     Limits:
         component_bytes, memory_bytes, fuel, step_millis, log_bytes, event_bytes, data_bytes,
@@ -67,6 +67,7 @@ fields! {
     ResourceView: name, config, warnings;
     Retried: retried, left;
     RetryQuery: workflow, key, reason;
+    RunView: run, state, revision, version, started_at, finished_at;
     SecretView: name, workflows, origins, updated_at;
     SendingView: held, cause, known_until, released_at;
     Sent: outcome, duplicate, state, revision, reason, detail;
@@ -74,7 +75,7 @@ fields! {
     StateCount: state, status, count;
     StepView:
         number, at, event, outcome, from, to, revision, version, reason, detail, evidence, effects,
-        log;
+        log, run;
     StoredTable: name, rows;
     TaskQuery: status, task_type, overdue, owner, workflow, key;
     TaskView:

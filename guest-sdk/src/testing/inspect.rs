@@ -15,6 +15,8 @@ pub struct EffectView {
     pub id: String,
     /// Its label.
     pub label: String,
+    /// The run that declared it.
+    pub run: u64,
     /// The revision that it belongs to.
     pub revision: u64,
     /// As the host's API writes it: `awaiting_approval`, `pending`, `unknown` or `needs_human`
@@ -86,6 +88,11 @@ impl<S: State, D: Data> Simulation<S, D> {
             Ok(data) => data,
             Err(error) => panic!("{error}"),
         }
+    }
+
+    /// The number of the instance's run, from 1.
+    pub fn run(&self) -> u64 {
+        self.harness.world.instance().run.0
     }
 
     /// The instance's revision.
@@ -167,6 +174,7 @@ impl<S: State, D: Data> Simulation<S, D> {
         EffectView {
             id: effect.id.to_string(),
             label: effect.identity.label.clone(),
+            run: effect.run.0,
             revision: effect.revision,
             status: effect.status().as_str(),
             reason: reason.and_then(|reason| json::variant(reason.code.as_str())),

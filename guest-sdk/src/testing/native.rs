@@ -112,13 +112,16 @@ fn arguments(
         ..
     }: Call<'_>,
 ) -> (wire::Instance, wire::Event) {
-    let open_effects = snapshot.effects.values().map(|effect| wire::OpenEffect {
-        id: effect.id.to_string(),
-        kind: effect.identity.kind.clone(),
-        label: effect.identity.label.clone(),
-        status: effect.status().to_string(),
-        extra: None,
-    });
+    let open_effects = snapshot
+        .open_effects()
+        .into_iter()
+        .map(|effect| wire::OpenEffect {
+            id: effect.id.to_string(),
+            kind: effect.identity.kind.clone(),
+            label: effect.identity.label.clone(),
+            status: effect.status().to_string(),
+            extra: None,
+        });
     let instance = wire::Instance {
         key: key.to_owned(),
         state: snapshot.instance.state.clone(),
@@ -127,7 +130,7 @@ fn arguments(
         revision: snapshot.instance.revision,
         entered_at: snapshot.instance.entered_at.millis(),
         open_effects: open_effects.collect(),
-        extra: None,
+        extra: snapshot.instance.extra(),
     };
     let id = event.id.clone();
     let type_ = event.event_type.clone();

@@ -66,10 +66,7 @@ pub fn check(
         .iter()
         .take_while(|_| !old.harness.has_reached(end))
     {
-        let events = new
-            .version
-            .definition
-            .sendable(&play.world.instance().state);
+        let events = new.version.definition.sendable_to(play.world.instance());
         let mut moves = Vec::from_iter(events.filter_map(|event| after.event(play, event)));
         moves.extend(play.world.next_due().map(|due| play.wait_until(due)));
         for input in moves {

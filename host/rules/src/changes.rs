@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     DedupRecord, Effect, EffectId, EventOutcome, Evidence, Identity, Json, PriorOutcome, Reason,
-    Status, Task, TaskId, TaskStatus, TaskType, Time, Waiting, is_default,
+    RunNumber, Status, Task, TaskId, TaskStatus, TaskType, Time, Waiting, is_default,
 };
 
 /// The changes of one or more inputs to one instance.
@@ -25,6 +25,8 @@ pub struct Changes {
     pub effects: BTreeMap<EffectId, Arc<Effect>>,
     /// The payloads of the effects that were declared.
     pub payloads: BTreeMap<EffectId, Json>,
+    /// A new run has begun, so the stored prior outcomes go before those here are added.
+    pub forgets_prior_outcomes: bool,
     /// Each follows the stored one; see [`PriorOutcome::followed_by`].
     pub prior_outcomes: BTreeMap<Identity, PriorOutcome>,
     pub tasks: BTreeMap<TaskId, Task>,
@@ -66,6 +68,8 @@ pub struct Step {
     pub from: String,
     pub to: String,
     pub revision: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run: RunNumber,
     pub version: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: Option<Reason>,

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Json, Provenance, Reason, RunNumber, Task, Time, is_default, macros::words};
+use crate::{
+    EarlierRun, Json, Provenance, Reason, RunNumber, Task, Time, is_default, macros::words,
+};
 
 /// Where an instance stands in its current run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +17,18 @@ pub struct Instance {
     pub revision: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub run: RunNumber,
+    /// Its definition has starting types, and none has been applied to it yet.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unstarted: bool,
+    /// When the run began, if that was not when the instance was created.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub started_at: Option<Time>,
+    /// The latest of the runs before this one, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub earlier_runs: Vec<EarlierRun>,
+    /// While it is final, when the oldest event that is held for the next run is given up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held_until: Option<Time>,
     /// The workflow version that it has caught up with, and that version's activation.
     pub version: u32,
     pub generation: u32,
@@ -49,6 +63,7 @@ pub struct Counts {
     pub effects: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub tasks: u64,
+    /// Those of this run that left a prior outcome.
     #[serde(skip_serializing_if = "is_default")]
     pub endings: u64,
 }
@@ -88,6 +103,20 @@ words! {
 }
 
 impl Instance {
+    /// Whether a run is under way. Otherwise only a starting event has an edge.
+    pub fn is_running(&self) -> bool {
+        !self.unstarted && self.finished_at.is_none()
+    }
+
+    pub fn run_started_at(&self) -> Time {
+        self.started_at.unwrap_or(self.created_at)
+    }
+
+    /// The `extra` that a guest is given with it.
+    pub fn extra(&self) -> Option<String> {
+        (self.run > RunNumber::FIRST).then(|| format!(r#"{{"run":{}}}"#, self.run))
+    }
+
     pub fn is_blocked(&self) -> bool {
         self.stall
             .as_ref()

@@ -64,6 +64,7 @@ words! {
     Cause {
         // An event is refused.
         NoEdge = "no_edge",
+        NotStarted = "not_started",
         InvalidEvent = "invalid_event",
         HostEventType = "host_event_type",
         IdReused = "id_reused",

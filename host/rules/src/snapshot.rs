@@ -46,7 +46,10 @@ impl Snapshot {
             (_, Some(_)) if self.awaits_answer() => None,
             (Some(stall), _) => stall.retry_at,
             (None, Some(first)) => Some(first.received_at),
-            (None, None) => self.instance.timers.values().map(|timer| timer.at).min(),
+            (None, None) => {
+                let timers = self.instance.timers.values().map(|timer| timer.at);
+                timers.chain(self.instance.held_until).min()
+            }
         }
     }
 
@@ -58,9 +61,10 @@ impl Snapshot {
             .any(|effect| effect.status() == Status::Attempting && effect.receipt.is_some())
     }
 
-    /// The open effects, oldest first.
+    /// The open effects of the current run, oldest first.
     pub fn open_effects(&self) -> Vec<&Effect> {
         let mut effects = Vec::from_iter(self.effects.values().map(Arc::as_ref));
+        effects.retain(|effect| effect.run == self.instance.run);
         effects.sort_unstable_by_key(|effect| effect.number);
         effects
     }

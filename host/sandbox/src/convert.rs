@@ -27,7 +27,7 @@ pub fn arguments(input: &Input<'_>) -> (types::Instance, types::Event) {
         revision: instance.revision,
         entered_at: instance.entered_at.millis(),
         open_effects: open_effects.collect(),
-        extra: None,
+        extra: instance.extra(),
     };
     let id = event.id.clone();
     let type_ = event.event_type.clone();

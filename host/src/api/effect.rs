@@ -17,6 +17,9 @@ pub struct EffectView {
     pub kind: String,
     /// Its label.
     pub label: String,
+    /// The run that declared it.
+    #[serde(default = "super::first_run")]
+    pub run: u64,
     /// The revision that declared it.
     pub revision: u64,
     /// Its connector's name.
@@ -163,6 +166,7 @@ fn view(effect: Effect, payload: Option<Json>) -> EffectView {
         id: effect.id.0,
         kind: effect.identity.kind,
         label: effect.identity.label,
+        run: effect.run.0,
         revision: effect.revision,
         connector: effect.rules.connector,
         status: status.as_str(),

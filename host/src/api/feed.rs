@@ -54,6 +54,8 @@ pub enum Change {
         from: String,
         /// The state after.
         to: String,
+        /// The run that it belongs to.
+        run: u64,
         /// The revision after.
         revision: u64,
         /// The workflow's version.
@@ -149,6 +151,7 @@ fn item(FeedRow { address, entry, .. }: FeedRow) -> FeedItem {
             outcome: step.outcome.as_str(),
             from: step.from,
             to: step.to,
+            run: step.run.0,
             revision: step.revision,
             version: step.version,
             reason: step.reason.map(|reason| reason.code.as_str()),

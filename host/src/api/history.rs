@@ -15,6 +15,9 @@ pub struct StepView {
     pub number: u64,
     /// When it was taken.
     pub at: Time,
+    /// The run that it belongs to.
+    #[serde(default = "super::first_run")]
+    pub run: u64,
     /// Its event.
     pub event: EventView,
     /// `applied`, `refused` or `skipped`.
@@ -102,6 +105,7 @@ impl StepView {
         Some(Self {
             number,
             at,
+            run: step.run.0,
             event: EventView {
                 id: step.event_id,
                 event_type: step.event_type,

@@ -7,7 +7,7 @@ use stateward_base::{
     word::{self, Word},
 };
 use stateward_engine::operations::{erasure, events};
-use stateward_rules::{Json, Snapshot, Time};
+use stateward_rules::{EarlierRun, Json, Snapshot, Time};
 
 use crate::{Error, Page, PageRequest, Result, Tenant, Workflow};
 
@@ -29,7 +29,15 @@ pub struct InstanceView {
     /// `active`, `blocked` or `final`.
     #[serde(deserialize_with = "word::one")]
     pub status: Word,
-    /// How often a value named in `revised_by` has changed.
+    /// The number of its run, from 1. A starting event on a final instance begins the next.
+    #[serde(default = "super::first_run")]
+    pub run: u64,
+    /// When that run began; `None` while it waits for its first starting event.
+    pub started_at: Option<Time>,
+    /// The last 20 runs before that one, oldest first.
+    #[serde(default)]
+    pub earlier_runs: Vec<RunView>,
+    /// How often a value named in `revised_by` has changed in this run.
     pub revision: u64,
     /// The workflow version that it runs, or last ran if it is final.
     pub version: u32,
@@ -51,6 +59,37 @@ pub struct InstanceView {
     pub held: u64,
     /// Why the first event of its inbox is not being decided.
     pub stall: Option<StallView>,
+}
+
+/// A run that a later one has followed.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RunView {
+    /// Its number.
+    pub run: u64,
+    /// The final state that it ended in.
+    pub state: String,
+    /// The revision that it ended at.
+    pub revision: u64,
+    /// The workflow version that it last ran.
+    pub version: u32,
+    /// When it began.
+    pub started_at: Time,
+    /// When it became final.
+    pub finished_at: Time,
+}
+
+impl RunView {
+    fn of(earlier: EarlierRun) -> Self {
+        Self {
+            run: earlier.run.0,
+            state: earlier.state,
+            revision: earlier.revision,
+            version: earlier.version,
+            started_at: earlier.started_at,
+            finished_at: earlier.finished_at,
+        }
+    }
 }
 
 /// An armed timer.
@@ -126,6 +165,9 @@ impl Instance {
         Ok(InstanceView {
             key: self.address.key.to_string(),
             status: instance.status().as_str(),
+            run: instance.run.0,
+            started_at: (!instance.unstarted).then(|| instance.run_started_at()),
+            earlier_runs: instance.earlier_runs.into_iter().map(RunView::of).collect(),
             state: instance.state,
             revision: instance.revision,
             version: instance.version,

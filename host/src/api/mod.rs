@@ -45,7 +45,7 @@ pub use event::{Proposal, ProposedEffect, ProposedTimer};
 pub use feed::{Change, Feed, FeedItem};
 pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
-pub use instance::{Instance, InstanceView, StallView, TimerView, WaitingEvent};
+pub use instance::{Instance, InstanceView, RunView, StallView, TimerView, WaitingEvent};
 pub use instance_list::{InstanceQuery, InstanceSummary, StateCount};
 pub use note::NoteView;
 pub use page::{Page, PageRequest};
@@ -55,7 +55,7 @@ pub use resource::{ResourceView, Resources};
 pub use retry::{Retried, RetryQuery};
 pub use secret::SecretView;
 pub use sending::SendingView;
-use stateward_rules::{Reason, name};
+use stateward_rules::{Reason, RunNumber, name};
 pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{AuditQuery, Tenant, TenantView, UsageView};
 pub use token::TokenView;
@@ -69,6 +69,11 @@ fn split(reason: Option<Reason>) -> (Option<&'static str>, Option<String>) {
     reason
         .map(|reason| (reason.code.as_str(), reason.detail))
         .unzip()
+}
+
+/// For the answers of a host that knows no runs.
+fn first_run() -> u64 {
+    RunNumber::FIRST.0
 }
 
 /// The one of `known` that a filter names.

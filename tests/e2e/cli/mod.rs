@@ -3,6 +3,7 @@
 mod configuring;
 mod credentials;
 mod instances;
+mod runs;
 mod serving;
 mod tasks;
 mod trials;

@@ -6,6 +6,7 @@ mod command;
 mod examples;
 mod faults;
 mod hazards;
+mod runs;
 mod scenarios;
 mod upgrades;
 

@@ -4,6 +4,7 @@ mod access;
 mod browser;
 mod incidents;
 mod instances;
+mod runs;
 mod serving;
 mod settings;
 mod tasks;

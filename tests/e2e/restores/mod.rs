@@ -3,6 +3,7 @@
 mod cluster;
 mod noticing;
 mod releasing;
+mod runs;
 mod twins;
 
 use crate::harness::*;

@@ -35,6 +35,8 @@ pub struct Parameters {
     pub instances: usize,
     pub manual_clock: bool,
     pub has_restore: bool,
+    /// `start` is a starting type, in all versions but the second.
+    pub has_runs: bool,
     /// The guest declares a reminder again whenever one is cancelled, which can be a loop.
     pub guest_insists: bool,
     pub kinds: [&'static Kind; 2],
@@ -81,6 +83,7 @@ impl Chaos {
             fault_rate: dice.pick(&[3, 15, 30]),
             option_rate: dice.pick(&[0, 10, 30]),
             reaction_rate: dice.pick(&[0, 30, 30, 100]),
+            has_runs: dice.chance(40),
         };
         Self {
             parameters,

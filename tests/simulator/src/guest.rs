@@ -41,7 +41,8 @@ impl GuestRunner for Guest {
         component: Component<'_>,
         _: &Limits,
     ) -> Result<String> {
-        Ok(workflow::definition((component.load)().await?[0].into()).to_string())
+        let version = (component.load)().await?[0].into();
+        Ok(workflow::definition(version, self.0.chaos.parameters.has_runs).to_string())
     }
 
     async fn decide(&self, _: &TenantPermits, _: Component<'_>, input: Input<'_>) -> Result<Run> {

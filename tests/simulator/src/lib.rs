@@ -35,6 +35,7 @@ mod tests {
     /// A run in which one of these never happens proves less than it seems to.
     const MUST_HAPPEN: &str = "fault:crash fault:pause fault:slow_commit fault:failed_commit fault:lost_commit_answer \
          fault:lost_answer fault:late_answer fault:late_request fault:restore fault:host_failure \
+         later_run queued_start effect_outlived_its_run delivery_ignored \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
          restart duplicate_event lookup_absent lookup_found resend unsent upgrade receipt \
          contact_erased contact_written approval handoff needs_human late_success \

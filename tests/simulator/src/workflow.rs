@@ -111,6 +111,9 @@ pub const CONTACT: &str = "customer@example.com";
 /// The only type of event that is held, and so blocks nothing.
 pub const HELD: &str = "early";
 
+/// Also how long a final instance holds an event, which no history waits for in real time.
+const KEEP_FOR: Span = Span::days(400);
+
 /// Only the second declares a version.
 pub const SOURCES: [&str; 2] = ["stock", "orders"];
 /// Each is named for what its provider offers.
@@ -174,7 +177,7 @@ pub fn events_hook() -> Value {
     })
 }
 
-pub fn definition(version: u32) -> Value {
+pub fn definition(version: u32, has_runs: bool) -> Value {
     let names = |phases: &[Phase]| {
         phases
             .iter()
@@ -230,7 +233,8 @@ pub fn definition(version: u32) -> Value {
         "states": {"new": {}, Open.name(version): {"timers": {"nudge": nudge_after(version)}}, "paused": {}, "done": {"final": true}},
         "renamed": if version == 1 { json!({}) } else { json!({Open.name(version - 1): Open.name(version)}) },
         "revised_by": ["/slot"],
-        "events": {"early": {"early": "hold"}},
+        "events": {"early": {"early": "hold"}, "start": {"starts": has_runs && version != 2}},
+        "keep_for": KEEP_FOR,
         "sources": SOURCES,
         "edges": edges,
         "effects": KINDS.iter().map(rules).collect::<Value>(),

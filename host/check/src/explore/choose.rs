@@ -42,7 +42,7 @@ impl Explorer<'_> {
             .filter(|event| definition.holds_early(event));
         let events = Vec::from_iter(
             definition
-                .sendable(state)
+                .sendable_to(play.world.instance())
                 .chain(early.filter(|event| !is_host_event(event))),
         );
         let tasks = Vec::from_iter(

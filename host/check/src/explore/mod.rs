@@ -12,7 +12,7 @@ use std::{
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 pub use shrink::Found;
-use stateward_rules::{Cause, Span, json::Tree, world::Occurrence};
+use stateward_rules::{Cause, RunNumber, Span, json::Tree, world::Occurrence};
 
 use crate::{
     generate::Shape,
@@ -242,7 +242,10 @@ impl<'a> Explorer<'a> {
 }
 
 fn is_over(play: &Play) -> bool {
-    play.world.instance().finished_at.is_some() && play.world.snapshot().effects.is_empty()
+    let instance = play.world.instance();
+    // A second run shows all that a later one would.
+    let has_next_run = play.definition().has_starts() && instance.run == RunNumber::FIRST;
+    instance.finished_at.is_some() && play.world.snapshot().effects.is_empty() && !has_next_run
 }
 
 /// What plays have in common if going on from one is as good as going on from another.
@@ -261,8 +264,8 @@ fn situation(play: &Play) -> String {
     let effects = BTreeSet::from_iter(effects);
     let timers = instance.timers.keys();
     let mut situation = format!(
-        "{} {} {} {effects:?} {timers:?} {held:?} ",
-        snapshot.exists, instance.state, instance.data_version
+        "{} {} {} {} {effects:?} {timers:?} {held:?} ",
+        snapshot.exists, instance.unstarted, instance.state, instance.data_version
     );
     let schema = play
         .definition()

@@ -239,6 +239,7 @@ fn identity(
         instance.data_version,
         instance.revision,
         instance.entered_at,
+        instance.run,
     );
     Json::of(&(
         salt,

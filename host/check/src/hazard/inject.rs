@@ -180,7 +180,7 @@ impl Injector<'_, '_> {
     fn interruptions(&mut self, queued: &Play, draws: usize) {
         let definition = queued.definition().clone();
         let was = queued.world.instance();
-        for event in definition.sendable(&was.state) {
+        for event in definition.sendable_to(was) {
             let mut tried = Vec::new();
             for _ in 0..draws {
                 let Some(send) = self
@@ -202,7 +202,10 @@ impl Injector<'_, '_> {
                         .effect(&effect.id)
                         .is_some_and(|it| it.status() == Status::Cancelled)
                 };
-                if now.revision != was.revision || (now.state == was.state && now.data != was.data)
+                if now.run != was.run {
+                    // A new run calls nothing off.
+                } else if now.revision != was.revision
+                    || (now.state == was.state && now.data != was.data)
                 {
                     self.count(Code::NewRevision);
                 } else if now.state != was.state || self.effect(queued).is_some_and(is_cancelled) {

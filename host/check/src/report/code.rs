@@ -11,6 +11,7 @@ pub enum Code {
     Loop,
     Nondeterministic,
     UnhandledEnding,
+    UnhandledDuplicate,
     DeadEnd,
     Duplicate,
     Cancellation,
@@ -32,10 +33,11 @@ pub enum Code {
 
 impl Code {
     /// Those that can be warnings, and the one failure that a workflow may have a use for.
-    pub const ALLOWABLE: [Self; 14] = [
+    pub const ALLOWABLE: [Self; 15] = [
         Self::Fault,
         Self::Nondeterministic,
         Self::UnhandledEnding,
+        Self::UnhandledDuplicate,
         Self::DeadEnd,
         Self::Duplicate,
         Self::Cancellation,
@@ -60,6 +62,7 @@ impl Code {
             Self::Loop => "loop",
             Self::Nondeterministic => "nondeterministic",
             Self::UnhandledEnding => "unhandled_ending",
+            Self::UnhandledDuplicate => "unhandled_duplicate",
             Self::DeadEnd => "dead_end",
             Self::Duplicate => "duplicate",
             Self::Cancellation => "cancellation",

@@ -26,6 +26,7 @@ pub struct Expectation {
 enum About {
     State,
     Status,
+    Run,
     Revision,
     Data,
     /// The effects of this kind.
@@ -46,7 +47,7 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
     };
     for item in table
         .only(&[
-            "state", "status", "revision", "data", "effects", "applied", "tasks",
+            "state", "status", "run", "revision", "data", "effects", "applied", "tasks",
         ])?
         .members()?
     {
@@ -61,6 +62,7 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
                 About::Status,
                 word(item, InstanceStatus::ALL.iter().map(|word| word.as_str()))?,
             ),
+            "run" => expect(item, About::Run, item.tree()?),
             "revision" => expect(item, About::Revision, item.tree()?),
             "data" => expect(item, About::Data, item.tree()?),
             "tasks" => {
@@ -110,7 +112,7 @@ fn effect(item: Item<'_>) -> Result<Tree> {
         return Ok(Tree::Object([("status".to_owned(), status)].into()));
     }
     item.only(&[
-        "status", "reason", "label", "revision", "attempts", "payload",
+        "status", "reason", "label", "run", "revision", "attempts", "payload",
     ])?
     .tree()
 }
@@ -136,6 +138,7 @@ impl Expectation {
         let (place, actual) = match &self.about {
             About::State => ("state".to_owned(), Json::of(&instance.state)),
             About::Status => ("status".to_owned(), Json::of(&instance.status())),
+            About::Run => ("run".to_owned(), Json::of(&instance.run)),
             About::Revision => ("revision".to_owned(), Json::of(&instance.revision)),
             About::Data => ("data".to_owned(), instance.data.clone()),
             About::Effects(kind) => {
@@ -151,6 +154,7 @@ impl Expectation {
                                 Json::of(&effect.reason.as_ref().map(|reason| reason.code)),
                             ),
                             ("label", Json::of(&effect.identity.label)),
+                            ("run", Json::of(&effect.run)),
                             ("revision", Json::of(&effect.revision)),
                             ("attempts", Json::of(&effect.attempts)),
                             ("payload", Json::of(&world.payload(&effect.id))),

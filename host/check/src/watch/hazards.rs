@@ -170,6 +170,7 @@ fn premature(play: &Play, effect: &Effect, run: &Run) -> Option<Observation> {
         .applied()
         .filter(|sent| sent.identity.kind == *kind && sent.payload == *payload);
     same.filter_map(|sent| play.declaration(&sent.effect))
+        .filter(|(_, earlier)| earlier.before.run == effect.run)
         .find(|(_, run)| EventType::parse(&run.event.event_type) == on(TaskEvent::Assigned))?;
     let detail = format!(
         "the {} that follows an acceptance of {} has already been sent on its assignment, when \

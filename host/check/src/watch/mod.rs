@@ -81,7 +81,11 @@ fn unhandled(play: &Play) -> impl Iterator<Item = Observation> {
             .world
             .tasks()
             .rfind(|found| found.id == *task && found.cause == Some(Cause::UnhandledEnding))?;
-        let event = ending_type(play.world.effect(task.effect.as_ref()?)?);
+        let effect = play.world.effect(task.effect.as_ref()?)?;
+        if effect.status() == Status::Cancelled {
+            return Some(unhandled_duplicate(effect));
+        }
+        let event = ending_type(effect);
         let state = &play.world.instance().state;
         // No edge can leave a final state.
         let detail = format!(
@@ -89,7 +93,8 @@ fn unhandled(play: &Play) -> impl Iterator<Item = Observation> {
             quote(&event),
             quote(state)
         );
-        (!play.definition().is_final(state)).then(|| warning(&event, detail).self_evident())
+        let is_over = play.definition().is_final(state) || effect.run < play.world.instance().run;
+        (!is_over).then(|| warning(&event, detail).self_evident())
     });
     let refused = play
         .new_runs()
@@ -106,6 +111,19 @@ fn unhandled(play: &Play) -> impl Iterator<Item = Observation> {
             ))
         });
     untaken.chain(refused)
+}
+
+/// The only cancellation that opens an exception.
+fn unhandled_duplicate(effect: &Effect) -> Observation {
+    let detail = format!(
+        "{} is cancelled as a duplicate, no edge takes {}, and the instance has nothing else to \
+         wait for, so it opens an exception task; if it is another action, give it another label, \
+         or end the run and let an event that `starts` begin the next",
+        effect.identity,
+        quote(&ending_type(effect))
+    );
+    let kind = &effect.identity.kind;
+    Observation::new(Severity::Warning, Code::UnhandledDuplicate, kind, detail)
 }
 
 /// A handoff passes the gate at once, so no hazard can change its evidence in time. On a host, a
@@ -143,6 +161,7 @@ fn dead_end(play: &Play) -> Option<Observation> {
     });
     let can_move = has_timer || !snapshot.effects.is_empty() || !snapshot.inbox.is_empty();
     if !snapshot.exists
+        || instance.unstarted
         || can_move
         || definition.is_final(state)
         || definition.sendable(state).next().is_some()

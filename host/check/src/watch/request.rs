@@ -41,7 +41,7 @@ impl<'a> Sent<'a> {
                 |what| !matches!(what, Occurrence::Request(made) if std::ptr::eq(made, request)),
             )
             .filter_map(Occurrence::run)
-            .filter(|run| run.is_applied());
+            .filter(|run| run.is_applied() && run.before.run == declared.1.before.run);
         Some(Self {
             play,
             request,
@@ -61,10 +61,13 @@ impl<'a> Sent<'a> {
     }
 
     fn is_same(&self, other: &Request) -> bool {
-        other.identity.kind == self.kind() && other.payload == self.request.payload
+        let run_of = |request: &Request| self.play.world.effect(&request.effect).map(|it| it.run);
+        other.identity.kind == self.kind()
+            && other.payload == self.request.payload
+            && run_of(other) == run_of(self.request)
     }
 
-    /// The same request was applied before, as another effect.
+    /// The same request was applied before in this run, as another effect.
     fn repeated(&self) -> Option<Observation> {
         let earlier = self
             .play

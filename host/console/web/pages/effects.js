@@ -58,6 +58,7 @@ function row(effect, api) {
       h(
         "div.meta",
         h("span", `on ${connector}`),
+        effect.run > 1 && h("span", `run ${effect.run}`),
         h("span", counted(attempts, "attempt")),
         h("span", "declared ", moment(effect.declared_at)),
         isScheduled && h("span", "next look ", relative(due_at)),

@@ -26,6 +26,7 @@ import {
 import { counted, moment, momentAndRelative, relative, sentence } from "../ui/text.js";
 import { code } from "../ui/values.js";
 import { effectsCard } from "./effects.js";
+import { earlierRuns, sendable, startingTypes } from "./runs.js";
 import { retryButtons, SKIP_EVENT } from "./task-actions.js";
 import { taskRow } from "./tasks.js";
 import { timeline } from "./timeline.js";
@@ -74,8 +75,8 @@ export async function instancePage({ tenant, path, query: { view } }) {
         badges: [chip(instance.state), statusBadge(instance.status)],
         actions: [
           may("send") &&
-            instance.status !== "final" &&
-            button("Send an event…", () => send(api, workflow.definition, instance.state)),
+            (instance.status !== "final" || startingTypes(workflow.definition).length > 0) &&
+            button("Send an event…", () => send(api, sendable(workflow.definition, instance))),
           may("admin") && button("Erase…", () => erase(api, name, key), "quiet"),
         ],
       }),
@@ -97,6 +98,7 @@ export async function instancePage({ tenant, path, query: { view } }) {
         ],
         [
           card("Details", padded(details(instance))),
+          earlierRuns(instance),
           card("Timers", padded(timers(instance))),
           card("Inbox", padded(waiting(inbox.items, instance))),
           card("Data", padded(code(instance.data))),
@@ -129,8 +131,8 @@ function stall({ stall }, tasks, open) {
 }
 
 /** @param {Definition} definition @param {Instance} instance @param {Step[]} steps */
-function place(definition, { state: current, status }, steps) {
-  const applied = steps.filter(({ outcome }) => outcome === "applied");
+function place(definition, { state: current, status, run }, steps) {
+  const applied = steps.filter((step) => step.outcome === "applied" && step.run === run);
   const visited = new Set(applied.map(({ from }) => from));
   const taken = new Set(applied.map(({ from, to, event }) => [from, to, event.type].join("\n")));
   /** @type {import("../diagram/diagram.js").Look} */
@@ -148,6 +150,7 @@ function details(instance) {
     ["In this state since", moment(instance.entered_at)],
     ["Last changed", relative(instance.updated_at)],
     ["Created", moment(instance.created_at)],
+    ["Run", instance.started_at ? instance.run : none("It waits for a starting event.")],
     ["Revision", instance.revision],
     ["Workflow version", instance.version],
   ]);
@@ -174,11 +177,9 @@ function waiting(events, { queued, held }) {
   return h("div.stack.tight", rows, unlisted > 0 && none(`And ${counted(unlisted, "more event")}.`));
 }
 
-/** @param {Api} api @param {Definition} definition @param {string} state */
-function send(api, { edges }, state) {
-  const types = edges
-    .filter(({ from, on }) => !on.includes(":") && (from === "*" || from.includes(state)))
-    .map(({ on }) => [on]);
+/** @param {Api} api @param {string[]} names */
+function send(api, names) {
+  const types = names.map((type) => [type]);
   if (!types.length)
     return announce("Nothing to send", ["in this state, the workflow takes only the host's own events"]);
   // One id for the dialog, so that pressing again after a lost answer cannot send it twice.

@@ -36,7 +36,7 @@ function entry(at, marker, title, ...body) {
 }
 
 /** @param {Step} step */
-function stepEntry({ at, event, outcome, from, to, version, detail, evidence, effects, log }) {
+function stepEntry({ at, run, event, outcome, from, to, version, detail, evidence, effects, log }) {
   const move = from === to ? [none("stayed in"), chip(to)] : [chip(from), none("→"), chip(to)];
   const line = (/** @type {string} */ label, /** @type {Child} */ value) =>
     h("div.line", h("span.muted", label), h("div", value));
@@ -47,6 +47,7 @@ function stepEntry({ at, event, outcome, from, to, version, detail, evidence, ef
       "span.cluster",
       h("strong", { title: `Decided by version ${version}` }, event.type),
       outcome === "applied" ? move : statusBadge(outcome),
+      run > 1 && none(`in run ${run}`),
     ),
     detail && h("p", sentence(detail)),
     !event.type.includes(":") && line("Event", h("span.id", event.id)),

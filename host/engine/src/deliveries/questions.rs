@@ -35,8 +35,8 @@ pub fn question(tenant: &str, hook: &str, cause: Cause) -> Reason {
         ),
         Cause::NoEdge => kept(
             "that their instance did not take in the state that it was in",
-            "A final instance takes nothing more. For any other, mend the workflow or wait for a \
-             state that takes them,",
+            "A final instance takes only a type that is declared with `\"starts\": true`, which \
+             begins a new run. Mend the workflow or wait for a state that takes them,",
         ),
         Cause::IdReused => kept(
             "whose id was used for an event with other content",

@@ -114,9 +114,7 @@ impl Taking<'_> {
             self.settle(EffectId(effect.clone())).await?;
         }
         if let Some(reason) = self.route.ignores(&reading) {
-            self.count(Outcome::Ignored, reason.code.as_str(), &reason.detail);
-            self.answer(Sent::refused(&reason.into()));
-            return self.finish(DeliveryStatus::Ignored).await;
+            return self.ignore(reason).await;
         }
         let event = match event(reading) {
             Ok(event) => event,
@@ -139,6 +137,13 @@ impl Taking<'_> {
             ErrorKind::Refused(cause @ Cause::InboxFull) => {
                 self.wait(cause.because("the instance's inbox is full"))
                     .await
+            }
+            // Most of what a provider reports is about keys that have no run, and needs none.
+            ErrorKind::Refused(cause @ Cause::NotStarted) => {
+                self.ignore(cause.because(refusal.detail())).await
+            }
+            ErrorKind::Refused(cause @ Cause::NoEdge) if self.is_between_runs().await? => {
+                self.ignore(cause.because(refusal.detail())).await
             }
             // The API's advice is for a sender, which a hook's owner is not.
             ErrorKind::Refused(cause @ Cause::IdReused) => {
@@ -253,6 +258,24 @@ impl Taking<'_> {
             // It is read again, under the configuration as it now is.
             None => Ok(()),
         }
+    }
+
+    /// Whether its instance is final, and waits for a starting event.
+    async fn is_between_runs(&self) -> Result<bool> {
+        let workflow = self.route.config.workflow(&self.address.workflow)?;
+        if !workflow.active.definition.has_starts() {
+            return Ok(false);
+        }
+        let store = &self.taker.services().store;
+        let loaded = store.load(self.address, &[], None).await?;
+        Ok(loaded.snapshot.instance.finished_at.is_some())
+    }
+
+    /// Only counts it. `reason` outlives erasures, so it must not quote a key or any data.
+    async fn ignore(&self, reason: Reason) -> Result<()> {
+        self.count(Outcome::Ignored, reason.code.as_str(), &reason.detail);
+        self.answer(Sent::refused(&reason.into()));
+        self.finish(DeliveryStatus::Ignored).await
     }
 
     /// Keeps it for a person, and lets those behind it go on.

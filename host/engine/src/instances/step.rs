@@ -119,6 +119,7 @@ impl<'a> StepRunner<'a> {
         let Address { tenant, key, .. } = address;
         let digest = &*workflow.record.digest;
         let load = || async move { services.store.wasm(digest).await.map(Bytes::from) }.boxed();
+        let snapshot = &snapshot.for_step(&workflow.active, self.now);
         let input = Input {
             workflow: &workflow.active,
             limits: &config.limits,

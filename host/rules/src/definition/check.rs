@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Definition, Document, Edge, EffectKind, States, features};
 use crate::{
     CONTACTS, EVENTS, EventType, HUMAN, Json, NOTES, NameKind, Schema, Span, Status, TaskEvent,
-    json,
+    is_host_event, json,
     name::{self, quote, suggest},
 };
 
@@ -423,12 +423,29 @@ impl<'a> Checker<'a> {
             if event.early.is_some() && name.starts_with("timer:") {
                 self.problem(&place, "a timer's firing cannot be held");
             }
+            if event.starts {
+                self.starting_type(&place, name);
+            }
             schemas.extend(
                 self.schema(&format!("{place}.schema"), event.schema.as_ref())
                     .map(|schema| (name.clone(), schema)),
             );
         }
         schemas
+    }
+
+    fn starting_type(&mut self, place: &str, name: &str) {
+        let initial = &self.document.initial;
+        let taken_in = self.edges.get(name);
+        if is_host_event(name) {
+            self.problem(place, "the host's own events cannot start a run");
+        } else if taken_in.is_some_and(|states| !states.contains_key(initial)) {
+            let problem = format!(
+                "it `starts` a run, which begins in {}, and no edge takes it there; add one",
+                quote(initial)
+            );
+            self.problem(place, problem);
+        }
     }
 
     fn effect(&mut self, name: &str, kind: &'a EffectKind) -> Option<Schema> {

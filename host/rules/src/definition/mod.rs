@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use document::*;
 
-use crate::{Json, NameKind, Schema, is_host_event};
+use crate::{Instance, Json, NameKind, Schema, is_host_event};
 
 /// A definition that passed every check.
 #[derive(Clone, Debug)]
@@ -51,6 +51,18 @@ impl Definition {
             .filter(|event_type| !is_host_event(event_type))
     }
 
+    /// The same for `instance`, which takes only starting types while no run is under way.
+    pub fn sendable_to<'a>(&'a self, instance: &'a Instance) -> impl Iterator<Item = &'a str> {
+        let is_running = instance.is_running();
+        let state = if is_running {
+            &instance.state
+        } else {
+            &self.initial
+        };
+        self.sendable(state)
+            .filter(move |event_type| is_running || self.starts(event_type))
+    }
+
     pub fn is_final(&self, state: &str) -> bool {
         self.states.get(state).is_some_and(|state| state.is_final)
     }
@@ -59,6 +71,23 @@ impl Definition {
         self.events
             .get(event_type)
             .is_some_and(|event| event.early == Some(Early::Hold))
+    }
+
+    /// Whether an event of this type begins a run.
+    pub fn starts(&self, event_type: &str) -> bool {
+        self.events
+            .get(event_type)
+            .is_some_and(|event| event.starts)
+    }
+
+    pub fn starting_types(&self) -> impl Iterator<Item = &str> {
+        let starting = self.events.iter().filter(|(_, event)| event.starts);
+        starting.map(|(event_type, _)| event_type.as_str())
+    }
+
+    /// If it has none, any event with an edge creates an instance, and a final one stays final.
+    pub fn has_starts(&self) -> bool {
+        self.starting_types().next().is_some()
     }
 
     pub(crate) fn check_data(&self, data: &Json) -> Result<(), String> {
@@ -118,6 +147,21 @@ impl Definition {
                 .filter(move |state| gained(state) || !self.holds_early(event_type))
                 .cloned()
         });
-        changed.chain(released).collect()
+        // Only a version with starting types leaves a final instance with held events.
+        let released = released.filter(|state| previous.has_starts() || !self.is_final(state));
+        changed
+            .chain(released)
+            .chain(self.states_without_a_run(previous))
+            .collect()
+    }
+
+    /// The states in which instances wait for a starting event, if this changes which events are.
+    fn states_without_a_run(&self, previous: &Self) -> impl Iterator<Item = String> {
+        let is_changed =
+            previous.has_starts() && !previous.starting_types().eq(self.starting_types());
+        let states = previous.states.keys().filter(move |_| is_changed);
+        states
+            .filter(|state| **state == previous.initial || previous.is_final(state))
+            .map(|state| NameKind::State.rename(state, &self.renamed).to_owned())
     }
 }

@@ -4,6 +4,11 @@ use super::{Due, Effect, Recheck, TimelineEntry, TimelineKind};
 use crate::{Provenance, Reason, Status, Time, derived_seed, name::clip};
 
 impl Effect {
+    /// Whether both have one kind and label, in one run.
+    pub(crate) fn is_twin_of(&self, other: &Self) -> bool {
+        self.run == other.run && self.identity == other.identity
+    }
+
     /// Whether the payload must still be stored.
     pub fn needs_payload(&self) -> bool {
         self.status().is_open() || self.rules.retain

@@ -92,12 +92,13 @@ impl Machine<'_> {
 
     pub(super) fn declare(&mut self, effects: Vec<(Effect, Json)>, stored: PriorOutcomes) {
         let mut opened = Vec::new();
+        let mut repeated = Vec::new();
         for (mut effect, payload) in effects {
             self.changes.payloads.insert(effect.id.clone(), payload);
             let succeeded_in = self.prior_outcome(&effect.identity, &stored).succeeded_in;
             if let Some(revision) = succeeded_in.filter(|revision| repeats(&effect, *revision)) {
-                let reason = already_succeeded(&effect, revision);
-                self.abandon(&mut effect, Status::Cancelled, reason);
+                repeated.push((already_succeeded(&effect, revision), effect));
+                continue;
             } else if let Some(original) = self.open_original(&effect) {
                 // In history that a restore has lost, this one may have been declared first.
                 if original.step != effect.step {
@@ -107,7 +108,7 @@ impl Machine<'_> {
                 self.cancel(&mut effect, Cause::Duplicate.because(reason));
             } else {
                 mark_for_recheck(&mut effect);
-                effect.behind = self.latest_open(&effect.identity, effect.number);
+                effect.behind = self.latest_twin(&effect);
                 opened.push(effect.id.clone());
             }
             self.save(effect);
@@ -115,6 +116,11 @@ impl Machine<'_> {
         // Only now, since `after` may name an effect that stands later in the proposal.
         for id in opened {
             self.update(&id, |machine, effect| machine.start(effect, &stored));
+        }
+        // Last, since whether these open a task depends on what else the step leaves open.
+        for (reason, mut effect) in repeated {
+            self.abandon(&mut effect, Status::Cancelled, reason);
+            self.save(effect);
         }
     }
 
@@ -136,29 +142,34 @@ impl Machine<'_> {
     }
 
     fn prior_outcome(&self, identity: &Identity, stored: &PriorOutcomes) -> PriorOutcome {
-        let stored = stored.get(identity).copied().unwrap_or_default();
+        let stored = stored.get(identity).copied();
+        let stored = stored
+            .filter(|_| !self.changes.forgets_prior_outcomes)
+            .unwrap_or_default();
         self.changes
             .prior_outcomes
             .get(identity)
             .map_or(stored, |later| stored.followed_by(*later))
     }
 
-    /// The newest open effect of this identity that was declared before number `before`.
-    pub(super) fn latest_open(&self, identity: &Identity, before: u64) -> Option<EffectId> {
+    /// The newest open twin of `effect` that was declared before it.
+    pub(super) fn latest_twin(&self, effect: &Effect) -> Option<EffectId> {
         let earlier = self
             .snapshot
             .effects
             .values()
-            .filter(|open| open.number < before && open.identity == *identity);
+            .filter(|open| open.number < effect.number && open.is_twin_of(effect));
         earlier
             .max_by_key(|open| open.number)
             .map(|open| open.id.clone())
     }
 
-    /// The open effects of `identity`, but for duplicates that only wait for their doubt to end.
+    /// This run's open effects of `identity`, but for duplicates that only wait for their doubt to
+    /// end.
     fn originals(&self, identity: &Identity) -> impl Iterator<Item = &Effect> {
         let is_duplicate = |reason: &Reason| reason.code == Cause::Duplicate;
         let open = self.snapshot.effects.values().map(Arc::as_ref);
+        let open = open.filter(|open| open.run == self.snapshot.instance.run);
         open.filter(move |open| {
             open.identity == *identity && !open.unwanted.as_ref().is_some_and(is_duplicate)
         })
@@ -192,7 +203,10 @@ impl Machine<'_> {
     /// Why the instance, as it stands, does not allow `effect`.
     pub(super) fn invalid_reason(&self, effect: &Effect) -> Option<Reason> {
         let instance = &self.snapshot.instance;
-        if !effect.rules.valid_in.contains(&instance.state) {
+        if effect.run != instance.run {
+            // The last step of its own run has judged it, and nothing has changed there since.
+            None
+        } else if !effect.rules.valid_in.contains(&instance.state) {
             Some(Cause::StateLeft.because(format!(
                 "the instance moved to {}, where it is not valid",
                 quote(&instance.state)

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{
     Machine,
     declare::{already_succeeded, repeats},
+    unhandled::unhandled_reason,
 };
 use crate::{
     Anchor, Cause, Chain, Due, EVENTS, Effect, EffectId, EventType, Evidence, JournalRecord, Json,
@@ -157,7 +158,7 @@ impl Machine<'_> {
         self.finish_task(effect.task.take(), TaskStatus::Withdrawn, &resolution);
         effect.end(status, reason.clone(), response.as_ref());
 
-        if code != Some(Cause::Duplicate) {
+        if code != Some(Cause::Duplicate) && effect.run == self.snapshot.instance.run {
             self.snapshot.instance.counts.endings += 1;
             let ended = PriorOutcome {
                 succeeded_in: succeeded.then_some(effect.revision),
@@ -177,14 +178,11 @@ impl Machine<'_> {
             reason: reason.clone(),
         });
 
+        if !self.has_live_run(effect) {
+            return self.report_after_run(effect);
+        }
         let detail = reason.as_ref().map(|reason| reason.detail.as_str());
-        let unhandled = matches!(status, Status::Failed | Status::Stale).then(|| {
-            let detail = detail.unwrap_or_default();
-            Cause::UnhandledEnding.because(format!(
-                "The effect {} is {status}, and no edge takes that: {detail}",
-                effect.identity
-            ))
-        });
+        let unhandled = unhandled_reason(effect);
         let origin = Origin::Ending {
             effect: effect.id.clone(),
             succeeded,
@@ -220,7 +218,7 @@ impl Machine<'_> {
         let mut endings = vec![first];
         while let Some(ended) = endings.pop() {
             for id in self.effects_where(|open| {
-                open.follows.as_ref() == Some(&ended.id) || open.identity == ended.identity
+                open.follows.as_ref() == Some(&ended.id) || open.is_twin_of(&ended)
             }) {
                 let Some(mut dependant) = self.snapshot.effects.remove(&id) else {
                     continue;
@@ -239,7 +237,7 @@ impl Machine<'_> {
     fn update_dependant(&mut self, dependant: &mut Effect, ended: &Effect) {
         let succeeded = ended.status() == Status::Succeeded;
         if dependant.behind.as_ref() == Some(&ended.id) {
-            dependant.behind = self.latest_open(&dependant.identity, dependant.number);
+            dependant.behind = self.latest_twin(dependant);
         }
         let followed = dependant.follows.take_if(|id| *id == ended.id).is_some();
         // An open effect ends as a duplicate only because the same action has succeeded.
@@ -256,7 +254,7 @@ impl Machine<'_> {
             );
             self.cancel(dependant, Cause::PredecessorEnded.because(reason));
         } else if succeeded
-            && dependant.identity == ended.identity
+            && dependant.is_twin_of(ended)
             // Only after a restore can the newer one turn out to have been applied first.
             && (repeats(dependant, ended.revision) || dependant.revision < ended.revision)
         {

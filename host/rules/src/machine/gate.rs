@@ -374,13 +374,14 @@ impl Machine<'_> {
 
     /// What within the instance holds `effect` back.
     pub(super) fn wait_reason(&self, effect: &Effect) -> Option<Reason> {
-        if self.snapshot.instance.is_blocked() {
+        let may_be_called_off = self.has_live_run(effect);
+        if may_be_called_off && self.snapshot.instance.is_blocked() {
             Some(
                 Cause::Blocked.because(
                     "the instance is blocked, and the event that blocks it may call this off",
                 ),
             )
-        } else if !self.snapshot.inbox.is_empty() {
+        } else if may_be_called_off && !self.snapshot.inbox.is_empty() {
             Some(Cause::Inbox.because("the instance has undecided events, which may call this off"))
         } else if let Some(after) = effect.follows.as_ref().and(effect.options.after.as_ref()) {
             Some(
@@ -442,11 +443,14 @@ impl Machine<'_> {
     fn attempt(&mut self, effect: &mut Effect, terms: &ConnectorTerms) -> GateAction {
         let instance = &self.snapshot.instance;
         let real_now = self.context.real_now;
-        let mut passed = format!(
-            "the gate passed: state {}, revision {}",
-            quote(&instance.state),
-            instance.revision
-        );
+        let mut passed = match effect.run == instance.run {
+            true => format!(
+                "the gate passed: state {}, revision {}",
+                quote(&instance.state),
+                instance.revision
+            ),
+            false => format!("the gate passed: valid where run {} ended", effect.run),
+        };
         if let Some(approval) = &effect.approval {
             passed += &format!(", approved by {}", quote(&approval.by));
         }

@@ -28,6 +28,7 @@ impl Machine<'_> {
     /// postponed.
     pub fn next_event(&mut self) -> Option<Undecided> {
         self.fire_timers();
+        self.expire_held();
         if !self.snapshot.inbox.is_empty() && self.snapshot.awaits_answer() {
             return None;
         }
@@ -97,9 +98,7 @@ impl Machine<'_> {
 
     /// Deals with the first event of the inbox, which has no edge.
     fn hold_or_discard(&mut self, event: Waiting) {
-        if self.snapshot.instance.finished_at.is_none()
-            && self.definition().holds_early(&event.event_type)
-        {
+        if self.may_hold(&event.event_type) {
             self.snapshot.inbox.pop_front();
             self.end_stall("its event is now held");
             self.answer(&event, EventOutcome::Queued, Some(self.held_reason()));
@@ -111,7 +110,7 @@ impl Machine<'_> {
     }
 
     /// Accounts for an event that no edge will take.
-    fn discard(&mut self, event: &Waiting) {
+    pub(super) fn discard(&mut self, event: &Waiting) {
         self.record_lost_edge(event);
         match &event.origin {
             Origin::Sender { .. } => {
@@ -121,7 +120,7 @@ impl Machine<'_> {
                 effect,
                 unhandled: Some(reason),
                 ..
-            } => self.open_notice(reason.clone(), Some(effect), None),
+            } => self.report_unhandled(effect, reason),
             Origin::Timer { name } => self.disarm(name),
             Origin::Ending { .. } | Origin::Task { .. } => {}
         }
@@ -131,9 +130,8 @@ impl Machine<'_> {
     pub(super) fn release_held(&mut self) {
         let is_final = self.snapshot.instance.finished_at.is_some();
         let mut held = std::mem::take(&mut self.snapshot.held);
-        let released = |event: &mut Waiting| {
-            is_final || self.has_edge(event) || !self.definition().holds_early(&event.event_type)
-        };
+        let released =
+            |event: &mut Waiting| self.has_edge(event) || !self.may_hold(&event.event_type);
         let events: Vec<_> = held.extract_if(.., released).collect();
         self.snapshot.held = held;
         for event in events.into_iter().rev() {
@@ -187,8 +185,9 @@ impl Machine<'_> {
             ..self.new_waiting(id, event_type, origin, depth)
         };
         // Behind other events, the state that it will meet is not known yet.
-        let may_be_taken = if self.snapshot.inbox.is_empty() {
-            self.has_edge(&event) || self.definition().holds_early(&event.event_type)
+        let may_be_taken = if self.snapshot.inbox.is_empty() || !self.snapshot.instance.is_running()
+        {
+            self.has_edge(&event) || self.may_hold(&event.event_type)
         } else {
             self.definition().takes(&event.event_type)
         };
@@ -287,7 +286,7 @@ impl Machine<'_> {
             .for_each(|number| self.remove_waiting(number));
     }
 
-    fn remove_waiting(&mut self, number: u64) {
+    pub(super) fn remove_waiting(&mut self, number: u64) {
         self.touch();
         self.changes.waiting.remove(&number);
         if self.changes.event_data.remove(&number).is_none() {
@@ -325,14 +324,19 @@ impl Machine<'_> {
 
     pub(super) fn has_edge(&self, event: &Waiting) -> bool {
         let instance = &self.snapshot.instance;
-        instance.finished_at.is_none()
-            && self
-                .definition()
+        let definition = self.definition();
+        match instance.is_running() {
+            true => definition
                 .edge(&instance.state, &event.event_type)
-                .is_some()
+                .is_some(),
+            false => definition.starts(&event.event_type),
+        }
     }
 
     pub(super) fn held_reason(&self) -> Reason {
+        if !self.snapshot.instance.is_running() {
+            return Cause::Held.because("held until a run has begun, and a state of it takes it");
+        }
         Cause::Held.because(format!(
             "held until a state takes it; the instance is in {}",
             quote(&self.snapshot.instance.state)
@@ -341,14 +345,14 @@ impl Machine<'_> {
 
     pub(super) fn no_edge(&self, event_type: &str) -> Reason {
         let instance = &self.snapshot.instance;
-        let event_type = quote(event_type);
-        let state = quote(&instance.state);
-        Cause::NoEdge.because(match instance.finished_at {
-            Some(_) => format!("no edge takes {event_type} in {state}, which is final"),
-            None => format!(
-                "no edge takes {event_type} in {state}; events with one: {}",
-                list(self.definition().sendable(&instance.state))
-            ),
-        })
+        if !instance.is_running() {
+            return self.no_run(event_type);
+        }
+        Cause::NoEdge.because(format!(
+            "no edge takes {} in {}; events with one: {}",
+            quote(event_type),
+            quote(&instance.state),
+            list(self.definition().sendable(&instance.state))
+        ))
     }
 }

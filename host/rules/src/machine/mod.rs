@@ -14,9 +14,11 @@ mod receipt;
 mod receive;
 mod restore;
 mod retry;
+mod runs;
 mod step;
 mod tasks;
 mod timers;
+mod unhandled;
 mod upgrade;
 
 use std::sync::Arc;
@@ -109,6 +111,7 @@ impl<'a> Machine<'a> {
         if self.changes.any {
             self.snapshot.exists = true;
             self.snapshot.instance.updated_at = self.context.now;
+            self.snapshot.instance.held_until = self.held_until();
         }
     }
 

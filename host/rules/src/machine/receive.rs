@@ -33,7 +33,7 @@ impl Machine<'_> {
             return repeat.map(Reception::Answered);
         }
         let definition = self.definition();
-        if !definition.takes(&event.event_type) || self.snapshot.instance.finished_at.is_some() {
+        if !definition.takes(&event.event_type) || !self.may_meet_a_run(&event.event_type) {
             return Err(self.no_edge(&event.event_type));
         }
         self.check_schema(&event.event_type, &event.data)?;
@@ -69,7 +69,7 @@ impl Machine<'_> {
                     queued: false,
                 }));
             }
-            _ if definition.holds_early(&waiting.event_type) => (self.held_reason(), true),
+            _ if self.may_hold(&waiting.event_type) => (self.held_reason(), true),
             _ => return Err(self.no_edge(&waiting.event_type)),
         };
         self.check_room()?;

@@ -119,9 +119,7 @@ impl Machine<'_> {
             return Vec::new();
         }
         self.effects_where(|twin| {
-            twin.recheck == Recheck::Due
-                && twin.number > effect.number
-                && twin.identity == effect.identity
+            twin.recheck == Recheck::Due && twin.number > effect.number && twin.is_twin_of(effect)
         })
     }
 

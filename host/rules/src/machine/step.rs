@@ -53,8 +53,11 @@ impl Machine<'_> {
     ) -> Result<Plan, Violation> {
         let definition = self.definition();
         let limits = self.context.limits;
+        let snapshot = self
+            .snapshot
+            .for_step(self.context.workflow, self.context.now);
         let edge = definition
-            .edge(&self.snapshot.instance.state, &event.event_type)
+            .edge(&snapshot.instance.state, &event.event_type)
             .ok_or_else(|| self.no_edge(&event.event_type))?;
         // Each effect ends in an event, so a guest that answers endings with effects could fill the
         // inbox without bound.
@@ -72,7 +75,7 @@ impl Machine<'_> {
         Checker {
             definition,
             limits,
-            snapshot: self.snapshot,
+            snapshot: &snapshot,
             edge,
             read,
             carried,
@@ -104,6 +107,9 @@ impl Machine<'_> {
             Conclusion::Apply(plan, prior_outcomes) => {
                 if queued {
                     self.pop_inbox("its event was applied");
+                }
+                if !self.snapshot.instance.is_running() {
+                    self.begin_run(&event);
                 }
                 let retained = self
                     .definition()
@@ -202,6 +208,7 @@ impl Machine<'_> {
             effects: declared,
             ..step
         }));
+        self.refuse_leftovers();
         self.release_held();
         self.cancel_unwanted(&plan.withdraw);
         self.declare(effects, prior_outcomes);
@@ -264,6 +271,7 @@ impl Machine<'_> {
             from: instance.state.clone(),
             to: instance.state.clone(),
             revision: instance.revision,
+            run: instance.run,
             version: self.context.workflow.version,
             reason: None,
             evidence: Vec::new(),

@@ -178,6 +178,9 @@ impl Machine<'_> {
         task_event: TaskEvent,
         depth: u32,
     ) {
+        if !self.has_live_run(effect) {
+            return;
+        }
         let times = *effect
             .task_events_sent
             .entry(task_event)

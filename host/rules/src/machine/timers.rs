@@ -11,7 +11,8 @@ pub(super) const REAL_WAIT: Span = Span::seconds(1);
 impl Machine<'_> {
     /// Arms the state's timers from the moment it was entered, except those that are spent.
     pub(super) fn arm_state_timers(&mut self, depth: u32) {
-        let Some(state) = self.definition().states.get(&self.snapshot.instance.state) else {
+        let state = self.definition().states.get(&self.snapshot.instance.state);
+        let Some(state) = state.filter(|_| !self.snapshot.instance.unstarted) else {
             return;
         };
         for (name, after) in &state.timers {

@@ -26,10 +26,23 @@ impl Machine<'_> {
         }
         self.snapshot.instance.generation = workflow.generation;
         if self.snapshot.instance.finished_at.is_some() {
-            return;
+            // Events may be waiting for the next run.
+            self.retry_stalled();
+            return self.release_held();
         }
         self.snapshot.instance.version = workflow.version;
+        self.start_if_nothing_would();
+        self.retry_stalled();
+        self.rearm();
+        self.finish_if_final();
+        self.refuse_leftovers();
+        self.release_held();
+        // Two states may have been renamed into one, or one out of an effect's `valid_in`.
+        self.cancel_unwanted(&[]);
+    }
 
+    fn retry_stalled(&mut self) {
+        let workflow = self.context.workflow;
         let task = self
             .snapshot
             .instance
@@ -42,11 +55,6 @@ impl Machine<'_> {
             &format!("version {} runs the event again", workflow.version),
         );
         self.retry_first("");
-        self.rearm();
-        self.finish_if_final();
-        self.release_held();
-        // Two states may have been renamed into one, or one out of an effect's `valid_in`.
-        self.cancel_unwanted(&[]);
     }
 
     fn rename_timers(&mut self, renamed: &Renamed) {
@@ -199,6 +207,7 @@ impl Machine<'_> {
             from: instance.state.clone(),
             to: instance.state.clone(),
             revision: instance.revision,
+            run: instance.run,
             version,
             reason: Some(Cause::NoEdge.because(detail)),
             evidence: Vec::new(),

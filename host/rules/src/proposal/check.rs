@@ -1,12 +1,12 @@
 //! The checks that a proposal must pass as a whole.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{Proposal, ProposedEffect, ProposedTimer, Rule, Violation};
 use crate::{
-    CONTACTS, Cause, ContactWrite, Definition, EVENTS, Edge, EffectId, EffectKind, EventType,
-    Evidence, HUMAN, Handoff, Identity, Json, Limits, Message, Options, Plan, PlannedEffect,
-    Snapshot, Time, json,
+    CONTACTS, Cause, ContactWrite, Definition, EVENTS, Edge, Effect, EffectId, EffectKind,
+    EventType, Evidence, HUMAN, Handoff, Identity, Json, Limits, Message, Options, Plan,
+    PlannedEffect, Snapshot, Time, json,
     name::{self, list, quote},
 };
 
@@ -99,9 +99,10 @@ impl Checker<'_> {
 
         // An effect that ended before the guest withdrew it is no mistake of the guest's.
         let named: BTreeSet<_> = proposal.withdraw.into_iter().map(EffectId).collect();
+        let is_own = |effect: &Arc<Effect>| effect.run == self.snapshot.instance.run;
         let withdraw = named
             .into_iter()
-            .filter(|id| self.snapshot.effects.contains_key(id))
+            .filter(|id| self.snapshot.effects.get(id).is_some_and(is_own))
             .collect();
         Ok(Plan {
             timers: self.timers(proposal.timers)?,

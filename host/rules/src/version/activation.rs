@@ -3,7 +3,7 @@
 //! It is stored as one map: the new version's `renamed`, and beside that the keys below. No name
 //! has their prefixes, so they rename nothing.
 
-use crate::{Instance, Renamed, Time};
+use crate::{Renamed, Time};
 
 const ACTIVATED_AT: &str = "activated:";
 /// Followed by a host event type that lost an edge.
@@ -29,13 +29,13 @@ impl Activation<'_> {
         record
     }
 
-    /// Whether `instance` may have been there when it happened.
-    pub fn may_have_met(self, instance: &Instance) -> bool {
+    /// Whether what began at `since` may have been there when it happened.
+    pub fn may_have_met(self, since: Time) -> bool {
         let activated_at = self
             .0
             .get(ACTIVATED_AT)
             .and_then(|at| at.parse::<Time>().ok());
-        activated_at.is_none_or(|at| instance.created_at <= at)
+        activated_at.is_none_or(|at| since <= at)
     }
 
     /// Whether it took an edge away from this host event type.

@@ -37,12 +37,13 @@ impl Active {
             })
     }
 
-    /// Whether an activation in the life of `instance` took an edge away from this host event type.
+    /// Whether an activation in the current run of `instance` took an edge away from this host event type.
     pub(crate) fn has_lost_edge(&self, event_type: &str, instance: &Instance) -> bool {
+        let since = instance.run_started_at();
         self.renames
             .values()
             .map(Activation)
-            .any(|activation| activation.lost_edge(event_type) && activation.may_have_met(instance))
+            .any(|activation| activation.lost_edge(event_type) && activation.may_have_met(since))
     }
 
     /// `name`, and then the other names under which `instance` may have stored something of it.
@@ -52,12 +53,17 @@ impl Active {
         name: &'a str,
         instance: &Instance,
     ) -> Vec<&'a str> {
+        // Of all that an instance stores under a name, only its events outlast a run.
+        let since = match kind {
+            NameKind::Event => instance.created_at,
+            _ => instance.run_started_at(),
+        };
         let mut names = vec![name];
         for record in self.renames.values().rev() {
             for (old, new) in kind.pairs(record) {
                 // To a later instance, a name that is in use again means only the new thing.
                 let is_former =
-                    !self.definition.has(kind, old) || Activation(record).may_have_met(instance);
+                    !self.definition.has(kind, old) || Activation(record).may_have_met(since);
                 if is_former && names.contains(&new) && !names.contains(&old) {
                     names.push(old);
                 }
@@ -114,6 +120,7 @@ impl Snapshot {
             data_version: workflow.definition.data_version,
             version: workflow.version,
             generation: workflow.generation,
+            unstarted: workflow.definition.has_starts(),
             created_at: now,
             entered_at: now,
             updated_at: now,

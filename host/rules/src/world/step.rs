@@ -31,7 +31,8 @@ impl<G: Guest> World<G> {
 
     fn decide(&mut self, undecided: Undecided) -> Result<Answer, Reason> {
         let event = undecided.event.clone();
-        let before = self.snapshot.instance.clone();
+        let snapshot = self.snapshot.for_step(&self.workflow, self.now);
+        let before = snapshot.instance.clone();
         let data = undecided
             .data
             .clone()
@@ -46,7 +47,7 @@ impl<G: Guest> World<G> {
             limits: &self.limits,
             now: self.now,
             key: &self.key,
-            snapshot: &self.snapshot,
+            snapshot: &snapshot,
             event: &event,
             data: &data,
             facts: &self.facts,

@@ -25,6 +25,9 @@ impl Store {
         self.effects.extend(changes.effects);
         self.payloads.extend(changes.payloads);
         self.tasks.extend(changes.tasks.into_iter().map(shared));
+        if changes.forgets_prior_outcomes {
+            self.prior_outcomes.clear();
+        }
         for (identity, later) in changes.prior_outcomes {
             let prior_outcome = self.prior_outcomes.entry(identity).or_default();
             *prior_outcome = prior_outcome.followed_by(later);

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{GuestOutcome, Handling, Occurrence, Run, World};
 use crate::{
-    Answer, EventOutcome, JournalRecord, Json, Lookup, Reason, is_host_event,
+    Answer, EventOutcome, JournalRecord, Json, Lookup, Reason, RunNumber, is_host_event,
     name::{clip, inert, list, quote},
 };
 
@@ -180,6 +180,9 @@ fn describe_run(run: &Run) -> String {
                 from if *from == answer.state => format!(": stays in {from}"),
                 from => format!(": {from} -> {}", answer.state),
             };
+            if run.before.run > RunNumber::FIRST {
+                step += &format!(" in run {}", run.before.run);
+            }
             if !run.reply.evidence.is_empty() {
                 step += &format!(", read {}", list(&run.reply.evidence));
             }

@@ -44,6 +44,7 @@ impl<G: Guest> World<G> {
             state: state.to_owned(),
             data_version,
             data,
+            unstarted: false,
             ..initial.instance
         };
         check_fit(&instance, &self.workflow.definition)?;

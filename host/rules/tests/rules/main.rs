@@ -8,6 +8,7 @@ mod json;
 mod people;
 mod proposals;
 mod rig;
+mod runs;
 mod schemas;
 mod steps;
 mod time;

@@ -11,8 +11,8 @@ use super::{
     loaded::Loaded,
     rows::{
         AgendaKey, AgendaRow, DedupRow, EffectRow, IndexRow, InstanceRow, JournalRow,
-        NewInstanceRow, PriorOutcomeRow, Subject, SucceededIn, TaskRow, WaitingKey, WaitingRow,
-        Write,
+        NewInstanceRow, PriorOutcomeRow, PriorOutcomesKey, Subject, SucceededIn, TaskRow,
+        WaitingKey, WaitingRow, Write,
     },
     usage::Usage,
 };
@@ -243,6 +243,10 @@ impl Commit {
                 record: encode(&entry.record),
             };
             self.rows.push((Write::Journal, row.values()));
+        }
+        if changes.forgets_prior_outcomes {
+            let key = PriorOutcomesKey { tenant, instance };
+            self.rows.push((Write::ForgetPriorOutcomes, key.values()));
         }
         for (identity, outcome) in &changes.prior_outcomes {
             let row = PriorOutcomeRow {

@@ -16,6 +16,8 @@ pub(super) struct IndexedColumns {
     pub state: String,
     pub status: InstanceStatus,
     pub data_version: u32,
+    /// Decides `remove_at`. One commit can go from the end of a run to the end of the next.
+    pub finished_at: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +35,7 @@ impl StoredIndex {
                 state: instance.state.clone(),
                 status: instance.status(),
                 data_version: instance.data_version,
+                finished_at: instance.finished_at,
             },
             wakeup: snapshot.wake_at().map(|at| Wakeup {
                 at,

@@ -16,6 +16,7 @@ pub enum Write {
     NewEffect,
     EffectKeepingPayload,
     EffectDroppingPayload,
+    ForgetPriorOutcomes,
     PriorOutcome,
     Task,
     Schedule,
@@ -36,6 +37,7 @@ impl Write {
             Self::NewEffect => EffectRow::NEW,
             Self::EffectKeepingPayload => EffectRow::KEEP_PAYLOAD,
             Self::EffectDroppingPayload => EffectRow::DROP_PAYLOAD,
+            Self::ForgetPriorOutcomes => PriorOutcomesKey::DELETE,
             Self::PriorOutcome => PriorOutcomeRow::UPSERT,
             Self::Task => TaskRow::UPSERT,
             Self::Schedule => AgendaRow::UPSERT,
@@ -223,6 +225,14 @@ row_type! {
         SET last_succeeded = excluded.last_succeeded,
         succeeded_in = CASE WHEN excluded.succeeded_in > old.succeeded_in
             THEN excluded.succeeded_in ELSE old.succeeded_in END";
+}
+
+row_type! {
+    pub struct PriorOutcomesKey<'a> {
+        tenant: &'a str,
+        instance: Hash,
+    }
+    const DELETE = "DELETE FROM @precedents {using} WHERE tenant = $1 AND instance = $2";
 }
 
 /// The revision of the latest success. The column takes no null, so none is stored as less than any

@@ -58,6 +58,7 @@ struct Group {
 struct Position {
     generation: u32,
     finished_at: Option<Time>,
+    held_until: Option<Time>,
 }
 
 impl CatchUp {
@@ -80,7 +81,7 @@ impl CatchUp {
             };
             let is_disturbed = activation.disturbed.contains(new_state);
             let is_affected = match status {
-                InstanceStatus::Final => activation.changes_keep_for,
+                InstanceStatus::Final => activation.changes_keep_for || is_disturbed,
                 InstanceStatus::Blocked => true,
                 InstanceStatus::Active => is_disturbed,
             };
@@ -167,6 +168,7 @@ impl Job for CatchUp {
             let Position {
                 generation,
                 finished_at,
+                held_until,
             } = row.record(1)?;
             let Some(group) = instances
                 .get(&instance)
@@ -183,7 +185,7 @@ impl Job for CatchUp {
                 };
                 reindexed.push(row.values());
             }
-            if group.status != InstanceStatus::Final {
+            if group.status != InstanceStatus::Final || held_until.is_some() {
                 let row = AgendaRow {
                     tenant,
                     instance,

@@ -117,7 +117,7 @@ impl Script {
         if let Some(case) = self
             .when
             .into_iter()
-            .find(|case| case.holds(&event.data, &instance.data, first_read))
+            .find(|case| case.holds(&event.data, instance, first_read))
         {
             return case.then.decide(now, instance, event);
         }

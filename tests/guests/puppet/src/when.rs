@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Script;
+use crate::{Script, bindings::stateward::workflow::types::Instance};
 
 /// A script to follow instead, if the value at one JSON pointer is as described.
 #[derive(Deserialize)]
@@ -15,6 +15,8 @@ pub struct When {
     data: Option<String>,
     /// A pointer into the answer to the first read.
     read: Option<String>,
+    /// A pointer into the instance's `extra`.
+    extra: Option<String>,
     is: Option<Value>,
     /// Whether it is missing or null.
     is_absent: Option<bool>,
@@ -22,10 +24,11 @@ pub struct When {
 }
 
 impl When {
-    pub fn holds(&self, event: &str, data: &str, read: Option<&str>) -> bool {
+    pub fn holds(&self, event: &str, instance: &Instance, read: Option<&str>) -> bool {
         let places = [
             (&self.event, event),
-            (&self.data, data),
+            (&self.data, &instance.data),
+            (&self.extra, instance.extra.as_deref().unwrap_or("null")),
             (&self.read, read.unwrap_or("null")),
         ];
         let (pointer, text) = places

@@ -33,8 +33,11 @@ impl Outgoing {
             .instances
             .get(&address(key).hash)
             .map_or(Phase::New, |instance| instance.phase);
+        let has_runs = world.chaos.parameters.has_runs;
         let event_type = match (phase, world.chaos.below(200)) {
             (Phase::New, 0..170) => "start",
+            (Phase::Done, 0..100) | (_, 118..130) if has_runs => "start",
+            (_, 130..142) if has_runs => "close",
             (Phase::Paused, 0..60) => "resume",
             (_, 0..142) => "work",
             (_, 142..150) => "move",

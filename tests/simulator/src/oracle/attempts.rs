@@ -52,7 +52,7 @@ impl Judge<'_> {
             .iter()
             .find(|(_, event)| !event.may_be_held);
         assert!(
-            undecided.is_none(),
+            undecided.is_none() || !self.has_live_run(effect),
             "attempted ahead of a queued event: {id}, {undecided:?}"
         );
         if effect.intent.after.is_some() {

@@ -3,7 +3,7 @@
 
 use stateward_base::Address;
 use stateward_engine::Sent;
-use stateward_store::DeliveryStatus::{Kept, Queued, Taken};
+use stateward_store::DeliveryStatus::{Ignored, Kept, Queued, Taken};
 
 use super::model::{Delivery, Judge};
 use crate::{
@@ -17,6 +17,9 @@ impl Judge<'_> {
         let position = position.parse().unwrap();
         let status = status.parse().unwrap();
         let before = self.model.deliveries.remove(&position);
+        if status == Ignored as u64 {
+            return self.ignored_delivery(position, before);
+        }
         assert!(
             !row.record.is_empty(),
             "delivery lost: {position} was emptied"

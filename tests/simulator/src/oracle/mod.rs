@@ -7,6 +7,7 @@ mod commits;
 mod deliveries;
 mod model;
 mod progress;
+mod runs;
 mod statuses;
 mod steps;
 

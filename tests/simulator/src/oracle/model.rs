@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use stateward_base::Hash;
-use stateward_rules::{CONTACTS, EVENTS, Effect, EffectId, HUMAN, Task, TaskId, Time};
+use stateward_rules::{CONTACTS, EVENTS, Effect, EffectId, HUMAN, RunNumber, Task, TaskId, Time};
 use stateward_store::DeliveryRecord;
 
 use crate::{
@@ -44,6 +44,7 @@ pub struct Model {
 
 #[derive(Clone, Default)]
 pub struct Instance {
+    pub run: RunNumber,
     pub phase: Phase,
     pub entered_at: Time,
     pub slot: Option<u64>,
@@ -84,6 +85,7 @@ pub struct Poke {
 #[derive(Clone)]
 pub struct Declared {
     pub instance: Hash,
+    pub run: RunNumber,
     pub intent: Intent,
     pub valid_in: &'static [Phase],
     pub revision: u64,
@@ -110,6 +112,7 @@ impl Declared {
         let identity = |effect: &Self| {
             (
                 effect.instance,
+                effect.run,
                 effect.intent.kind.name,
                 effect.intent.label,
             )
@@ -118,7 +121,7 @@ impl Declared {
     }
 
     pub fn is_predecessor_of(&self, other: &Self) -> bool {
-        self.instance == other.instance
+        (self.instance, self.run) == (other.instance, other.run)
             && other.intent.after == Some((self.intent.kind, self.intent.label))
     }
 

@@ -32,7 +32,9 @@ impl Judge<'_> {
                 .effects
                 .values()
                 .any(|other| other.is_open() && is_ahead(other));
-            let is_held_up = is_blocked(effect.instance) && stored.status() != Status::NeedsHuman;
+            let is_held_up = is_blocked(effect.instance)
+                && self.has_live_run(effect)
+                && stored.status() != Status::NeedsHuman;
             assert!(
                 has_task || is_in_line || is_held_up,
                 "stuck: {id} is {}",
@@ -45,8 +47,12 @@ impl Judge<'_> {
             .filter(|(hash, _)| !is_blocked(**hash))
         {
             for (id, event) in &instance.queued {
-                let is_held =
-                    event.may_be_held && matches!(instance.phase, Phase::New | Phase::Open);
+                let is_held = event.may_be_held
+                    && match instance.phase {
+                        Phase::New | Phase::Open => true,
+                        Phase::Paused => false,
+                        Phase::Done => self.chaos.parameters.has_runs,
+                    };
                 assert!(is_held, "event lost: {id} was queued and never decided");
             }
         }

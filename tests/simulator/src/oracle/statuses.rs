@@ -22,6 +22,7 @@ impl Judge<'_> {
             }
             if declared.is_open() {
                 self.reason(declared, &effect);
+                self.run_of(declared, &effect);
             }
             let id = effect.id.clone();
             self.model.effects.get_mut(&id).unwrap().stored = Some(effect);

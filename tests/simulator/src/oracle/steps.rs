@@ -36,6 +36,8 @@ impl Judge<'_> {
             meaning.event.id, *id,
             "wrong step: it is the guest's answer to another event"
         );
+        self.follow_run(hash, step, meaning);
+        let instance = self.model.instances.get_mut(&hash).unwrap();
         // One host may fire a timer, and another whose clock is behind decide it.
         let fired_at = at.max(meaning.event.received_at);
         match &meaning.event.origin {
@@ -132,7 +134,7 @@ impl Judge<'_> {
             .model
             .effects
             .iter_mut()
-            .filter(|(_, effect)| effect.instance == hash)
+            .filter(|(_, effect)| effect.instance == hash && effect.run == instance.run)
         {
             effect.is_called_off |= !effect.valid_in.contains(&instance.phase)
                 || (effect.revision != instance.revision && !effect.intent.kind.survives)
@@ -147,6 +149,7 @@ impl Judge<'_> {
             self.chaos.count("declared");
             let declared = Declared {
                 instance: hash,
+                run: instance.run,
                 intent: intent.clone(),
                 valid_in: intent.kind.valid_in(step.version),
                 revision: instance.revision,
