@@ -28,6 +28,11 @@ ALTER TABLE receipts ADD COLUMN outcome INTEGER NOT NULL DEFAULT 0;
 UPDATE receipts SET outcome = CASE WHEN answer LIKE '{"outcome":"queued"%' THEN 1 ELSE 2 END
 WHERE answer LIKE '{"outcome":"queued"%' OR answer LIKE '{"outcome":"refused"%';
 
+-- Set once a member of a group has ended: the group's name, and the member's status.
+ALTER TABLE effects ADD COLUMN group_name TEXT;
+ALTER TABLE effects ADD COLUMN ending TEXT;
+CREATE INDEX effects_by_group ON effects (tenant, instance, group_name, ending, number) WHERE group_name IS NOT NULL;
+
 -- A hook's verified deliveries, with a row for each event. `status` is 0 while it is queued, 1 while it is kept for a
 -- person, and higher once it is finished, which drops `request`. `digest` is a hash of the signed bytes, and `variant`
 -- has one for each unsigned part. `cause` ties an unfinished one to its task. `due_at` is real time.

@@ -19,6 +19,7 @@ mod drafting;
 mod dry_runs;
 mod effects;
 mod embedding;
+mod groups;
 mod hooks;
 mod inbox;
 mod invoice;

@@ -48,6 +48,11 @@ fields! {
     FactView: source, key, fields, value, changed, error;
     Feed: items, next;
     FeedItem: tenant, workflow, key, number, at, change;
+    GroupView: name, status, declared, open, succeeded, failed, stale, cancelled;
+    EffectView: group;
+    InstanceView: groups;
+    Limits: open_members;
+    MemberQuery: status;
     InstanceQuery: state, status, prefix;
     InstanceSummary: key, state, status, revision, updated_at;
     InstanceView:
@@ -115,6 +120,7 @@ members! {
     HostBuilder: manual_clock, workers, start;
     HttpService: client_timeout, router;
     Instance: effects, effect, send, dry_run, event, history, get, inbox, erase;
+    Instance: members;
     Json: null, as_str, is_null;
     Limits: CEILING;
     PageRequest: new;

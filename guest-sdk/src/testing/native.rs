@@ -120,7 +120,7 @@ fn arguments(
             kind: effect.identity.kind.clone(),
             label: effect.identity.label.clone(),
             status: effect.status().to_string(),
-            extra: None,
+            extra: effect.extra(),
         });
     let instance = wire::Instance {
         key: key.to_owned(),

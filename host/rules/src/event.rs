@@ -68,6 +68,15 @@ pub enum Origin {
         /// Evidence that a model's answer carries on.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         evidence: Vec<Evidence>,
+        /// The number of its effect's group, which reports it if no edge takes it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        group: Option<u64>,
+    },
+    /// A group's `host:more` or `host:joined`.
+    Group {
+        number: u64,
+        /// It is a join, and a member has succeeded.
+        succeeded: bool,
     },
     Task {
         effect: EffectId,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EarlierRun, Json, Provenance, Reason, RunNumber, Task, Time, is_default, macros::words,
+    EarlierRun, Group, Json, Provenance, Reason, RunNumber, Task, Time, is_default, macros::words,
 };
 
 /// Where an instance stands in its current run.
@@ -43,6 +43,9 @@ pub struct Instance {
     /// them back.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spent_timers: BTreeSet<String>,
+    /// The groups that have not joined, and the last few that have, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub groups: Vec<Group>,
     /// Why the first event of the inbox is not being decided.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stall: Option<Box<Stall>>,
@@ -66,6 +69,8 @@ pub struct Counts {
     /// Those of this run that left a prior outcome.
     #[serde(skip_serializing_if = "is_default")]
     pub endings: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub groups: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,6 +126,15 @@ impl Instance {
         self.stall
             .as_ref()
             .is_some_and(|stall| stall.retry_at.is_none())
+    }
+
+    /// The groups of the current run.
+    pub fn current_groups(&self) -> impl Iterator<Item = &Group> {
+        self.groups.iter().filter(|group| group.run == self.run)
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.current_groups().find(|group| group.name == name)
     }
 
     pub fn status(&self) -> InstanceStatus {

@@ -70,6 +70,8 @@ limits! {
     queued_events = 10_000, at most 100_000;
     /// Effects of one instance that have not ended.
     open_effects = 10_000, at most 100_000;
+    /// Open members at which a group is not asked for more.
+    open_members = 1_000, at most 100_000;
     /// Timers armed on one instance.
     timers = 64, at most 1024;
     /// Steps, endings and changes to tasks that an instance's history keeps, besides those of the

@@ -18,4 +18,6 @@ pub struct Options {
     pub after: Option<Identity>,
     #[serde(skip_serializing_if = "is_default")]
     pub attach: Option<Vec<Read>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub group: Option<String>,
 }

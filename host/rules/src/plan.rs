@@ -1,6 +1,6 @@
 //! A proposal that has passed its checks, ready to be applied.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{EffectId, EffectKind, Evidence, Handoff, Identity, Json, Options, Time};
 
@@ -11,6 +11,8 @@ pub struct Plan {
     pub data: Option<Json>,
     pub effects: Vec<PlannedEffect>,
     pub withdraw: Vec<EffectId>,
+    /// Each group that it names or gives a member, and whether that stays open.
+    pub groups: BTreeMap<String, bool>,
     pub timers: Vec<(String, Option<Time>)>,
 }
 

@@ -17,7 +17,7 @@ pub fn arguments(input: &Input<'_>) -> (types::Instance, types::Event) {
             kind: effect.identity.kind.clone(),
             label: effect.identity.label.clone(),
             status: effect.status().to_string(),
-            extra: None,
+            extra: effect.extra(),
         });
     let instance = types::Instance {
         key: input.key.to_owned(),

@@ -20,6 +20,8 @@ pub struct EffectView {
     /// The run that declared it.
     #[serde(default = "super::first_run")]
     pub run: u64,
+    /// The group that it is a member of.
+    pub group: Option<String>,
     /// The revision that declared it.
     pub revision: u64,
     /// Its connector's name.
@@ -153,7 +155,7 @@ impl EvidenceView {
     }
 }
 
-fn view(effect: Effect, payload: Option<Json>) -> EffectView {
+pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
     let status = effect.status();
     let explanation = effect.explanation();
     let timeline = effect.timeline.into_iter().map(|entry| TimelineItem {
@@ -167,6 +169,7 @@ fn view(effect: Effect, payload: Option<Json>) -> EffectView {
         kind: effect.identity.kind,
         label: effect.identity.label,
         run: effect.run.0,
+        group: effect.options.group,
         revision: effect.revision,
         connector: effect.rules.connector,
         status: status.as_str(),

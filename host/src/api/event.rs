@@ -45,6 +45,12 @@ pub struct Proposal {
     pub data: Option<Json>,
     pub effects: Vec<ProposedEffect>,
     pub withdraw: Vec<String>,
+    /// The groups that it names or gives members.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
+    /// Those that stay open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more: Vec<String>,
     pub timers: Vec<ProposedTimer>,
 }
 
@@ -157,11 +163,14 @@ impl Proposal {
             name: name.clone(),
             at: *at,
         });
+        let more = plan.groups.iter().filter(|(_, has_more)| **has_more);
         Self {
             state: plan.state.clone(),
             data: plan.data.clone(),
             effects: effects.collect(),
             withdraw: plan.withdraw.iter().map(|id| id.0.clone()).collect(),
+            groups: plan.groups.keys().cloned().collect(),
+            more: more.map(|(name, _)| name.clone()).collect(),
             timers: timers.collect(),
         }
     }

@@ -9,7 +9,7 @@ use stateward_base::{
 use stateward_engine::operations::{erasure, events};
 use stateward_rules::{EarlierRun, Json, Snapshot, Time};
 
-use crate::{Error, Page, PageRequest, Result, Tenant, Workflow};
+use crate::{Error, GroupView, Page, PageRequest, Result, Tenant, Workflow};
 
 /// A handle on one instance of a workflow, which need not exist yet.
 #[derive(Clone)]
@@ -53,6 +53,9 @@ pub struct InstanceView {
     pub updated_at: Time,
     /// Its armed timers.
     pub timers: Vec<TimerView>,
+    /// Its groups that have not joined, and the last few that have.
+    #[serde(default)]
+    pub groups: Vec<GroupView>,
     /// How many events are in its inbox.
     pub queued: u64,
     /// How many events are held until a state takes them.
@@ -165,6 +168,7 @@ impl Instance {
         Ok(InstanceView {
             key: self.address.key.to_string(),
             status: instance.status().as_str(),
+            groups: instance.current_groups().map(GroupView::of).collect(),
             run: instance.run.0,
             started_at: (!instance.unstarted).then(|| instance.run_started_at()),
             earlier_runs: instance.earlier_runs.into_iter().map(RunView::of).collect(),

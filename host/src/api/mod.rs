@@ -12,6 +12,7 @@ mod deploy;
 mod effect;
 mod event;
 mod feed;
+mod group;
 mod history;
 mod hook;
 mod host;
@@ -43,6 +44,7 @@ pub use event::DryRun;
 #[doc(hidden)]
 pub use event::{Proposal, ProposedEffect, ProposedTimer};
 pub use feed::{Change, Feed, FeedItem};
+pub use group::{GroupView, MemberQuery};
 pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
 pub use instance::{Instance, InstanceView, RunView, StallView, TimerView, WaitingEvent};

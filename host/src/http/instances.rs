@@ -11,8 +11,8 @@ use super::{
     reply::{Done, EventReply},
 };
 use crate::{
-    EffectView, InstanceQuery, InstanceSummary, InstanceView, Page, Result, Role, Sent, StateCount,
-    StepView, WaitingEvent,
+    EffectView, InstanceQuery, InstanceSummary, InstanceView, MemberQuery, Page, Result, Role,
+    Sent, StateCount, StepView, WaitingEvent,
 };
 
 pub const FILTERS: [Parameter; 3] = [
@@ -24,6 +24,22 @@ pub const FILTERS: [Parameter; 3] = [
     ),
     PREFIX,
 ];
+
+pub const MEMBER_STATUS: Parameter = Parameter::new(
+    "status",
+    Shape::OneOf(&[
+        "awaiting_approval",
+        "pending",
+        "attempting",
+        "unknown",
+        "needs_human",
+        "succeeded",
+        "failed",
+        "stale",
+        "cancelled",
+    ]),
+    "Only those with this status.",
+);
 
 pub async fn send(mut call: Call<Event>) -> Result<EventReply> {
     let instance = call.instance();
@@ -109,6 +125,15 @@ pub async fn effects(call: Call) -> Result<Page<EffectView>> {
 
 pub async fn effect(call: Call) -> Result<EffectView> {
     call.instance().effect(call.path("id")).await
+}
+
+pub async fn members(call: Call) -> Result<Page<EffectView>> {
+    let query = MemberQuery {
+        status: call.query.text(MEMBER_STATUS),
+    };
+    call.instance()
+        .members(call.path("name"), &query, &call.page()?)
+        .await
 }
 
 pub async fn erase(call: Call) -> Result<Done> {

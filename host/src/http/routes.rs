@@ -167,6 +167,14 @@ fn instances() -> Vec<Operation> {
             .paged()
             .query(&[ORDER]),
         on("GET I/effects/{id}", "get_effect", READ, instances::effect),
+        on(
+            "GET I/groups/{name}/members",
+            "list_members",
+            READ,
+            instances::members,
+        )
+        .paged()
+        .query(&[instances::MEMBER_STATUS, ORDER]),
     ]
 }
 

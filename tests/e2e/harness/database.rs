@@ -129,6 +129,24 @@ impl Database {
         }
     }
 
+    /// How the database would run `select`.
+    pub async fn plan(&self, select: &str) -> String {
+        let lines: Vec<String> = match self.connect_postgres().await {
+            Some(mut postgres) => sqlx::query_scalar(AssertSqlSafe(format!("EXPLAIN {select}")))
+                .fetch_all(&mut postgres)
+                .await
+                .unwrap(),
+            None => {
+                let sql = format!("EXPLAIN QUERY PLAN {select}");
+                self.on_sqlite(move |db| {
+                    db.prepare(&sql)?.query_map([], |row| row.get(3))?.collect()
+                })
+                .await
+            }
+        };
+        lines.join("\n")
+    }
+
     /// Whether these bytes are anywhere in what is stored: in the data directory's files, SQLite's
     /// free pages and write-ahead log included, or in any value of PostgreSQL's live rows.
     pub async fn holds(&self, marker: &str) -> bool {

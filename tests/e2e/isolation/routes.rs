@@ -99,6 +99,7 @@ const ROUTES: &str = "
     GET    I/history                 admin operate read
     GET    I/effects                 admin operate read
     GET    I/effects/{id}            admin operate read
+    GET    I/groups/{name}/members   admin operate read
 ";
 
 #[derive(Debug)]
@@ -171,7 +172,8 @@ impl Estate {
         .ok();
         set_secret(&acme, SECRET).await;
         let order = orders(&acme).await.instance("1");
-        order.send_as("first", "go", sending()).await.ok();
+        let grouping = merged(sending(), json!({"options": {"groups": ["pay"]}}));
+        order.send_as("first", "go", grouping).await.ok();
         order
             .send("go", json!({"fault": "stuck"}))
             .await

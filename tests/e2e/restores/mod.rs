@@ -1,6 +1,7 @@
 //! A database that has lost history pays nobody twice.
 
 mod cluster;
+mod groups;
 mod noticing;
 mod releasing;
 mod runs;

@@ -34,6 +34,10 @@ pub struct StepRunner<'a> {
     spent: Duration,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would cost each step an allocation"
+)]
 pub enum Progress {
     Decided(Decision),
     /// The next call waits on a source.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Definition, Document, Edge, EffectKind, States, features};
 use crate::{
-    CONTACTS, EVENTS, EventType, HUMAN, Json, NOTES, NameKind, Schema, Span, Status, TaskEvent,
-    is_host_event, json,
+    CONTACTS, EVENTS, EventType, HUMAN, JOINED, Json, MORE, NOTES, NameKind, Schema, Span, Status,
+    TaskEvent, is_host_event, json,
     name::{self, quote, suggest},
 };
 
@@ -331,6 +331,7 @@ impl<'a> Checker<'a> {
                     );
                 }
             }
+            EventType::External(JOINED | MORE) => {}
             EventType::External(name) => self.expect(place, name::check("event", name)),
         }
     }

@@ -84,6 +84,9 @@ pub struct Effect {
     pub intent: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub approval: Option<Approval>,
+    /// The [number](crate::Group::number) of the group that its options name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: Option<u64>,
     /// The open effect that `after` named.
     #[serde(default, skip_serializing_if = "is_default")]
     pub follows: Option<EffectId>,
@@ -176,6 +179,9 @@ impl Effect {
             attempts: 0,
             timeline: Vec::new(),
             reason: None,
+            group: (options.group.as_deref())
+                .and_then(|name| instance.group(name))
+                .map(|group| group.number),
             options,
             evidence,
             approval: None,

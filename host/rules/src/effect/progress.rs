@@ -1,7 +1,7 @@
 //! What an effect waits for, how long it may wait, and what follows from it.
 
 use super::{Due, Effect, Recheck, TimelineEntry, TimelineKind};
-use crate::{Provenance, Reason, Status, Time, derived_seed, name::clip};
+use crate::{Json, Provenance, Reason, Status, Time, derived_seed, name::clip};
 
 impl Effect {
     /// Whether both have one kind and label, in one run.
@@ -12,6 +12,12 @@ impl Effect {
     /// Whether the payload must still be stored.
     pub fn needs_payload(&self) -> bool {
         self.status().is_open() || self.rules.retain
+    }
+
+    /// What a guest is told of it while it is open, besides its id, kind, label and status.
+    pub fn extra(&self) -> Option<String> {
+        let group = Json::of(self.options.group.as_ref()?);
+        Some(format!(r#"{{"group":{group}}}"#))
     }
 
     /// Whether a change to the tenant's configuration could let it go on before it is due.

@@ -11,10 +11,15 @@ use crate::{
 
 impl Machine<'_> {
     /// Gives each planned effect its id. Nothing is open until [`Self::declare`].
+    ///
+    /// A page's new labels get their ids from `group_seed`. After a restore the source may have
+    /// them on other pages, and they must have the same keys there.
     pub(super) fn new_effects(
         &mut self,
         planned: Vec<PlannedEffect>,
         depth: u32,
+        group_seed: Option<u64>,
+        stored: &PriorOutcomes,
     ) -> Vec<(Effect, Json)> {
         let mut declared = BTreeMap::<Identity, u32>::new();
         let new_effect = |planned: PlannedEffect| {
@@ -32,7 +37,10 @@ impl Machine<'_> {
                 .entry(identity.clone())
                 .and_modify(|duplicates| *duplicates += 1)
                 .or_default();
-            let id = self.repeatable_id(&identity, duplicates);
+            let seed = group_seed
+                .filter(|_| self.is_new(&planned.identity, stored))
+                .unwrap_or(self.provenance.seed);
+            let id = self.repeatable_id(seed, &identity, duplicates);
             let id = id.unwrap_or_else(|| {
                 EffectId(self.new_id("eff", self.snapshot.instance.counts.effects))
             });
@@ -41,11 +49,20 @@ impl Machine<'_> {
         planned.into_iter().map(new_effect).collect()
     }
 
+    /// Whether no earlier step of this run has declared `identity`.
+    fn is_new(&self, identity: &Identity, stored: &PriorOutcomes) -> bool {
+        let run = self.snapshot.instance.run;
+        let mut open = self.snapshot.effects.values();
+        (self.changes.forgets_prior_outcomes || !stored.contains_key(identity))
+            && !self.changes.prior_outcomes.contains_key(identity)
+            && !open.any(|open| open.identity == *identity && open.run == run)
+    }
+
     /// An id that depends only on the effect's causes, and so is the same if they come again after
     /// a restore. `duplicates` of the same identity stand before it in the step.
-    fn repeatable_id(&self, identity: &Identity, duplicates: u32) -> Option<EffectId> {
+    fn repeatable_id(&self, seed: u64, identity: &Identity, duplicates: u32) -> Option<EffectId> {
         let instance = json::digest(&self.hosting?.scope);
-        let seed = self.provenance.seed.to_string();
+        let seed = seed.to_string();
         let duplicates = duplicates.to_string();
         let digest = json::digest(&[
             &instance,

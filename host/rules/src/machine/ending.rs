@@ -156,6 +156,7 @@ impl Machine<'_> {
                 format!("the effect is {status}: {}", reason.detail)
             });
         self.finish_task(effect.task.take(), TaskStatus::Withdrawn, &resolution);
+        self.count_member(effect, status);
         effect.end(status, reason.clone(), response.as_ref());
 
         if code != Some(Cause::Duplicate) && effect.run == self.snapshot.instance.run {
@@ -188,6 +189,7 @@ impl Machine<'_> {
             succeeded,
             unhandled,
             evidence,
+            group: effect.group,
         };
         let data = EndingData {
             id: &effect.id,

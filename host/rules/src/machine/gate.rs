@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Machine, timers::REAL_WAIT};
 use crate::{
-    ApprovalRule, Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, Outcome, Reason, Span,
-    Status, TaskStatus, TaskType, Time, TimelineKind,
+    ApprovalRule, Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, MORE, Outcome, Reason,
+    Span, Status, TaskStatus, TaskType, Time, TimelineKind,
     name::{list, quote},
 };
 
@@ -374,6 +374,8 @@ impl Machine<'_> {
 
     /// What within the instance holds `effect` back.
     pub(super) fn wait_reason(&self, effect: &Effect) -> Option<Reason> {
+        // The host chooses when to ask for more, so that event has no claim to come first.
+        let mut inbox = self.snapshot.inbox.iter();
         let may_be_called_off = self.has_live_run(effect);
         if may_be_called_off && self.snapshot.instance.is_blocked() {
             Some(
@@ -381,7 +383,7 @@ impl Machine<'_> {
                     "the instance is blocked, and the event that blocks it may call this off",
                 ),
             )
-        } else if may_be_called_off && !self.snapshot.inbox.is_empty() {
+        } else if may_be_called_off && inbox.any(|event| event.event_type != MORE) {
             Some(Cause::Inbox.because("the instance has undecided events, which may call this off"))
         } else if let Some(after) = effect.follows.as_ref().and(effect.options.after.as_ref()) {
             Some(

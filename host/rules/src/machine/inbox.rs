@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// A chain of host events without progress slows down past this depth, and blocks past the next.
-const LOOP_SLOWS: u32 = 8;
+pub(super) const LOOP_SLOWS: u32 = 8;
 const LOOP_BLOCKS: u32 = 16;
 
 /// An event whose turn has come.
@@ -29,6 +29,7 @@ impl Machine<'_> {
     pub fn next_event(&mut self) -> Option<Undecided> {
         self.fire_timers();
         self.expire_held();
+        self.signal_groups();
         if !self.snapshot.inbox.is_empty() && self.snapshot.awaits_answer() {
             return None;
         }
@@ -48,11 +49,15 @@ impl Machine<'_> {
                 self.pop_inbox("its event no longer applies");
             } else if !self.has_edge(&event) {
                 self.hold_or_discard(event);
+                self.signal_groups();
+            } else if self.withdraw_if_no_room(&event) {
+                continue;
             } else if self.snapshot.instance.stall.is_none() && self.throttle_loop(&event) {
                 return None;
             } else {
+                let data = self.group_event_data(&event);
                 return Some(Undecided {
-                    data: self.changes.event_data.get(&event.number).cloned(),
+                    data: data.or_else(|| self.changes.event_data.get(&event.number).cloned()),
                     event,
                     queued: true,
                 });
@@ -70,7 +75,7 @@ impl Machine<'_> {
             Origin::Task { revision, .. } => {
                 revision.is_some_and(|revision| revision != instance.revision)
             }
-            Origin::Sender { .. } | Origin::Ending { .. } => false,
+            Origin::Sender { .. } | Origin::Ending { .. } | Origin::Group { .. } => false,
         }
     }
 
@@ -119,8 +124,10 @@ impl Machine<'_> {
             Origin::Ending {
                 effect,
                 unhandled: Some(reason),
+                group,
                 ..
-            } => self.report_unhandled(effect, reason),
+            } => self.report_unhandled(effect, *group, reason),
+            Origin::Group { number, .. } => self.discard_group_event(*number),
             Origin::Timer { name } => self.disarm(name),
             Origin::Ending { .. } | Origin::Task { .. } => {}
         }

@@ -6,6 +6,7 @@ mod context;
 mod declare;
 mod ending;
 mod gate;
+mod groups;
 mod inbox;
 mod lookup;
 mod outcome;
@@ -101,8 +102,10 @@ impl<'a> Machine<'a> {
         Self { provenance, ..self }
     }
 
-    /// Makes due the effects that nothing holds back any more. Call it once before each commit.
+    /// Queues what groups are due, and makes due the effects that nothing holds back any more. Call
+    /// it once before each commit.
     pub fn finish(&mut self) {
+        self.signal_groups();
         let freed =
             self.effects_where(|effect| effect.parked && self.wait_reason(effect).is_none());
         for id in freed {

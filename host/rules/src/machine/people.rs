@@ -127,7 +127,8 @@ impl Machine<'_> {
                 if let Origin::Timer { name } = &event.origin {
                     self.disarm(name);
                 }
-                let reason = Some(Cause::Blocked.because(resolution));
+                let consequence = self.pass_over_group_event(&event);
+                let reason = Some(Cause::Blocked.because(resolution + &consequence));
                 self.journal(JournalRecord::Step(Step {
                     reason: reason.clone(),
                     ..self.step_record(&event, EventOutcome::Skipped)

@@ -9,6 +9,10 @@ use crate::{
 
 /// What became of an event when it was received.
 #[derive(Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would cost each step an allocation"
+)]
 pub enum Reception {
     Answered(Answer),
     /// Run the guest on it, then call [`Machine::decide`] before any other input.

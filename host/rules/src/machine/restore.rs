@@ -34,6 +34,9 @@ impl Machine<'_> {
         for timer in self.snapshot.instance.timers.values_mut() {
             timer.provenance.replayed = Some(restore.delay_of(timer.at));
         }
+        for group in &mut self.snapshot.instance.groups {
+            group.provenance.replayed = Some(Span::ZERO);
+        }
         for event in self
             .snapshot
             .inbox

@@ -76,6 +76,7 @@ impl Machine<'_> {
             definition,
             limits,
             snapshot: &snapshot,
+            event,
             edge,
             read,
             carried,
@@ -164,11 +165,14 @@ impl Machine<'_> {
         }
         self.provenance = self.inherited_from(event);
         self.provenance.chain = self.chain_after(&plan);
-        let instance = &mut self.snapshot.instance;
+        let instance = &self.snapshot.instance;
         let moved = plan.state != instance.state;
         let progressed = matches!(
             event.origin,
             Origin::Ending {
+                succeeded: true,
+                ..
+            } | Origin::Group {
                 succeeded: true,
                 ..
             }
@@ -178,7 +182,9 @@ impl Machine<'_> {
                 .as_ref()
                 .is_some_and(|data| *data != instance.data));
         let depth = if progressed { 1 } else { event.depth + 1 };
+        let group_seed = self.change_groups(event, &plan, depth);
 
+        let instance = &mut self.snapshot.instance;
         if let Some(data) = plan.data {
             instance.revision += u64::from(revises(&definition.revised_by, &instance.data, &data));
             instance.data = data;
@@ -196,7 +202,7 @@ impl Machine<'_> {
         }
         self.finish_if_final();
 
-        let effects = self.new_effects(plan.effects, depth);
+        let effects = self.new_effects(plan.effects, depth, group_seed, &prior_outcomes);
         let declared = effects
             .iter()
             .map(|(effect, _)| (effect.id.clone(), effect.identity.clone()))
@@ -294,9 +300,10 @@ impl Machine<'_> {
         }));
         self.answer(event, EventOutcome::Refused, Some(reason.clone()));
         let question = format!(
-            "{} was queued, and then refused: {}",
+            "{} was queued, and then refused: {}{}",
             describe(event),
-            reason.detail
+            reason.detail,
+            self.pass_over_group_event(event)
         );
         self.open_notice(reason.code.because(question), None, Some(&event.id));
     }

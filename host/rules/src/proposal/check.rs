@@ -1,12 +1,18 @@
 //! The checks that a proposal must pass as a whole.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use super::{Proposal, ProposedEffect, ProposedTimer, Rule, Violation};
+use super::{
+    Proposal, ProposedEffect, ProposedTimer, Rule, Violation,
+    groups::{self, ProposalOptions},
+};
 use crate::{
     CONTACTS, Cause, ContactWrite, Definition, EVENTS, Edge, Effect, EffectId, EffectKind,
     EventType, Evidence, HUMAN, Handoff, Identity, Json, Limits, Message, Options, Plan,
-    PlannedEffect, Snapshot, Time, json,
+    PlannedEffect, Snapshot, Time, Waiting, json,
     name::{self, list, quote},
 };
 
@@ -15,6 +21,7 @@ pub(crate) struct Checker<'a> {
     pub definition: &'a Definition,
     pub limits: &'a Limits,
     pub snapshot: &'a Snapshot,
+    pub event: &'a Waiting,
     pub edge: &'a Edge,
     /// The step's own reads.
     pub read: &'a [Evidence],
@@ -72,7 +79,6 @@ impl Checker<'_> {
                 ),
             ));
         }
-        self.no_options("the proposal", proposal.options.as_deref())?;
         let data = proposal.data.map(|data| self.data(&data)).transpose()?;
 
         within(
@@ -96,6 +102,7 @@ impl Checker<'_> {
             .map(|effect| self.effect(effect, &state))
             .collect::<Result<Vec<_>, _>>()?;
         check_order(&effects)?;
+        let groups = self.groups(proposal.options.as_deref(), &effects, &state)?;
 
         // An effect that ended before the guest withdrew it is no mistake of the guest's.
         let named: BTreeSet<_> = proposal.withdraw.into_iter().map(EffectId).collect();
@@ -110,7 +117,32 @@ impl Checker<'_> {
             data,
             effects,
             withdraw,
+            groups,
         })
+    }
+
+    fn groups(
+        &self,
+        options: Option<&str>,
+        effects: &[PlannedEffect],
+        state: &str,
+    ) -> Result<BTreeMap<String, bool>, Violation> {
+        const MOST_BYTES: u64 = 64 * 1024;
+        let read = |text: &str| {
+            let what = "the bytes of the proposal's options";
+            within(Rule::Options, what, text.len(), MOST_BYTES)?;
+            let json = self.json(Rule::Options, "`options` of the proposal", text)?;
+            json::read::<Option<ProposalOptions>>(&json).map_err(|error| {
+                broken(Rule::Options, format!("in the proposal's options, {error}"))
+            })
+        };
+        let options = options.map(read).transpose()?.flatten().unwrap_or_default();
+        let checked = options.groups(effects).and_then(|named| {
+            groups::check_more(&named, self.definition, state)?;
+            groups::check_count(&named, &self.snapshot.instance, self.event)?;
+            Ok(named)
+        });
+        checked.map_err(|error| broken(Rule::Groups, error))
     }
 
     fn json(&self, rule: Rule, what: &str, text: &str) -> Result<Json, Violation> {

@@ -1,6 +1,7 @@
 //! What a guest proposes, and the checks that make a plan of it.
 
 mod check;
+mod groups;
 mod rule;
 
 pub(crate) use check::Checker;

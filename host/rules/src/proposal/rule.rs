@@ -11,6 +11,7 @@ words! {
         EffectKind = "effect_kind",
         EffectsPerStep = "effects_per_step",
         Evidence = "evidence",
+        Groups = "groups",
         Label = "label",
         MustRead = "must_read",
         NextState = "next_state",

@@ -4,6 +4,7 @@ mod definitions;
 mod dice;
 mod effects;
 mod evidence;
+mod groups;
 mod json;
 mod people;
 mod proposals;

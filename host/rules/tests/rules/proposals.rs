@@ -93,7 +93,7 @@ fn a_broken_rule_is_named() {
                 ..Proposal::default()
             },
             "options",
-            "knows no options",
+            "in the proposal's options",
         ),
         (with_data("{"), "data", "not valid JSON"),
         (with_data("[]"), "data_schema", "object"),

@@ -207,6 +207,8 @@ impl Commit {
             None => Write::EffectDroppingPayload,
         };
         let payload = declared.filter(|_| effect.needs_payload());
+        let group_name = effect.options.group.as_deref();
+        let group_name = group_name.filter(|_| !effect.status().is_open());
         let row = EffectRow {
             tenant: &self.address.tenant,
             id: &effect.id.0,
@@ -216,6 +218,8 @@ impl Commit {
             is_open: effect.status().is_open(),
             record: encode(effect),
             payload: payload.map(Json::as_str),
+            group_name,
+            ending: group_name.map(|_| effect.status().as_str()),
         };
         self.rows.push((write, row.values()));
         self.usage.effects += u64::from(declared.is_some());

@@ -173,20 +173,25 @@ row_type! {
         is_open: bool,
         record: String,
         payload: Option<&'a str>,
+        group_name: Option<&'a str>,
+        ending: Option<&'a str>,
     }
     /// An event whose id has been forgotten can come again, and its effects then have their old
     /// ids.
     const NEW = "INSERT INTO @effects
-        (tenant, id, instance, number, doubt, is_open, record, payload) {values}
+        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending) {values}
         ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, is_open = excluded.is_open,
+        group_name = excluded.group_name, ending = excluded.ending,
         record = excluded.record, number = excluded.number, payload = excluded.payload";
     const KEEP_PAYLOAD = "INSERT INTO @effects
-        (tenant, id, instance, number, doubt, is_open, record, payload) {values}
+        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending) {values}
         ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, is_open = excluded.is_open,
+        group_name = excluded.group_name, ending = excluded.ending,
         record = excluded.record";
     const DROP_PAYLOAD = "INSERT INTO @effects
-        (tenant, id, instance, number, doubt, is_open, record, payload) {values}
+        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending) {values}
         ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, is_open = excluded.is_open,
+        group_name = excluded.group_name, ending = excluded.ending,
         record = excluded.record, payload = NULL";
 }
 

@@ -2,7 +2,7 @@
 //! JSON passes through as text, so that numbers and escapes arrive as the test wrote them.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     bindings::stateward::workflow::{
@@ -26,6 +26,9 @@ pub struct Script {
     reads: Vec<Read>,
     misbehave: Option<Mischief>,
     panic: Option<String>,
+    /// On `host:more`, a source whose record is the script that takes the place of all that
+    /// follows. Its key is the number of members so far.
+    page_from: Option<String>,
     /// The first of these that holds takes the place of all that follows.
     when: Vec<When>,
     fault: Option<String>,
@@ -113,6 +116,12 @@ impl Script {
         event: &Event,
     ) -> Result<Proposal, Rejection> {
         let reads = self.act(&instance.key);
+        if let Some(source) = &self.page_from {
+            let more: Value = serde_json::from_str(&event.data).expect("the host gives JSON");
+            let page = facts::read(source, &more["declared"].to_string(), &[]);
+            let page = Self::parse(page.as_deref().unwrap_or("{}")).map_err(Rejection::Fault)?;
+            return page.decide(now, instance, event);
+        }
         let first_read = reads.first().and_then(Option::as_deref);
         if let Some(case) = self
             .when
@@ -176,7 +185,9 @@ fn echo(now: u64, instance: &Instance, event: &Event, reads: &[Option<String>]) 
             ("label", &open.label),
             ("status", &open.status),
         ];
-        object(&members.map(|(name, value)| (name, string(value))))
+        let mut members = Vec::from(members.map(|(name, value)| (name, string(value))));
+        members.extend(open.extra.clone().map(|extra| ("extra", extra)));
+        object(&members)
     });
     let instance = object(&[
         ("key", string(&instance.key)),

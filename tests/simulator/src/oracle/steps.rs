@@ -71,7 +71,7 @@ impl Judge<'_> {
                     && (self.was_applied(effect) || !handoff.is_called_off);
                 assert!(is_accepted && stands, "false acceptance: {effect}");
             }
-            Origin::Task { .. } => {}
+            Origin::Task { .. } | Origin::Group { .. } => {}
         }
         self.apply(hash, at, step, meaning);
     }
