@@ -2,7 +2,7 @@
 //! timeline.
 
 use clap::Args;
-use stateward::{EffectView, InstanceSummary, InstanceView, VersionView, WorkflowView};
+use stateward::{ChildView, EffectView, InstanceSummary, InstanceView, VersionView, WorkflowView};
 use stateward_rules::{Json, name::quote};
 
 use crate::{
@@ -200,6 +200,10 @@ fn describe_instance(instance: &InstanceView) -> Output {
     let stalled = stall.map(|stall| format!("since {}: {}", when(stall.since), stall.detail));
     let next_try = stall.and_then(|stall| stall.retry_at);
     let task = stall.and_then(|stall| stall.task.clone());
+    let parents = instance
+        .parents
+        .iter()
+        .map(|parent| format!("{} {}", parent.workflow, parent.key));
     let mut output = Output::new();
     output.fields([
         ("state", state),
@@ -207,6 +211,8 @@ fn describe_instance(instance: &InstanceView) -> Output {
         ("run", describe_run(instance)),
         ("data", data.map(compact).unwrap_or_default()),
         ("timers", join(timers)),
+        ("parents", join(parents)),
+        ("children", join(instance.children.iter().map(child))),
         ("queued", waiting(instance.queued)),
         ("held", waiting(instance.held)),
         ("stalled", stalled.unwrap_or_default()),
@@ -232,6 +238,16 @@ fn describe_run(instance: &InstanceView) -> String {
         (run, Some(at)) => format!("{run}, since {}", when(at)),
         (_, None) => "none yet; it waits for a starting event".to_owned(),
     }
+}
+
+fn child(child: &ChildView) -> String {
+    let status = child.status.map(|status| format!(" ({status})"));
+    format!(
+        "{} {}{}",
+        child.workflow,
+        child.key,
+        status.unwrap_or_default()
+    )
 }
 
 fn has_ended(effect: &EffectView) -> bool {
@@ -262,6 +278,10 @@ fn describe_effect(effect: EffectView) -> Output {
         ("evidence", reads(&effect.evidence)),
         ("approved", approval.unwrap_or_default()),
         ("task", effect.task.unwrap_or_default()),
+        (
+            "child",
+            effect.child.as_ref().map(child).unwrap_or_default(),
+        ),
         ("payload", document(effect.payload)),
         ("response", document(effect.response)),
     ]);

@@ -86,8 +86,15 @@ interface Instance extends InstanceSummary {
   timers: { name: string; at: string }[];
   queued: number;
   held: number;
+  parents: { workflow: string; key: string; waiting: boolean }[];
   stall: { reason: string; detail: string; since: string; retry_at: string | null; task: string | null } | null;
 }
+interface ChildLink {
+  workflow: string;
+  key: string;
+  status: string | null;
+}
+
 interface Waiting {
   id: string;
   type: string;
@@ -137,6 +144,7 @@ interface Effect {
   evidence: Evidence[];
   approval: { by: string; at: string; expires_at: string } | null;
   task: string | null;
+  child: ChildLink | null;
   timeline: Mark[];
   response: unknown;
   payload?: unknown;

@@ -9,6 +9,7 @@ mod authoring;
 mod bad_input;
 mod blocking;
 mod chains;
+mod children;
 mod cli;
 mod cluster;
 mod conformance;

@@ -33,6 +33,10 @@ fields! {
     ApprovalView: by, at, expires_at;
     AuditEntry: at, actor, action, resource, detail;
     AuditQuery: resource;
+    ChildView: workflow, key, effect, status;
+    EffectView: child;
+    InstanceView: parents, children;
+    ParentView: workflow, key, effect, run, waiting;
     ContactFact: kind, value, origin, at;
     ContactQuery: prefix;
     ContactView: key, facts;

@@ -48,6 +48,8 @@ pub enum Reason {
     Duplicate,
     /// The effect that it was to follow did not succeed.
     PredecessorEnded,
+    /// Its child was erased before it reported.
+    Erased,
     /// A reason from a newer host. A newer SDK gives it a variant of its own.
     #[serde(untagged)]
     Other(String),

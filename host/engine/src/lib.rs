@@ -17,6 +17,7 @@ mod dispatch;
 mod engine;
 mod instances;
 mod lane_permits;
+mod links;
 mod maintenance;
 mod observe;
 pub mod operations;

@@ -6,6 +6,12 @@ pub const HUMAN: &str = "host:human";
 /// The built-in connector that sends an event to another instance.
 pub const EVENTS: &str = "host:events";
 
+/// The built-in connector that starts another instance, and waits until that is final.
+pub const CHILD: &str = "host:child";
+
+/// The event that tells a child that its parent's effect was cancelled.
+pub const CANCELLED: &str = "host:cancelled";
+
 /// The built-in source and connector of what is known about people.
 pub const CONTACTS: &str = "host:contacts";
 
@@ -15,4 +21,9 @@ pub const NOTES: &str = "host:notes";
 /// Whether a source or a connector of this name is a part of the host.
 pub fn is_built_in(name: &str) -> bool {
     name.starts_with("host:")
+}
+
+/// Whether an effect on this connector sends an event to an instance.
+pub fn sends_a_message(connector: &str) -> bool {
+    matches!(connector, EVENTS | CHILD)
 }

@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DedupRecord, Effect, EffectId, EventOutcome, Evidence, Identity, Json, PriorOutcome, Reason,
-    RunNumber, Status, Task, TaskId, TaskStatus, TaskType, Time, Waiting, is_default,
+    DedupRecord, Effect, EffectId, EventOutcome, Evidence, Identity, Json, LinkMessage,
+    PriorOutcome, Reason, RunNumber, Status, Task, TaskId, TaskStatus, TaskType, Time, Waiting,
+    is_default,
 };
 
 /// The changes of one or more inputs to one instance.
@@ -30,6 +31,8 @@ pub struct Changes {
     /// Each follows the stored one; see [`PriorOutcome::followed_by`].
     pub prior_outcomes: BTreeMap<Identity, PriorOutcome>,
     pub tasks: BTreeMap<TaskId, Task>,
+    /// True for those that are to be done, and false for those that have been.
+    pub link_messages: BTreeMap<LinkMessage, bool>,
     pub journal: Vec<Entry>,
 }
 

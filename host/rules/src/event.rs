@@ -40,6 +40,9 @@ pub struct Waiting {
     pub event_type: String,
     pub received_at: Time,
     pub origin: Origin,
+    /// The workflow of the instance whose effect on `host:child` sent it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent: Option<String>,
     /// How many host events led to this one since the instance last made progress.
     #[serde(default, skip_serializing_if = "is_default")]
     pub depth: u32,
@@ -59,6 +62,10 @@ pub enum Origin {
     },
     Timer {
         name: String,
+    },
+    /// A parent has cancelled this effect.
+    Parent {
+        effect: EffectId,
     },
     Ending {
         effect: EffectId,
@@ -136,7 +143,7 @@ impl DedupRecord {
     }
 }
 
-/// The payload of an effect on `host:events`.
+/// The payload of an effect on `host:events` or `host:child`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(
     deny_unknown_fields,

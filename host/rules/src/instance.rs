@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EarlierRun, Group, Json, Provenance, Reason, RunNumber, Task, Time, is_default, macros::words,
+    EarlierRun, Group, Json, Parents, Provenance, Reason, RunNumber, Task, Time, is_default,
+    macros::words,
 };
 
 /// Where an instance stands in its current run.
@@ -49,6 +50,9 @@ pub struct Instance {
     /// Why the first event of the inbox is not being decided.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stall: Option<Box<Stall>>,
+    /// Of all its runs, since an earlier one may still have to report.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parents: Parents,
     pub counts: Counts,
     /// The last restore that it has caught up with; see [`crate::Restore::number`].
     #[serde(default, skip_serializing_if = "is_default")]

@@ -19,8 +19,8 @@ pub struct Provenance {
     pub replayed: Option<Span>,
 }
 
-/// Messages on `host:events` that have caused each other, with no outside event, person or real
-/// wait between them.
+/// Messages on `host:events` and `host:child` that have caused each other, with no outside event,
+/// person or real wait between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Chain {
     pub id: u64,

@@ -87,6 +87,7 @@ words! {
         Window = "window",
         Retrying = "retrying",
         Person = "person",
+        Child = "child",
         NoAnswer = "no_answer",
         LookupUnavailable = "lookup_unavailable",
 
@@ -113,6 +114,7 @@ words! {
         Duplicate = "duplicate",
         PredecessorEnded = "predecessor_ended",
         CannotResend = "cannot_resend",
+        Erased = "erased",
 
         // An exception opens.
         NeedsHuman = "needs_human",

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::word::{self, Word};
-use stateward_rules::{Due, Effect, EffectId, Evidence, Json, Time};
+use stateward_rules::{Cause, Due, Effect, EffectId, Evidence, InstanceStatus, Json, Time};
 
-use crate::{Error, Instance, Page, PageRequest, Result};
+use super::link;
+use crate::{ChildView, Error, Instance, Page, PageRequest, Result};
 
 /// An effect, and all that has happened to it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -46,6 +47,9 @@ pub struct EffectView {
     pub approval: Option<ApprovalView>,
     /// The id of the task that it waits on.
     pub task: Option<String>,
+    /// The instance that it has started, on `host:child`.
+    #[serde(default)]
+    pub child: Option<ChildView>,
     /// Its waits, attempts and answers: the first 8 and the last 56.
     pub timeline: Vec<TimelineItem>,
     /// The provider's answer, where the kind says `retain`.
@@ -108,9 +112,11 @@ impl Instance {
             .store()
             .effects(&self.address, page.numeric_cursor()?, page.to_fetch()?)
             .await?;
-        Ok(page
+        let mut page = page
             .by_number(effects, |effect| effect.number)
-            .map(|effect| view(effect, None)))
+            .map(|effect| view(effect, None));
+        self.explain_children(&mut page.items).await?;
+        Ok(page)
     }
 
     /// One of its effects, with its payload while that is kept.
@@ -128,7 +134,27 @@ impl Instance {
         let (_, effect, payload) = found
             .filter(|(owner, ..)| *owner == self.address)
             .ok_or_else(|| Error::not_found("effect", id))?;
-        Ok(view(effect, payload))
+        let mut view = view(effect, payload);
+        self.explain_children(std::slice::from_mut(&mut view))
+            .await?;
+        Ok(view)
+    }
+
+    /// A child does not tell its parent that it is blocked, so the view asks.
+    async fn explain_children(&self, effects: &mut [EffectView]) -> Result<()> {
+        let waiting = effects
+            .iter_mut()
+            .filter(|effect| effect.reason == Some(Cause::Child.as_str()));
+        let children = waiting.filter_map(|effect| effect.child.as_mut());
+        let store = self.tenant.engine.store();
+        link::add_statuses(store, &self.tenant.name, children.collect()).await?;
+        for effect in effects {
+            let status = effect.child.as_ref().and_then(|child| child.status);
+            if status == Some(InstanceStatus::Blocked.as_str()) {
+                effect.explanation += "; the child is blocked, see its exception task";
+            }
+        }
+        Ok(())
     }
 }
 
@@ -158,6 +184,7 @@ impl EvidenceView {
 pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
     let status = effect.status();
     let explanation = effect.explanation();
+    let child = ChildView::of(&effect);
     let timeline = effect.timeline.into_iter().map(|entry| TimelineItem {
         at: entry.at,
         what: entry.what.as_str(),
@@ -185,6 +212,7 @@ pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
             expires_at: approval.expires_at,
         }),
         task: effect.task.map(|task| task.id.0),
+        child,
         timeline: timeline.collect(),
         response: effect.response,
         payload,

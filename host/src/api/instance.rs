@@ -9,7 +9,8 @@ use stateward_base::{
 use stateward_engine::operations::{erasure, events};
 use stateward_rules::{EarlierRun, Json, Snapshot, Time};
 
-use crate::{Error, GroupView, Page, PageRequest, Result, Tenant, Workflow};
+use super::link;
+use crate::{ChildView, Error, GroupView, Page, PageRequest, ParentView, Result, Tenant, Workflow};
 
 /// A handle on one instance of a workflow, which need not exist yet.
 #[derive(Clone)]
@@ -62,6 +63,12 @@ pub struct InstanceView {
     pub held: u64,
     /// Why the first event of its inbox is not being decided.
     pub stall: Option<StallView>,
+    /// The instances that have started it as a child, oldest first.
+    #[serde(default)]
+    pub parents: Vec<ParentView>,
+    /// The first 100 of the children that it waits for. Its effects have them all.
+    #[serde(default)]
+    pub children: Vec<ChildView>,
 }
 
 /// A run that a later one has followed.
@@ -159,6 +166,9 @@ impl Instance {
             &self.address.workflow,
             &mut snapshot,
         )?;
+        let store = self.tenant.engine.store();
+        let parents = link::parents(store, &self.tenant.name, &snapshot).await?;
+        let children = link::running_children(store, &self.tenant.name, &snapshot).await?;
         let Snapshot {
             instance,
             inbox,
@@ -187,6 +197,8 @@ impl Instance {
                 .collect(),
             queued: inbox.len() as u64,
             held: held.len() as u64,
+            parents,
+            children,
             stall: instance.stall.map(|stall| StallView {
                 reason: stall.reason.code.as_str(),
                 detail: stall.reason.detail,

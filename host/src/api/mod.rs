@@ -18,6 +18,7 @@ mod hook;
 mod host;
 mod instance;
 mod instance_list;
+mod link;
 mod note;
 mod page;
 mod resource;
@@ -49,6 +50,7 @@ pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
 pub use instance::{Instance, InstanceView, RunView, StallView, TimerView, WaitingEvent};
 pub use instance_list::{InstanceQuery, InstanceSummary, StateCount};
+pub use link::{ChildView, ParentView};
 pub use note::NoteView;
 pub use page::{Page, PageRequest};
 #[cfg(feature = "http")]

@@ -12,6 +12,7 @@ use crate::{
     db::{Db, Tx},
     deliveries::removal,
     instances::of,
+    lane::LaneKey,
     lock::TxLock,
     sql::{Sql, sql},
     state_counts,
@@ -55,7 +56,7 @@ impl Store {
         now: Time,
         audit: AuditEntry,
     ) -> Result<bool> {
-        let mut tx = self.db.begin(TxLock::Shared(&address.tenant)).await?;
+        let mut tx = self.begin_erasure(address, now).await?;
         let removed = remove_instances(&mut tx, of(address)).await?;
         // A delivery that was refused has made no instance.
         let hooks = removal::erase_unfinished(&mut tx, &of(address)).await?;
@@ -143,6 +144,8 @@ pub(super) async fn remove_parts(tx: &mut Tx, which: &Sql, now: Time) -> Result<
         ));
     let scheduled = sql!("AND effect IN").subquery(subjects);
     tx.run(delete("agenda").then(scheduled)).await?;
+    let link_messages = sql!("AND lane = ?", LaneKey::LINKS);
+    tx.run(delete("agenda").then(link_messages)).await?;
     for table in ["waiting", "effects", "tasks", "precedents", "journal"] {
         tx.run(delete(table)).await?;
     }

@@ -11,6 +11,10 @@ pub struct LaneKey {
 }
 
 impl LaneKey {
+    /// The lane of the messages between parents and children. Each stands on the agenda in the
+    /// place of an effect's id.
+    pub const LINKS: &str = "host:links";
+
     /// The lane in which a workflow's instances wake. No connector's name begins with a colon.
     pub fn wakeups_of(workflow: &str) -> String {
         format!(":{workflow}")

@@ -66,6 +66,10 @@ impl Store {
             let Some(instance) = row.optional_record::<Instance>(4)? else {
                 continue;
             };
+            // It has yet to report to a parent.
+            if instance.parents.unsettled().next().is_some() {
+                continue;
+            }
             let tenant = row.get(1)?;
             let expired = Expired {
                 hash: row.hash(2)?,

@@ -2,6 +2,7 @@
 
 mod access;
 mod browser;
+mod children;
 mod incidents;
 mod instances;
 mod runs;

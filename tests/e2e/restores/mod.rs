@@ -1,5 +1,6 @@
 //! A database that has lost history pays nobody twice.
 
+mod children;
 mod cluster;
 mod groups;
 mod noticing;

@@ -7,6 +7,7 @@ import { icon } from "../ui/icons.js";
 import { card, empty, none, properties, statusBadge, toneOf } from "../ui/parts.js";
 import { counted, moment, relative, sentence } from "../ui/text.js";
 import { code, reads } from "../ui/values.js";
+import { childLink } from "./links.js";
 
 const MOST_UNFOLDED = 4;
 const ENDINGS = ["succeeded", "failed", "stale", "cancelled"];
@@ -63,6 +64,7 @@ function row(effect, api) {
         h("span", "declared ", moment(effect.declared_at)),
         isScheduled && h("span", "next look ", relative(due_at)),
       ),
+      effect.child && childLink(effect.child),
       h("details", { "data-key": id, toggle: open }, h("summary", "Payload and evidence"), inside),
       task && h("div.cluster", h("a.button", { href: to(["tasks", task]) }, "Open the task")),
     ),

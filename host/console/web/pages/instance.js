@@ -26,6 +26,7 @@ import {
 import { counted, moment, momentAndRelative, relative, sentence } from "../ui/text.js";
 import { code } from "../ui/values.js";
 import { effectsCard } from "./effects.js";
+import { parentsCard } from "./links.js";
 import { earlierRuns, sendable, startingTypes } from "./runs.js";
 import { retryButtons, SKIP_EVENT } from "./task-actions.js";
 import { taskRow } from "./tasks.js";
@@ -99,6 +100,7 @@ export async function instancePage({ tenant, path, query: { view } }) {
         [
           card("Details", padded(details(instance))),
           earlierRuns(instance),
+          parentsCard(instance),
           card("Timers", padded(timers(instance))),
           card("Inbox", padded(waiting(inbox.items, instance))),
           card("Data", padded(code(instance.data))),

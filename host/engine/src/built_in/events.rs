@@ -1,14 +1,17 @@
 //! `host:events`: sends an event under the effect's id. The target takes an id once, and its record
 //! of that serves as the lookup.
 
-use std::sync::{Arc, Weak};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use stateward_base::{Address, Error, ErrorClass, Result};
 use stateward_connect::connector::{AttemptContext, ConnectorDriver, Prepared, SendOptions};
 use stateward_rules::{
-    Cause, Chain, CheckResult, ConnectorTerms, EventOutcome, Json, Lookup, Message, Outcome, json,
-    name,
+    Cause, Chain, CheckResult, ConnectorTerms, Event, EventOutcome, Json, Lookup, Message, Outcome,
+    Provenance, json, name,
 };
 use stateward_store::Handled;
 
@@ -20,6 +23,14 @@ pub struct Events {
     chains: Chains,
 }
 
+/// An event that is ready to be delivered.
+pub(super) struct Route {
+    pub address: Address,
+    instances: Arc<Instances>,
+    event: Event,
+    provenance: Provenance,
+}
+
 impl Events {
     pub fn new(services: Arc<Services>, instances: Weak<Instances>) -> Self {
         Self {
@@ -28,7 +39,7 @@ impl Events {
         }
     }
 
-    fn instances(&self) -> Result<Arc<Instances>> {
+    pub(super) fn instances(&self) -> Result<Arc<Instances>> {
         self.instances.upgrade().ok_or_else(Error::stopping)
     }
 
@@ -43,18 +54,9 @@ impl Events {
             .workflow(&target.workflow)?;
         Ok(instances)
     }
-}
 
-#[async_trait]
-impl ConnectorDriver for Events {
-    fn terms(&self) -> &ConnectorTerms {
-        &DATABASE_WRITE
-    }
-
-    async fn prepare<'a>(
-        &'a self,
-        context: AttemptContext<'a>,
-    ) -> Result<Prepared<'a>, CheckResult> {
+    /// Finds the target, and holds back a chain of messages that has grown too far.
+    pub(super) async fn route(&self, context: AttemptContext<'_>) -> Result<Route, CheckResult> {
         let (address, message) = target(context).map_err(CheckResult::Unsendable)?;
         let missing =
             |error: Error| CheckResult::Unavailable(Cause::NotConfigured.because(error.detail()));
@@ -68,20 +70,60 @@ impl ConnectorDriver for Events {
             .extend(context.address, chain, context.details.waited.as_ref())
             .await?;
         provenance.chain = Some(chain);
-        Ok(Prepared::new(
-            move |SendOptions { timeout, .. }| async move {
-                self.chains.count(chain);
-                let delivery =
-                    instances.deliver(&address, message.event(context.id), provenance, None);
-                match tokio::time::timeout(timeout, delivery).await {
-                    Ok(delivered) => outcome(delivered),
-                    Err(_) => Outcome::Unknown {
-                        detail: "the target has not taken the event yet".into(),
-                        after: None,
-                    },
-                }
+        Ok(Route {
+            address,
+            instances,
+            event: message.event(context.id),
+            provenance,
+        })
+    }
+
+    /// `parent` is the sender's workflow, if the target is to become its child.
+    pub(super) async fn send(
+        &self,
+        route: Route,
+        parent: Option<String>,
+        timeout: Duration,
+    ) -> Outcome {
+        let Route {
+            address,
+            instances,
+            event,
+            provenance,
+        } = route;
+        if let Some(chain) = provenance.chain {
+            self.chains.count(chain);
+        }
+        let is_start = parent.is_some();
+        let delivery = instances.deliver_from(parent, &address, event, provenance, None);
+        match tokio::time::timeout(timeout, delivery).await {
+            Ok(Ok(sent)) if is_start && sent.state.is_none() => Outcome::Failed {
+                detail: "the child has taken this effect's event before, and was erased".into(),
+                response: None,
             },
-        ))
+            Ok(delivered) => outcome(delivered),
+            Err(_) => Outcome::Unknown {
+                detail: "the target has not taken the event yet".into(),
+                after: None,
+            },
+        }
+    }
+}
+
+#[async_trait]
+impl ConnectorDriver for Events {
+    fn terms(&self) -> &ConnectorTerms {
+        &DATABASE_WRITE
+    }
+
+    async fn prepare<'a>(
+        &'a self,
+        context: AttemptContext<'a>,
+    ) -> Result<Prepared<'a>, CheckResult> {
+        let route = self.route(context).await?;
+        Ok(Prepared::new(move |SendOptions { timeout, .. }| {
+            self.send(route, None, timeout)
+        }))
     }
 
     async fn look_up(&self, context: AttemptContext<'_>) -> Lookup {
@@ -102,7 +144,7 @@ impl ConnectorDriver for Events {
     }
 }
 
-fn target(context: AttemptContext<'_>) -> Result<(Address, Message), String> {
+pub(super) fn target(context: AttemptContext<'_>) -> Result<(Address, Message), String> {
     let message: Message = json::read(context.payload)?;
     name::check("workflow", &message.workflow)?;
     name::check_instance_key(&message.key)?;

@@ -2,6 +2,7 @@
 //! embedder's are.
 
 mod chains;
+mod child;
 mod contacts;
 mod events;
 mod human;
@@ -10,9 +11,9 @@ mod terms;
 
 use std::sync::{Arc, Weak};
 
-use stateward_rules::{CONTACTS, EVENTS, HUMAN, NOTES};
+use stateward_rules::{CHILD, CONTACTS, EVENTS, HUMAN, NOTES};
 
-use self::{contacts::Contacts, events::Events, human::Human, notes::Notes};
+use self::{child::Child, contacts::Contacts, events::Events, human::Human, notes::Notes};
 use crate::{catalog::Registered, instances::Instances, services::Services};
 
 /// `instances` is weak, since it owns the catalog that will own these.
@@ -23,9 +24,11 @@ pub fn register(registered: &mut Registered, services: &Arc<Services>, instances
         .sources
         .insert(NOTES.into(), Arc::new(Notes(services.clone())));
     registered.connectors.insert(CONTACTS.into(), contacts);
-    registered.connectors.insert(
-        EVENTS.into(),
-        Arc::new(Events::new(services.clone(), instances)),
-    );
+    let events = Arc::new(Events::new(services.clone(), instances));
+    registered.connectors.insert(EVENTS.into(), events.clone());
+    let services = services.clone();
+    registered
+        .connectors
+        .insert(CHILD.into(), Arc::new(Child { services, events }));
     registered.connectors.insert(HUMAN.into(), Arc::new(Human));
 }

@@ -22,6 +22,8 @@ pub enum Delivery {
         event: Event,
         trace: Option<String>,
         provenance: Provenance,
+        /// The workflow of the sender, if the instance is to become its child.
+        parent: Option<String>,
         reply: oneshot::Sender<Result<Sent>>,
         _permit: Option<OwnedSemaphorePermit>,
     },

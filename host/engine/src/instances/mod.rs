@@ -50,6 +50,20 @@ impl Instances {
         provenance: Provenance,
         permit: Option<OwnedSemaphorePermit>,
     ) -> Result<Sent> {
+        self.deliver_from(None, address, event, provenance, permit)
+            .await
+    }
+
+    /// The same. With the workflow of a `parent`, the event links the instance to the effect whose
+    /// id it has.
+    pub async fn deliver_from(
+        &self,
+        parent: Option<String>,
+        address: &Address,
+        event: Event,
+        provenance: Provenance,
+        permit: Option<OwnedSemaphorePermit>,
+    ) -> Result<Sent> {
         let span = self
             .environment
             .services
@@ -61,6 +75,7 @@ impl Instances {
             event,
             trace: traceparent(&span.0),
             provenance,
+            parent,
             reply,
             _permit: permit,
         };

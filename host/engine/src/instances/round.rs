@@ -201,6 +201,7 @@ impl<'a> Round<'a> {
             event,
             trace,
             provenance,
+            parent,
             ..
         } = &self.pending.deliveries[self.work.answers.len()]
         else {
@@ -209,6 +210,7 @@ impl<'a> Round<'a> {
         let event = event.clone();
         let trace = trace.clone();
         let provenance = *provenance;
+        let parent = parent.clone();
         let receipt = match self.loaded.handled(&event.id) {
             Some(Handled::Erased) => return Ok(Ok(Some(Sent::erased(true)))),
             Some(Handled::Recorded(receipt)) => Some(receipt.clone()),
@@ -219,6 +221,7 @@ impl<'a> Round<'a> {
                 .machine()
                 .traced(trace)
                 .caused_by(provenance)
+                .child_of(parent)
                 .receive(event, receipt.as_ref())
             {
                 Ok(Reception::Ready(event)) => self.decide(event).await?.map(Some),

@@ -24,6 +24,8 @@ pub async fn erase_instance(
         .await?;
     engine.instances.forget(address);
     if found {
+        // Its parents and children have messages on the agenda.
+        engine.services.rescan(&address.tenant).await;
         engine.store().truncate_wal().await;
     }
     Ok(found)

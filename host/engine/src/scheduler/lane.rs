@@ -8,7 +8,7 @@ use std::{
 
 use stateward_base::{ErrorKind, Result};
 use stateward_connect::connector::DEFAULT_CONCURRENCY;
-use stateward_rules::{Json, Span};
+use stateward_rules::{CHILD, Json, Span};
 use stateward_store::{Item, LaneKey};
 use tokio::task::{self, JoinError, JoinSet};
 
@@ -16,6 +16,7 @@ use crate::{
     dispatch::{Dispatch, Dispatcher},
     instances::Needs,
     lane_permits::{LanePermit, LanePermits},
+    links::Links,
     services::Services,
     wakeups::Alarm,
 };
@@ -183,11 +184,22 @@ async fn run_item(
     payload: Option<Json>,
     permit: LanePermit,
 ) -> bool {
+    let start = effect
+        .as_ref()
+        .filter(|_| &*key.lane == CHILD)
+        .cloned()
+        .zip(payload.clone());
     let worked = match effect {
         None => {
             dispatcher
                 .instances
                 .transition(&address, Needs::Waking, |_| ())
+                .await
+        }
+        Some(subject) if &*key.lane == LaneKey::LINKS => {
+            let links = Links(&dispatcher.instances);
+            permit
+                .release_if_slow(links.carry(&address, &subject.0))
                 .await
         }
         Some(id) => {
@@ -211,6 +223,9 @@ async fn run_item(
                 workflow = &*address.workflow,
                 "due work failed, and will be tried again: {error}"
             );
+        } else if let Some((id, payload)) = start {
+            let links = Links(&dispatcher.instances);
+            links.abandon_start(&address, id, &payload).await.ok();
         }
         // It keeps its permit while it pauses, so that a failing database is not hammered.
         dispatcher.services.spawner.pause(PAUSE_AFTER_FAILURE).await;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Definition, Document, Edge, EffectKind, States, features};
 use crate::{
-    CONTACTS, EVENTS, EventType, HUMAN, JOINED, Json, MORE, NOTES, NameKind, Schema, Span, Status,
-    TaskEvent, is_host_event, json,
+    CANCELLED, CHILD, CONTACTS, EVENTS, EventType, HUMAN, JOINED, Json, MORE, NOTES, NameKind,
+    Schema, Span, Status, TaskEvent, is_host_event, json,
     name::{self, quote, suggest},
 };
 
@@ -300,6 +300,7 @@ impl<'a> Checker<'a> {
             )),
         };
         match EventType::parse(event_type) {
+            EventType::External(CANCELLED) => {}
             EventType::Timer(timer) => self.expect(place, name::check("timer", timer)),
             EventType::Effect { kind, status } => {
                 self.known(place, "effect kind", kind, kinds.keys());
@@ -453,7 +454,7 @@ impl<'a> Checker<'a> {
         let place = format!("effects.{name}");
         self.expect(&place, name::check("effect kind", name));
         match kind.connector.as_str() {
-            HUMAN | EVENTS | CONTACTS => {}
+            HUMAN | EVENTS | CHILD | CONTACTS => {}
             NOTES => self.problem(
                 &place,
                 format!("a workflow can only read `{NOTES}`; people write them"),
@@ -464,7 +465,7 @@ impl<'a> Checker<'a> {
                     format!(
                         "there is no built-in connector {}; {}",
                         quote(other),
-                        suggest(other, [HUMAN, EVENTS, CONTACTS])
+                        suggest(other, [HUMAN, EVENTS, CHILD, CONTACTS])
                     ),
                 );
             }

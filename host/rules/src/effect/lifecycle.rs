@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Doubt, Recheck, TimelineEntry};
 use crate::{
-    ConnectorTerms, EffectId, EffectKind, Evidence, Handoff, Identity, Instance, Json, Options,
-    PlannedEffect, Provenance, Reason, RunNumber, Status, Task, TaskEvent, Time, is_default, json,
+    ChildLink, ConnectorTerms, EffectId, EffectKind, Evidence, Handoff, Identity, Instance, Json,
+    Options, PlannedEffect, Provenance, Reason, RunNumber, Status, Task, TaskEvent, Time,
+    is_default, json,
 };
 
 impl Status {
@@ -128,6 +129,9 @@ pub struct Effect {
     /// What its task will ask, for an effect on `host:human`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub handoff: Option<Handoff>,
+    /// For an effect on `host:child`, until that instance is erased.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub child: Option<ChildLink>,
     /// The depth that its ending will have; see [`crate::Waiting::depth`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub depth: u32,
@@ -167,6 +171,7 @@ impl Effect {
         } = planned;
         Self {
             intent: json::digest(&[&id.0, payload.as_str(), Json::of(&evidence).as_str()]),
+            child: ChildLink::declared(&rules.connector, &payload),
             id,
             number: instance.counts.effects,
             step: instance.counts.entries + 1,
@@ -306,6 +311,17 @@ impl Effect {
         self.receipt = None;
         if self.recheck == Recheck::Due {
             self.recheck = Recheck::Absent;
+        }
+    }
+
+    /// Its child has accepted the event, which ends any doubt about that. Its work is not done yet.
+    pub(crate) fn start_child(&mut self) {
+        if let Some(child) = &mut self.child {
+            child.is_started = true;
+        }
+        if self.status.is_open() {
+            self.set_status(Status::Pending);
+            self.doubt = None;
         }
     }
 

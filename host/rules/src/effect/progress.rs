@@ -1,7 +1,7 @@
 //! What an effect waits for, how long it may wait, and what follows from it.
 
 use super::{Due, Effect, Recheck, TimelineEntry, TimelineKind};
-use crate::{Json, Provenance, Reason, Status, Time, derived_seed, name::clip};
+use crate::{Cause, Json, Provenance, Reason, Status, Time, derived_seed, name::clip};
 
 impl Effect {
     /// Whether both have one kind and label, in one run.
@@ -34,7 +34,18 @@ impl Effect {
             Status::Unknown => "may have been sent",
             Status::NeedsHuman => "may have been sent, and a person must say",
             Status::Succeeded => "applied",
+            Status::Failed
+                if self
+                    .reason
+                    .as_ref()
+                    .is_some_and(|it| it.code == Cause::Erased) =>
+            {
+                "not finished"
+            }
             Status::Failed => "not applied",
+            Status::Stale | Status::Cancelled if self.has_started_child() => {
+                "its child was cancelled"
+            }
             Status::Stale | Status::Cancelled => "not sent",
         };
         let last_entry = self.timeline.last().map(|entry| entry.detail.as_str());

@@ -182,11 +182,12 @@ impl Machine<'_> {
     }
 
     /// This run's open effects of `identity`, but for duplicates that only wait for their doubt to
-    /// end.
+    /// end, and children that are being cancelled.
     fn originals(&self, identity: &Identity) -> impl Iterator<Item = &Effect> {
         let is_duplicate = |reason: &Reason| reason.code == Cause::Duplicate;
         let open = self.snapshot.effects.values().map(Arc::as_ref);
         let open = open.filter(|open| open.run == self.snapshot.instance.run);
+        let open = open.filter(|open| open.unwanted.is_none() || open.child.is_none());
         open.filter(move |open| {
             open.identity == *identity && !open.unwanted.as_ref().is_some_and(is_duplicate)
         })

@@ -11,8 +11,8 @@ use super::{
     unhandled::unhandled_reason,
 };
 use crate::{
-    Anchor, Cause, Chain, Due, EVENTS, Effect, EffectId, EventType, Evidence, JournalRecord, Json,
-    Origin, PriorOutcome, Reason, Status, TaskStatus, TaskType, TimelineKind,
+    Anchor, CHILD, Cause, Chain, Due, Effect, EffectId, EventType, Evidence, JournalRecord, Json,
+    Origin, PriorOutcome, Reason, Status, TaskStatus, TaskType, TimelineKind, sends_a_message,
 };
 
 /// The data of `effect:KIND:STATUS`.
@@ -60,6 +60,9 @@ impl Machine<'_> {
 
     /// Cancels `effect`. One in doubt is never sent again, but stays open until the truth is known.
     pub(super) fn cancel(&mut self, effect: &mut Effect, reason: Reason) {
+        if effect.has_started_child() {
+            return self.cancel_child(effect, reason);
+        }
         self.doubt_if_restored(effect);
         if effect.doubt.is_none() {
             return self.abandon(effect, Status::Cancelled, reason);
@@ -118,9 +121,10 @@ impl Machine<'_> {
     ) {
         self.doubt_if_restored(effect);
         let is_handoff = effect.handoff.is_some();
+        let awaits_child = effect.rules.connector == CHILD && effect.status().is_open();
         let surprise = match effect.status() {
             Status::Succeeded => return,
-            status if !status.is_in_doubt() && !is_handoff => {
+            status if !status.is_in_doubt() && !is_handoff && !awaits_child => {
                 Some(format!("it was recorded as `{status}`"))
             }
             _ => effect
@@ -201,7 +205,7 @@ impl Machine<'_> {
         };
         let mut provenance = effect.passed_on(status.as_str());
         // Its message has carried the chain on, so whatever its ending sends is a second branch.
-        if effect.rules.connector == EVENTS {
+        if sends_a_message(&effect.rules.connector) {
             provenance.chain = provenance.chain.map(Chain::forked);
         }
         self.enqueue_host_event(

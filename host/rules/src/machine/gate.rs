@@ -127,6 +127,10 @@ impl Machine<'_> {
         connector: Result<&ConnectorTerms, &Reason>,
         check: Option<&EvidenceCheck>,
     ) -> Result<GateAction, Stopped> {
+        if effect.has_started_child() {
+            self.watch_child(effect);
+            return Err(Stopped);
+        }
         self.doubt_if_restored(effect);
         if effect.status() == Status::Attempting {
             let lost = Outcome::Unknown {

@@ -76,6 +76,7 @@ impl Machine<'_> {
                 revision.is_some_and(|revision| revision != instance.revision)
             }
             Origin::Sender { .. } | Origin::Ending { .. } | Origin::Group { .. } => false,
+            Origin::Parent { .. } => false,
         }
     }
 
@@ -129,6 +130,7 @@ impl Machine<'_> {
             } => self.report_unhandled(effect, *group, reason),
             Origin::Group { number, .. } => self.discard_group_event(*number),
             Origin::Timer { name } => self.disarm(name),
+            Origin::Parent { .. } => {}
             Origin::Ending { .. } | Origin::Task { .. } => {}
         }
     }
@@ -219,6 +221,7 @@ impl Machine<'_> {
             event_type,
             received_at: self.context.now,
             origin,
+            parent: None,
             depth,
             trace: None,
             provenance: self.provenance,
@@ -308,6 +311,7 @@ impl Machine<'_> {
         outcome: EventOutcome,
         reason: Option<Reason>,
     ) -> Answer {
+        self.link_parent(event, outcome, reason.as_ref());
         let instance = &self.snapshot.instance;
         let answer = Answer {
             outcome,

@@ -2,6 +2,7 @@
 //! the work for several.
 
 mod assignment;
+mod child;
 mod context;
 mod declare;
 mod ending;
@@ -10,6 +11,7 @@ mod groups;
 mod inbox;
 mod lookup;
 mod outcome;
+mod parent;
 mod people;
 mod receipt;
 mod receive;
@@ -46,6 +48,8 @@ pub struct Machine<'a> {
     trace: Option<String>,
     /// What the event that it receives, or the timers and effects that it makes, inherit.
     provenance: Provenance,
+    /// The workflow of the parent that sends the event that it receives.
+    parent: Option<String>,
 }
 
 impl<'a> Machine<'a> {
@@ -77,6 +81,7 @@ impl<'a> Machine<'a> {
             hosting,
             trace: None,
             provenance: Provenance::default(),
+            parent: None,
         };
         if machine.snapshot.exists {
             machine.catch_up_with_restore();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Machine, retry::capped_retry_after};
 use crate::{
-    Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, Json, Outcome, Schema, Span, Status,
-    Time, TimelineKind,
+    CHILD, Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, Json, Outcome, Schema, Span,
+    Status, Time, TimelineKind,
 };
 
 /// Unless the kind counts its `attempts`. Each such answer is paid for, and the next is likely to
@@ -219,8 +219,23 @@ impl Machine<'_> {
         self.retry(effect, reason, None);
     }
 
-    /// What was applied stays applied, even if its answer is of no use.
+    /// An attempt was applied. For a child, that is only the start.
     pub(super) fn take_success(
+        &mut self,
+        effect: &mut Effect,
+        how: &str,
+        response: Option<Json>,
+        evidence: Vec<Evidence>,
+    ) {
+        if effect.rules.connector == CHILD {
+            self.child_started(effect, how);
+        } else {
+            self.take_result(effect, how, response, evidence);
+        }
+    }
+
+    /// What was applied stays applied, even if its answer is of no use.
+    pub(super) fn take_result(
         &mut self,
         effect: &mut Effect,
         how: &str,

@@ -297,7 +297,9 @@ impl Machine<'_> {
         );
         self.finish_task(effect.task.take(), TaskStatus::Completed, &resolution);
         effect.reset_loop_depth();
-        if applied {
+        if applied && effect.child.is_some() {
+            self.child_started(effect, &resolution);
+        } else if applied {
             self.succeed(effect, &resolution, None, Vec::new());
         } else {
             effect.add_to_timeline(self.context.now, TimelineKind::Resolved, resolution);

@@ -1,7 +1,9 @@
 //! A provider's receipt: its word, apart from any answer, that it has taken a request.
 
 use super::Machine;
-use crate::{Cause, Effect, EffectId, HUMAN, Origin, Outcome, Recheck, Status, TimelineKind};
+use crate::{
+    CHILD, Cause, Effect, EffectId, HUMAN, Origin, Outcome, Recheck, Status, TimelineKind,
+};
 
 impl Machine<'_> {
     /// Takes a receipt. False if no attempt can have been made, so that the receipt cannot be about
@@ -11,7 +13,7 @@ impl Machine<'_> {
             return false;
         };
         let attempted = (effect.attempts > 0 || effect.recheck == Recheck::Due)
-            && effect.rules.connector != HUMAN;
+            && !matches!(effect.rules.connector.as_str(), HUMAN | CHILD);
         match effect.status() {
             _ if !attempted || effect.receipt.is_some() => {}
             // The answer has the response, and may contradict the receipt.

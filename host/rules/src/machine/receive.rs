@@ -27,6 +27,7 @@ impl Machine<'_> {
         stored: Option<&DedupRecord>,
     ) -> Result<Reception, Reason> {
         let event = self.well_formed(event)?;
+        self.admit_parent(&event, stored)?;
         if let Some(repeat) = self
             .changes
             .dedup_records
@@ -51,6 +52,7 @@ impl Machine<'_> {
         };
         let mut waiting = Waiting {
             trace: self.trace.clone(),
+            parent: self.parent.clone(),
             ..self.new_waiting(event.id, event.event_type, origin, 0)
         };
         waiting.provenance.replayed = self.replayed(&waiting);

@@ -2,12 +2,13 @@
 
 use super::{Machine, Undecided, retry::capped_retry_after, timers::REAL_WAIT};
 use crate::{
-    Anchor, Answer, Cause, Chain, EVENTS, EventOutcome, Evidence, JournalRecord, Json, Origin,
-    Plan, PriorOutcomes, Proposal, Provenance, Reason, Span, Stall, Step, TaskStatus, Time,
-    Waiting, derived_seed,
+    Anchor, Answer, Cause, Chain, EventOutcome, Evidence, JournalRecord, Json, Origin, Plan,
+    PriorOutcomes, Proposal, Provenance, Reason, Span, Stall, Step, TaskStatus, Time, Waiting,
+    derived_seed,
     json::Tree,
     name::quote,
     proposal::{Checker, Violation},
+    sends_a_message,
 };
 
 const READ_BACKOFF: (Span, Span) = (Span::seconds(1), Span::minutes(5));
@@ -240,7 +241,7 @@ impl Machine<'_> {
         let sends = plan
             .effects
             .iter()
-            .any(|effect| effect.rules.connector == EVENTS);
+            .any(|effect| sends_a_message(&effect.rules.connector));
         let chain = self
             .provenance
             .chain
@@ -264,6 +265,7 @@ impl Machine<'_> {
                 .finished_at
                 .get_or_insert(self.context.now);
             self.snapshot.instance.timers.clear();
+            self.report_if_final();
         }
     }
 

@@ -10,7 +10,7 @@ use super::{
     groups::{self, ProposalOptions},
 };
 use crate::{
-    CONTACTS, Cause, ContactWrite, Definition, EVENTS, Edge, Effect, EffectId, EffectKind,
+    CHILD, CONTACTS, Cause, ContactWrite, Definition, EVENTS, Edge, Effect, EffectId, EffectKind,
     EventType, Evidence, HUMAN, Handoff, Identity, Json, Limits, Message, Options, Plan,
     PlannedEffect, Snapshot, Time, Waiting, json,
     name::{self, list, quote},
@@ -393,7 +393,7 @@ fn built_in_payload(connector: &str, payload: &Json) -> Result<Option<Handoff>, 
                 Ok(Some(handoff))
             }
         }
-        EVENTS => json::read::<Message>(payload).map(|_| None),
+        EVENTS | CHILD => json::read::<Message>(payload).map(|_| None),
         CONTACTS => ContactWrite::read(payload).map(|_| None),
         _ => Ok(None),
     }

@@ -4,6 +4,7 @@
 //! Every input runs until nothing more is due. The same inputs give the same run, and a clone goes
 //! on by itself.
 
+mod children;
 mod contacts;
 mod dispatch;
 mod facts;
@@ -285,6 +286,8 @@ impl<G: Guest> World<G> {
         std::mem::take(&mut changes.journal)
             .into_iter()
             .for_each(|entry| self.record(Occurrence::Journal(entry.record)));
+        let link_messages = std::mem::take(&mut changes.link_messages);
         self.store.persist(changes);
+        self.cancel_children(link_messages.into_keys());
     }
 }

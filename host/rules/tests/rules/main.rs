@@ -1,5 +1,6 @@
 //! The state machine's tests, in one binary: its values, each kind of input, and the simulator.
 
+mod children;
 mod definitions;
 mod dice;
 mod effects;

@@ -122,6 +122,7 @@ impl Commit {
         for effect in changes.effects.values() {
             commit.add_effect(effect, changes.payloads.get(&effect.id));
         }
+        commit.add_link_messages(changes, now);
         commit.add_records(changes);
         commit
     }
@@ -229,6 +230,17 @@ impl Commit {
             awaits_config: effect.awaits_configuration(),
         });
         self.schedule(Subject::Effect(&effect.id.0), slot);
+    }
+
+    fn add_link_messages(&mut self, changes: &Changes, now: Time) {
+        for (message, is_due) in &changes.link_messages {
+            let slot = is_due.then_some(Slot {
+                lane: LaneKey::LINKS,
+                due: Due::At(now),
+                awaits_config: false,
+            });
+            self.schedule(Subject::Effect(&message.to_string()), slot);
+        }
     }
 
     fn add_records(&mut self, changes: &Changes) {

@@ -67,7 +67,10 @@ impl Judge<'_> {
                 instance.queued.entry(event.id).or_insert(queued);
             }
             Origin::Ending { effect, .. } => drop(instance.ending_events.insert(event.id, effect)),
-            Origin::Timer { .. } | Origin::Task { .. } | Origin::Group { .. } => {}
+            Origin::Timer { .. }
+            | Origin::Task { .. }
+            | Origin::Group { .. }
+            | Origin::Parent { .. } => {}
         }
     }
 

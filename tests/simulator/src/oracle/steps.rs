@@ -71,7 +71,7 @@ impl Judge<'_> {
                     && (self.was_applied(effect) || !handoff.is_called_off);
                 assert!(is_accepted && stands, "false acceptance: {effect}");
             }
-            Origin::Task { .. } | Origin::Group { .. } => {}
+            Origin::Task { .. } | Origin::Group { .. } | Origin::Parent { .. } => {}
         }
         self.apply(hash, at, step, meaning);
     }

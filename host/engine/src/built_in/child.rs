@@ -1,0 +1,152 @@
+//! `host:child`: sends an event as `host:events` does, which also links its target to the effect.
+//! That link serves as the lookup. What follows the start is in [`crate::links`].
+
+use std::{collections::HashSet, sync::Arc};
+
+use async_trait::async_trait;
+use stateward_base::{Address, Result};
+use stateward_connect::connector::{AttemptContext, ConnectorDriver, Prepared, SendOptions};
+use stateward_rules::{
+    Cancellation, Cause, CheckResult, ConnectorTerms, LinkStage, Lookup, Outcome,
+};
+use stateward_store::Store;
+
+use super::{
+    events::{Events, target},
+    terms::DATABASE_WRITE,
+};
+use crate::{links::Links, services::Services};
+
+const CYCLE: &str = "the child is this instance or waits for it, so neither could finish first";
+
+/// How many of an instance's ancestors are searched for a cycle.
+const MOST_ANCESTORS: usize = 1000;
+
+pub struct Child {
+    pub services: Arc<Services>,
+    pub events: Arc<Events>,
+}
+
+#[async_trait]
+impl ConnectorDriver for Child {
+    fn terms(&self) -> &ConnectorTerms {
+        &DATABASE_WRITE
+    }
+
+    async fn prepare<'a>(
+        &'a self,
+        context: AttemptContext<'a>,
+    ) -> Result<Prepared<'a>, CheckResult> {
+        let route = self.events.route(context).await?;
+        let child = route.address.clone();
+        let store = &self.services.store;
+        let unreadable = |error: stateward_base::Error| {
+            CheckResult::Unavailable(Cause::SourceUnavailable.because(error.detail()))
+        };
+        // An instance that does not exist waits for nobody, which spares a fan-out the search.
+        let found = store.statuses(&child.tenant, &[child.hash]).await;
+        let exists = !found.map_err(unreadable)?.is_empty();
+        if exists
+            && waits_for(store, &child, context.address)
+                .await
+                .map_err(unreadable)?
+        {
+            return Err(CheckResult::Unsendable(CYCLE.into()));
+        }
+        Ok(Prepared::new(
+            move |SendOptions { timeout, .. }| async move {
+                let parent = Some(context.address.workflow.to_string());
+                let outcome = self.events.send(route, parent, timeout).await;
+                if !exists || !matches!(outcome, Outcome::Applied { .. }) {
+                    return outcome;
+                }
+                match self.break_cycle(context, &child).await {
+                    Ok(false) => outcome,
+                    Ok(true) => Outcome::Failed {
+                        detail: CYCLE.into(),
+                        response: None,
+                    },
+                    Err(error) => Outcome::Unknown {
+                        detail: error.detail().to_owned(),
+                        after: None,
+                    },
+                }
+            },
+        ))
+    }
+
+    async fn look_up(&self, context: AttemptContext<'_>) -> Lookup {
+        let Ok((child, _)) = target(context) else {
+            return Lookup::Absent;
+        };
+        self.find_link(context, &child)
+            .await
+            .unwrap_or_else(|error| {
+                Lookup::Unavailable(Cause::LookupUnavailable.because(error.detail()))
+            })
+    }
+}
+
+impl Child {
+    async fn find_link(&self, context: AttemptContext<'_>, child: &Address) -> Result<Lookup> {
+        // Through the child's mailbox, so that a start still queued there comes first.
+        let instances = self.events.instances()?;
+        instances.handled(child, &context.id.0).await?;
+        let record = self.services.store.instance_record(child).await?;
+        let stage = record
+            .as_ref()
+            .and_then(|record| record.parents.stage(context.id));
+        Ok(match stage {
+            None | Some(LinkStage::Settled) => Lookup::Absent,
+            Some(_) if self.break_cycle(context, child).await? => Lookup::Rejected {
+                detail: CYCLE.into(),
+                response: None,
+            },
+            Some(_) => Lookup::Found(None),
+        })
+    }
+
+    /// Two instances that start each other at once both pass the first search. So each searches
+    /// again when its link is stored, and cancels that if it closes a cycle. True if it did.
+    async fn break_cycle(&self, context: AttemptContext<'_>, child: &Address) -> Result<bool> {
+        if !waits_for(&self.services.store, child, context.address).await? {
+            return Ok(false);
+        }
+        let cancellation = Cancellation {
+            workflow: context.address.workflow.to_string(),
+            key: context.address.key.to_string(),
+            effect: context.id.clone(),
+            reason: CYCLE.into(),
+            provenance: context.details.provenance,
+            trace: context.details.trace.clone(),
+        };
+        let instances = self.events.instances()?;
+        let report = Links(&instances)
+            .tell_cancelled(child, cancellation)
+            .await?;
+        Ok(report.is_none())
+    }
+}
+
+/// Whether `ancestor` is `instance`, or waits for it by way of any number of children.
+async fn waits_for(store: &Store, ancestor: &Address, instance: &Address) -> Result<bool> {
+    let mut seen = HashSet::from([instance.hash]);
+    let mut pending = vec![instance.clone()];
+    while !seen.contains(&ancestor.hash)
+        && seen.len() <= MOST_ANCESTORS
+        && let Some(next) = pending.pop()
+    {
+        let record = store.instance_record(&next).await?.unwrap_or_default();
+        let running = record
+            .parents
+            .unsettled()
+            .filter(|link| matches!(link.stage, LinkStage::Queued | LinkStage::Running));
+        let effects = Vec::from_iter(running.map(|link| &link.effect));
+        for parent in store.parents(&next.tenant, &effects).await?.into_values() {
+            if parent.is_waiting && seen.insert(parent.address.hash) {
+                pending.push(parent.address);
+            }
+        }
+    }
+    Ok(seen.contains(&ancestor.hash))
+}
