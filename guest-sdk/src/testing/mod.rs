@@ -45,6 +45,7 @@
 //! assert_eq!(sim.received::<Notice>(), [json!({"to": "kim@example.com", "tracking": "T-1"})]);
 //! ```
 
+mod children;
 mod convert;
 mod harness;
 mod inspect;

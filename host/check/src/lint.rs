@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use stateward_rules::{Limits, is_host_event, name::quote};
+use stateward_rules::{CHILD, Limits, is_host_event, name::quote};
 
 use crate::{
     Finding,
@@ -47,6 +47,16 @@ pub fn check(version: &SandboxedGuest, samples: &Samples) -> Vec<Finding> {
                 quote(source)
             );
             findings.push(Finding::new(Note, Code::Unexplored, source, detail));
+        }
+    }
+    for (name, kind) in &definition.effects {
+        if kind.connector == CHILD && kind.output.is_none() && !samples.answers.contains_key(name) {
+            let detail = format!(
+                "no scenario or sample says how a child of {} ends, so its results were invented, \
+                 and faults on them do not count",
+                quote(name)
+            );
+            findings.push(Finding::new(Note, Code::Unexplored, name, detail));
         }
     }
     let used = version.most_fuel();

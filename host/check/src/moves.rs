@@ -65,8 +65,37 @@ pub enum Move {
         answer: Tree,
     },
     Act(Act),
+    /// Ends the oldest running child of this kind and, if one is given, label.
+    Child {
+        kind: String,
+        label: Option<String>,
+        ends: ChildEnding,
+    },
+    /// The instance's parent cancels it, for this reason.
+    Cancel(String),
     Upgrade,
 }
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ChildEnding {
+    Final {
+        state: String,
+        data: Tree,
+        basis: Basis,
+    },
+    Fails(ChildFailure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ChildFailure {
+    Refused,
+    Erased,
+}
+
+pub const CHILD_FAILURES: [(&str, ChildFailure); 2] = [
+    ("refused", ChildFailure::Refused),
+    ("erased", ChildFailure::Erased),
+];
 
 /// What a record's content rests on, and so how far a guest can be blamed for choking on it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,6 +2,7 @@
 //! database runs.
 
 mod bad_input;
+mod children;
 mod command;
 mod examples;
 mod faults;

@@ -1,5 +1,6 @@
 //! The test kit. The examples' own tests use it too.
 
+mod children;
 mod failures;
 mod memory;
 mod people;

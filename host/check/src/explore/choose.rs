@@ -29,6 +29,8 @@ enum Choice {
     Provider,
     Record,
     Answer,
+    Child,
+    Cancel,
 }
 
 impl Explorer<'_> {
@@ -64,6 +66,7 @@ impl Explorer<'_> {
                 .take(6),
         );
         let due = play.world.next_due();
+        let has_children = play.world.running_children().next().is_some();
         let weight = |is_possible: bool, weight: u32| u32::from(is_possible) * weight;
         let choices = [
             (Choice::Send, weight(!events.is_empty(), 8)),
@@ -73,6 +76,8 @@ impl Explorer<'_> {
             (Choice::Provider, weight(!kinds.is_empty(), 2)),
             (Choice::Record, weight(!read.is_empty(), 3)),
             (Choice::Answer, weight(!kinds.is_empty(), 1)),
+            (Choice::Child, weight(has_children, 10)),
+            (Choice::Cancel, weight(play.cancellation().is_some(), 2)),
         ];
         match choices
             .choose_weighted(&mut self.random, |(_, weight)| *weight)
@@ -94,6 +99,8 @@ impl Explorer<'_> {
                 let event = events.choose_weighted(&mut self.random, weight).ok()?;
                 self.event(play, event)
             }
+            Choice::Child => self.any_child_ending(play),
+            Choice::Cancel => play.cancellation(),
             Choice::Due => Some(play.wait_until(due?)),
             Choice::Pause => PAUSES.choose(&mut self.random).copied().map(Move::Wait),
             Choice::Act => {

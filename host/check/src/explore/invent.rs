@@ -84,7 +84,7 @@ impl Explorer<'_> {
         })
     }
 
-    fn output(&mut self, play: &Play, kind: &str) -> Option<Tree> {
+    pub(super) fn output(&mut self, play: &Play, kind: &str) -> Option<Tree> {
         let schema = play.definition().effects.get(kind)?.output.as_ref();
         let sample = self.sample(
             self.samples

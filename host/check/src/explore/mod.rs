@@ -1,5 +1,6 @@
 //! Walks a workflow at random, going on from each situation that it has not seen before.
 
+mod children;
 mod choose;
 mod invent;
 mod shrink;
@@ -12,7 +13,7 @@ use std::{
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 pub use shrink::Found;
-use stateward_rules::{Cause, RunNumber, Span, json::Tree, world::Occurrence};
+use stateward_rules::{CHILD, Cause, RunNumber, Span, json::Tree, world::Occurrence};
 
 use crate::{
     generate::Shape,
@@ -171,7 +172,8 @@ impl<'a> Explorer<'a> {
                     read.find(|piece| play.record(&piece.source, Some(&piece.key)).is_none())?;
                 Some(self.record(play, unknown))
             }
-            Occurrence::Request(request) => {
+            // A child's answer is a move of its own.
+            Occurrence::Request(request) if request.connector != CHILD => {
                 let kind = &request.identity.kind;
                 let is_given = play
                     .inputs()

@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use stateward_rules::{
-    ActionKind, Effect, HUMAN, Span, Status, is_built_in,
+    ActionKind, CHILD, Effect, HUMAN, Span, Status, is_built_in,
     world::{Handling, asks_a_model},
 };
 
 use crate::{
     explore::Explorer,
-    moves::{Act, Behaves, Move, Offers},
+    moves::{Act, Behaves, CHILD_FAILURES, ChildEnding, Move, Offers},
     play::Play,
     report::Code,
 };
@@ -39,6 +39,7 @@ impl Injector<'_, '_> {
         self.rejection();
         self.lost_answer();
         self.absent_owner();
+        self.child();
         if let Some(queued) = self.queued() {
             self.expired_approval(&queued);
             self.changed_evidence(&queued);
@@ -146,6 +147,24 @@ impl Injector<'_, '_> {
         self.follow_up(waited)
     }
 
+    /// A running child ends in each way, and is overtaken by each event.
+    fn child(&mut self) -> Option<()> {
+        let running = self
+            .declared(None)
+            .filter(|_| self.connector == CHILD)
+            .and_then(|declared| self.sent(declared))?;
+        let effect = self.effect(&running)?;
+        let results = (0..DRAWS).map(|_| self.explorer.child_result(&running, &self.kind));
+        let failures = CHILD_FAILURES.map(|(_, failure)| ChildEnding::Fails(failure));
+        for ends in Vec::from_iter(results.chain(failures)) {
+            if let Some(ended) = self.go(&running, &running.end_child(effect, ends)) {
+                self.follow_up(ended);
+            }
+        }
+        self.interruptions(&running, 1);
+        Some(())
+    }
+
     fn expired_approval(&mut self, queued: &Play) -> Option<()> {
         let approved = self.act(queued, ActionKind::Approve)?;
         let expiry = self.effect(&approved)?.approval.as_ref()?.expires_at;
@@ -180,6 +199,10 @@ impl Injector<'_, '_> {
     fn interruptions(&mut self, queued: &Play, draws: usize) {
         let definition = queued.definition().clone();
         let was = queued.world.instance();
+        if let Some(cancelled) = queued.cancellation().and_then(|it| self.go(queued, &it)) {
+            self.count(Code::Cancellation);
+            self.release(&cancelled);
+        }
         for event in definition.sendable_to(was) {
             let mut tried = Vec::new();
             for _ in 0..draws {

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use stateward_rules::{
-    Action, ActionKind, Event, Reason, Task,
+    Action, ActionKind, Cause, Event, Reason, Report, Task,
     json::Tree,
     name::{list, quote},
     world::{Behaviour, Provider},
 };
 
 use super::Play;
-use crate::moves::{Act, Basis, Behaves, EFFECT, Move, Offers, merged};
+use crate::moves::{Act, Basis, Behaves, ChildEnding, ChildFailure, EFFECT, Move, Offers, merged};
 
 /// Who acts on a task that names nobody.
 const OPERATOR: &str = "operator";
@@ -107,6 +107,11 @@ impl Play {
                 });
             }
             Move::Act(act) => return self.act(act),
+            Move::Child { kind, label, ends } => {
+                let report = self.report(ends)?;
+                self.world.end_child(kind, label.as_deref(), report)?;
+            }
+            Move::Cancel(reason) => self.world.cancel_by_parent(reason),
             // What the host would refuse is reported apart. This shows what would follow from it.
             Move::Upgrade => self.world.force_upgrade(
                 self.versions.new.definition.clone(),
@@ -114,6 +119,18 @@ impl Play {
             )?,
         }
         Ok(None)
+    }
+
+    fn report(&self, ending: &ChildEnding) -> Result<Report, String> {
+        Ok(match ending {
+            ChildEnding::Final { state, data, .. } => {
+                Report::finished(state, &self.resolve(data)?.json())
+            }
+            ChildEnding::Fails(ChildFailure::Refused) => {
+                Report::Refused(Cause::Rejected.because("the child refused its event"))
+            }
+            ChildEnding::Fails(ChildFailure::Erased) => Report::Erased,
+        })
     }
 
     fn set(&mut self, source: &str, key: &Option<String>, record: Option<Tree>, basis: Basis) {

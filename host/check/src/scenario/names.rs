@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use stateward_rules::{
-    Definition, is_host_event,
+    CHILD, Definition, is_host_event,
     name::{quote, suggest},
 };
 
@@ -20,6 +20,7 @@ pub enum Noun {
     Source,
     Connector,
     Kind,
+    Child,
 }
 
 impl Names<'_> {
@@ -52,6 +53,11 @@ impl Names<'_> {
                     .map(|kind| &kind.connector)
                     .collect(),
             ),
+            Noun::Child => {
+                let kinds = definition.effects.iter();
+                let kinds = kinds.filter(|(_, kind)| kind.connector == CHILD);
+                ("child effect kind", kinds.map(|(name, _)| name).collect())
+            }
             Noun::Kind => ("effect kind", definition.effects.keys().collect()),
         };
         if known.contains(&name) {

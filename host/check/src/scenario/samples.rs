@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use stateward_rules::{Definition, json::Tree};
 
 use super::Scenario;
-use crate::moves::{Move, merged};
+use crate::moves::{ChildEnding, Move, merged};
 
 #[derive(Clone, Default)]
 pub struct Samples {
@@ -63,6 +63,15 @@ impl Samples {
                 }
                 Move::Answer { kind, answer } if definition.effects.contains_key(kind) => {
                     add(&mut self.answers, kind, answer);
+                }
+                Move::Child {
+                    kind,
+                    ends: ChildEnding::Final { state, data, .. },
+                    ..
+                } => {
+                    let state = ("state".to_owned(), Tree::String(state.clone()));
+                    let answer = Tree::Object([state, ("data".to_owned(), data.clone())].into());
+                    add(&mut self.answers, kind, &answer);
                 }
                 _ => {}
             }

@@ -13,10 +13,10 @@ use super::{
     names::{Names, Noun},
     table::{Item, Result},
 };
-use crate::moves::{Act, BEHAVIOURS, Basis, Behaves, Move, OFFERS};
+use crate::moves::{Act, BEHAVIOURS, Basis, Behaves, CHILD_FAILURES, ChildEnding, Move, OFFERS};
 
 /// The member that says what a step does, and the others that go with it.
-const VERBS: [(&str, &[&str]); 7] = [
+const VERBS: [(&str, &[&str]); 9] = [
     ("send", &["data", "id", "refused"]),
     ("wait", &[]),
     (
@@ -26,6 +26,8 @@ const VERBS: [(&str, &[&str]); 7] = [
     ("provider", &["behaves", "times", "offers"]),
     ("effect", &["answer"]),
     ("act", &["on", "by", "refused"]),
+    ("child", &["label", "state", "data", "fails"]),
+    ("cancel", &[]),
     ("upgrade", &[]),
 ];
 
@@ -145,6 +147,8 @@ fn input(step: Item<'_>, verb: Item<'_>, known: &[&str], names: Names<'_>) -> Re
             kind: names.of(Noun::Kind, verb)?,
             answer: step.required("answer")?.tree()?,
         },
+        "child" => child(step, names.of(Noun::Child, verb)?)?,
+        "cancel" => Move::Cancel(verb.text()?),
         _ if verb.truth()? => Move::Upgrade,
         _ => return Err(verb.must_be("`true`")),
     })
@@ -193,6 +197,24 @@ fn source(step: Item<'_>, source: String) -> Result<Move> {
             Move::Version { source, pointer }
         }
     })
+}
+
+fn child(step: Item<'_>, kind: String) -> Result<Move> {
+    let ends = match (step.get("state"), step.get("data"), step.get("fails")) {
+        (Some(state), data, None) => ChildEnding::Final {
+            state: state.text()?,
+            data: data.map_or(Ok(Tree::Null), Item::tree)?,
+            basis: Basis::Author,
+        },
+        (None, None, Some(fails)) => ChildEnding::Fails(fails.word(&CHILD_FAILURES)?),
+        _ => {
+            return Err(
+                step.mistake("a `child` step needs either `state`, with any `data`, or `fails`")
+            );
+        }
+    };
+    let label = step.optional("label", Item::text)?;
+    Ok(Move::Child { kind, label, ends })
 }
 
 fn provider(step: Item<'_>, connector: String) -> Result<Move> {

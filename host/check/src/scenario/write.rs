@@ -4,7 +4,7 @@ use stateward_rules::{Json, Time, json::Tree};
 
 use super::table::JSON;
 use crate::{
-    moves::{Act, BEHAVIOURS, Move, OFFERS, Opening},
+    moves::{Act, BEHAVIOURS, CHILD_FAILURES, ChildEnding, Move, OFFERS, Opening},
     play::Play,
 };
 
@@ -112,7 +112,30 @@ fn members(input: &Move) -> Vec<(&'static str, Option<String>)> {
             ("answer", answer.as_ref().map(value)),
             ("applied", applied.map(|applied| applied.to_string())),
         ],
+        Move::Child { kind, label, ends } => {
+            let child = [
+                ("child", named(kind)),
+                ("label", label.as_deref().map(text)),
+            ];
+            child.into_iter().chain(ending(ends)).collect()
+        }
+        Move::Cancel(reason) => vec![("cancel", named(reason))],
         Move::Upgrade => vec![("upgrade", Some("true".into()))],
+    }
+}
+
+fn ending(ends: &ChildEnding) -> Vec<(&'static str, Option<String>)> {
+    match ends {
+        ChildEnding::Final { state, data, .. } => vec![
+            ("state", Some(text(state))),
+            ("data", (*data != Tree::Null).then(|| value(data))),
+        ],
+        ChildEnding::Fails(failure) => {
+            let word = CHILD_FAILURES
+                .iter()
+                .find(|(_, meaning)| meaning == failure);
+            vec![("fails", word.map(|(word, _)| text(word)))]
+        }
     }
 }
 

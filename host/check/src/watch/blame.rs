@@ -8,7 +8,7 @@ use stateward_rules::{
 use super::Observation;
 use crate::{
     Finding, Severity,
-    moves::{Basis, Move},
+    moves::{Basis, ChildEnding, Move},
     play::Play,
     report::Code,
 };
@@ -70,6 +70,10 @@ pub fn fault(play: &Play, run: &Run, reason: &Reason) -> Observation {
 
     let (severity, aside) = match absent {
         _ if is_structural => (Severity::Failure, String::new()),
+        _ if has_invented_child(play) => (
+            Severity::Note,
+            " (after an invented result of a child, so it does not count)".into(),
+        ),
         _ if is_invented => (
             Severity::Note,
             " (on an invented record, so it does not count)".into(),
@@ -119,4 +123,14 @@ pub fn fault(play: &Play, run: &Run, reason: &Reason) -> Observation {
         },
         ..observation
     }
+}
+
+fn has_invented_child(play: &Play) -> bool {
+    play.inputs().any(|input| match input {
+        Move::Child {
+            ends: ChildEnding::Final { basis, .. },
+            ..
+        } => *basis == Basis::Nothing,
+        _ => false,
+    })
 }
