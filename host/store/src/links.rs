@@ -25,6 +25,7 @@ pub struct Parent {
     pub address: Address,
     /// Whether that effect is open.
     pub is_waiting: bool,
+    pub is_final: bool,
 }
 
 impl Store {
@@ -48,6 +49,7 @@ impl Store {
             let parent = Parent {
                 address: Address::new(tenant, row.get::<&str>(1)?, row.get::<&str>(2)?),
                 is_waiting: row.count(3)? == 1,
+                is_final: row.status(5)? == InstanceStatus::Final,
             };
             Ok((EffectId(row.get(0)?), parent))
         };
@@ -148,7 +150,7 @@ async fn erasure_messages(tx: &mut Tx, address: &Address) -> Result<Vec<(Hash, L
 }
 
 fn select_parents(tenant: &str, effects: &[&EffectId]) -> Sql {
-    let select = "SELECT e.id, i.workflow, i.key, e.is_open, i.instance FROM @effects e
+    let select = "SELECT e.id, i.workflow, i.key, e.is_open, i.instance, i.status FROM @effects e
                   JOIN @instances i ON i.tenant = e.tenant AND i.instance = e.instance
                   WHERE e.tenant = ? AND e.id IN";
     sql!(select, tenant).list(effects.iter().map(|id| id.0.as_str()))

@@ -3,6 +3,7 @@
 mod cancelling;
 mod crashes;
 mod erasure;
+mod runs;
 mod showing;
 mod starting;
 

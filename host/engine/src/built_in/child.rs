@@ -130,6 +130,7 @@ impl Child {
 
 /// Whether `ancestor` is `instance`, or waits for it by way of any number of children.
 async fn waits_for(store: &Store, ancestor: &Address, instance: &Address) -> Result<bool> {
+    // One that is final has nothing left to wait for, although its effects may still be open.
     let mut seen = HashSet::from([instance.hash]);
     let mut pending = vec![instance.clone()];
     while !seen.contains(&ancestor.hash)
@@ -143,7 +144,7 @@ async fn waits_for(store: &Store, ancestor: &Address, instance: &Address) -> Res
             .filter(|link| matches!(link.stage, LinkStage::Queued | LinkStage::Running));
         let effects = Vec::from_iter(running.map(|link| &link.effect));
         for parent in store.parents(&next.tenant, &effects).await?.into_values() {
-            if parent.is_waiting && seen.insert(parent.address.hash) {
+            if parent.is_waiting && !parent.is_final && seen.insert(parent.address.hash) {
                 pending.push(parent.address);
             }
         }
