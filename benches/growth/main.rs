@@ -9,6 +9,7 @@ pub mod harness;
 pub mod shared;
 
 mod backlog;
+mod fanout;
 mod hot;
 mod outage;
 mod sleeping;
@@ -27,7 +28,7 @@ struct Case {
     measure: fn(usize) -> LocalBoxFuture<'static, Column>,
 }
 
-const CASES: [Case; 5] = [
+const CASES: [Case; 6] = [
     Case {
         name: "sleeping",
         counts: "instances",
@@ -57,6 +58,12 @@ const CASES: [Case; 5] = [
         counts: "events on one key",
         usual: 10_000,
         measure: |n| hot::measure(n).boxed_local(),
+    },
+    Case {
+        name: "fanout",
+        counts: "children",
+        usual: 10_000,
+        measure: |n| fanout::measure(n).boxed_local(),
     },
 ];
 

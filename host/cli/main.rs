@@ -14,6 +14,7 @@ mod failure;
 mod graph;
 mod history;
 mod input;
+mod members;
 mod new;
 mod output;
 mod project;
@@ -102,6 +103,8 @@ enum ClientCommand {
     Show(show::Show),
     /// List the steps of an instance
     History(history::History),
+    /// List the members of an instance's group, with their outcomes
+    Members(members::Members),
     /// Draw a workflow as a Mermaid state diagram
     Graph(graph::Graph),
     /// List and act on what waits for a person
@@ -198,6 +201,7 @@ impl ClientCommand {
             Self::Send(command) => command.run(client).await,
             Self::Show(command) => command.run(client).await,
             Self::History(command) => command.run(client).await,
+            Self::Members(command) => command.run(client).await,
             Self::Graph(command) => command.run(client).await,
             Self::Tasks(command) => command.run(client).await,
             Self::Secret(command) => command.run(client).await,

@@ -110,12 +110,20 @@ fn describe_dry_run(run: DryRun, id: &str) -> Result<Output> {
     let data = proposal.data.as_ref().map(compact);
     let timers = proposal.timers.iter().map(|it| timer(&it.name, it.at));
     let withdrawn = proposal.withdraw.iter().map(|id| compact(&Json::of(id)));
+    let groups = proposal.groups.iter().map(|name| {
+        if proposal.more.contains(name) {
+            format!("{name} (more to come)")
+        } else {
+            name.clone()
+        }
+    });
     output.fields([
         because(run.detail, run.reason),
         ("read", reads(&run.evidence)),
         ("data", data.unwrap_or_default()),
         ("timers", join(timers)),
         ("withdraws", join(withdrawn)),
+        ("groups", join(groups)),
     ]);
     let effects = proposal.effects.into_iter().map(|effect| {
         let options = Some(compact(&effect.options)).filter(|options| options != "{}");

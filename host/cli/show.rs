@@ -2,12 +2,15 @@
 //! timeline.
 
 use clap::Args;
-use stateward::{ChildView, EffectView, InstanceSummary, InstanceView, VersionView, WorkflowView};
+use stateward::{
+    ChildView, EffectView, InstanceSummary, InstanceView, Page, VersionView, WorkflowView,
+};
 use stateward_rules::{Json, name::quote};
 
 use crate::{
-    client::{Answer, Client, ListLimit},
+    client::{Answer, Client, ListLimit, read},
     failure::Result,
+    members::{effects_table, progress},
     output::{Output, Report},
     route::Route,
     text::{compact, count, join, later_run, reads, timer, when},
@@ -15,6 +18,8 @@ use crate::{
 
 /// How many of an instance's ended effects are shown without `--all`.
 const LATEST_ENDED: usize = 20;
+/// How many effects are read without `--all`, if the instance's groups have more members than this.
+const LATEST_OF_FAN_OUT: u64 = 100;
 
 #[derive(Args)]
 pub struct Show {
@@ -137,9 +142,14 @@ impl Show {
 
     async fn instance(&self, client: &Client, route: &Route) -> Result<Report> {
         let instance = client.get::<InstanceView>(route).await?;
-        let effects = client
-            .list::<EffectView>(&route.at("effects"), ListLimit::default())
-            .await?;
+        let members: u64 = instance.view.groups.iter().map(|it| it.declared).sum();
+        let is_cut = !self.all && members > LATEST_OF_FAN_OUT;
+        let effects = if is_cut {
+            latest_effects(client, route).await?
+        } else {
+            let all = ListLimit::default();
+            client.list(&route.at("effects"), all).await?
+        };
         let mut json = instance.json.tree();
         if let Some(items) = effects.json.tree().at("/items") {
             json.set("/effects", items.clone()).ok();
@@ -158,17 +168,10 @@ impl Show {
             .for_each(drop);
 
         let mut output = describe_instance(&instance.view);
-        let rows = effects.into_iter().map(|effect| {
-            [
-                effect.id,
-                effect.kind,
-                effect.label,
-                effect.status.to_owned(),
-                effect.explanation,
-            ]
-        });
-        output.table(["EFFECT", "KIND", "LABEL", "STATUS", "EXPLANATION"], rows);
-        if hidden > 0 {
+        effects_table(&mut output, effects);
+        if is_cut {
+            output.line("--all adds the older effects, and `stateward members` lists a group's.");
+        } else if hidden > 0 {
             output.line(format!(
                 "--all adds {} that ended.",
                 count(hidden as u64, "older effect")
@@ -179,6 +182,20 @@ impl Show {
             output,
         })
     }
+}
+
+/// Oldest first, as the whole list is.
+async fn latest_effects(client: &Client, instance: &Route) -> Result<Answer<Vec<EffectView>>> {
+    let route = instance
+        .at("effects")
+        .query("order", Some("newest"))
+        .query("limit", Some(LATEST_OF_FAN_OUT));
+    let mut page = client.get::<Page<Json>>(&route).await?.view;
+    page.items.reverse();
+    Ok(Answer {
+        view: page.items.iter().map(read).collect::<Result<_>>()?,
+        json: Json::of(&page),
+    })
 }
 
 fn describe_instance(instance: &InstanceView) -> Output {
@@ -205,7 +222,7 @@ fn describe_instance(instance: &InstanceView) -> Output {
         .iter()
         .map(|parent| format!("{} {}", parent.workflow, parent.key));
     let mut output = Output::new();
-    output.fields([
+    let fields = [
         ("state", state),
         ("status", status),
         ("run", describe_run(instance)),
@@ -218,7 +235,9 @@ fn describe_instance(instance: &InstanceView) -> Output {
         ("stalled", stalled.unwrap_or_default()),
         ("next try", next_try.map(when).unwrap_or_default()),
         ("task", task.unwrap_or_default()),
-    ]);
+    ];
+    let groups = instance.groups.iter().map(|it| ("group", progress(it)));
+    output.fields(fields.into_iter().chain(groups));
     let rows = instance.earlier_runs.iter().map(|run| {
         [
             run.run.to_string(),
@@ -274,6 +293,7 @@ fn describe_effect(effect: EffectView) -> Output {
         ("run", later_run(effect.run)),
         ("status", format!("{}, after {attempts}", effect.status)),
         ("why", effect.explanation),
+        ("group", effect.group.unwrap_or_default()),
         ("due", effect.due_at.map(when).unwrap_or_default()),
         ("evidence", reads(&effect.evidence)),
         ("approved", approval.unwrap_or_default()),

@@ -83,11 +83,22 @@ interface Instance extends InstanceSummary {
   run: number;
   started_at: string | null;
   earlier_runs: { run: number; state: string; started_at: string; finished_at: string }[];
+  groups: Group[];
   timers: { name: string; at: string }[];
   queued: number;
   held: number;
   parents: { workflow: string; key: string; waiting: boolean }[];
   stall: { reason: string; detail: string; since: string; retry_at: string | null; task: string | null } | null;
+}
+interface Group {
+  name: string;
+  status: string;
+  declared: number;
+  open: number;
+  succeeded: number;
+  failed: number;
+  stale: number;
+  cancelled: number;
 }
 interface ChildLink {
   workflow: string;
@@ -132,6 +143,7 @@ interface Effect {
   id: string;
   kind: string;
   label: string;
+  group: string | null;
   run: number;
   revision: number;
   connector: string;

@@ -47,6 +47,7 @@
 
 mod children;
 mod convert;
+mod group;
 mod harness;
 mod inspect;
 mod native;
@@ -56,6 +57,7 @@ mod source;
 
 use std::rc::Rc;
 
+pub use group::GroupView;
 pub use inspect::{EffectView, TaskView};
 pub use provider::{Provider, Recovery};
 use serde::Serialize;

@@ -3,6 +3,7 @@
 import { Problem } from "./api.js";
 import { auditPage } from "./pages/audit.js";
 import { contactPage, contactsPage } from "./pages/contacts.js";
+import { membersPage } from "./pages/groups.js";
 import { instancePage } from "./pages/instance.js";
 import { instancesPage } from "./pages/instances.js";
 import { notePage, notesPage } from "./pages/notes.js";
@@ -44,6 +45,7 @@ const PAGES = new Map(
     ["workflows/*", workflowPage],
     ["workflows/*/versions", versionsPage],
     ["workflows/*/instances/*", instancePage],
+    ["workflows/*/instances/*/groups/*", membersPage],
     ["notes", notesPage],
     ["notes/*", notePage],
     ["contacts", contactsPage],

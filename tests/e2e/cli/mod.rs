@@ -2,6 +2,7 @@
 
 mod configuring;
 mod credentials;
+mod groups;
 mod instances;
 mod runs;
 mod serving;

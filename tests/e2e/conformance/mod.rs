@@ -6,6 +6,7 @@ mod children;
 mod command;
 mod examples;
 mod faults;
+mod groups;
 mod hazards;
 mod runs;
 mod scenarios;

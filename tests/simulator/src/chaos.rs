@@ -47,6 +47,8 @@ pub struct Parameters {
     pub option_rate: u64,
     /// How often the guest answers a host event with an effect.
     pub reaction_rate: u64,
+    /// How often a step puts its effects in a group.
+    pub group_rate: u64,
 }
 
 pub struct Chaos {
@@ -83,6 +85,7 @@ impl Chaos {
             fault_rate: dice.pick(&[3, 15, 30]),
             option_rate: dice.pick(&[0, 10, 30]),
             reaction_rate: dice.pick(&[0, 30, 30, 100]),
+            group_rate: dice.pick(&[0, 0, 30, 80]),
             has_runs: dice.chance(40),
         };
         Self {

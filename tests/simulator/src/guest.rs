@@ -13,14 +13,14 @@ use stateward_base::{
     guest::{Component, GuestResult, GuestRunner, Input, Run, TenantPermits},
 };
 use stateward_rules::{
-    CONTACTS, Cause, EVENTS, EffectId, Evidence, Fact, Limits, Origin, Proposal, ProposedEffect,
-    ProposedTimer, Read, Span, Time,
+    CONTACTS, Cause, EVENTS, EffectId, Evidence, Fact, Limits, MORE, Origin, Proposal,
+    ProposedEffect, ProposedTimer, Read, Span, Time,
 };
 
 use crate::{
     dice::Dice,
     ledgers::{Intent, Meaning, Sighting},
-    workflow::{self, CONTACT, KEYS, KINDS, Kind, Phase, SOURCES, WORKFLOW, ZONE},
+    workflow::{self, CONTACT, GROUPS, KEYS, KINDS, Kind, Phase, SOURCES, WORKFLOW, ZONE},
     world::World,
 };
 
@@ -162,6 +162,7 @@ impl Step<'_> {
             _ if insists => 1,
             _ if !is_active => 0,
             Origin::Sender { .. } => self.dice.pick(&[0, 1, 1, 2]),
+            _ if event.event_type == MORE => self.dice.pick(&[0, 1, 2]),
             _ => u64::from(self.dice.chance(chaos.parameters.reaction_rate)),
         };
         let intents =
@@ -178,9 +179,25 @@ impl Step<'_> {
             slot: (self.stored("slot") + u64::from(event.event_type == "move")) % 2,
             intents: intents.into_iter().filter(is_valid).collect(),
             withdrawn: open.filter(|_| self.dice.chance(70)).cloned().collect(),
+            group: (is_active && count + u64::from(event.event_type == MORE) > 0)
+                .then(|| self.group(phase))
+                .flatten(),
             poke: (is_active && self.dice.chance(20))
                 .then(|| self.dice.chance(85).then(|| self.soon())),
         }
+    }
+
+    /// A page goes to the group that asked for it.
+    fn group(&mut self, phase: Phase) -> Option<(&'static str, bool)> {
+        let is_page = self.input.event.event_type == MORE;
+        let name = if is_page {
+            let data = self.input.data.as_str();
+            GROUPS.into_iter().find(|name| data.contains(name))
+        } else {
+            let is_grouped = self.dice.chance(self.world.chaos.parameters.group_rate);
+            is_grouped.then(|| self.dice.pick(&GROUPS))
+        }?;
+        Some((name, phase != Phase::Done && self.dice.chance(40)))
     }
 
     fn intent(&mut self, serial: u64, insists: bool) -> Intent {
@@ -249,10 +266,14 @@ impl Step<'_> {
             data: Some(
                 json!({"slot": meaning.slot, "steps": self.stored("steps") + 1}).to_string(),
             ),
-            effects: meaning.intents.iter().map(proposed).collect(),
+            effects: (meaning.intents.iter())
+                .map(|intent| proposed(intent, meaning.group.map(|(name, _)| name)))
+                .collect(),
             withdraw: meaning.withdrawn.iter().map(EffectId::to_string).collect(),
             timers: meaning.poke.into_iter().map(timer).collect(),
-            options: None,
+            options: meaning.group.map(|(name, has_more)| {
+                json!({"groups": [name], "more": has_more.then_some([name])}).to_string()
+            }),
         }
     }
 }
@@ -268,9 +289,10 @@ fn sighting(fact: &Fact) -> u64 {
         .map_or(0, |number| number.parse().unwrap())
 }
 
-fn proposed(intent: &Intent) -> ProposedEffect {
+fn proposed(intent: &Intent, group: Option<&str>) -> ProposedEffect {
     let hour = |hour: u64| format!("{hour:02}:00");
     let options = json!({
+        "group": group,
         "not_before": intent.not_before,
         "expires_at": intent.expires_at,
         "window": intent.window.map(|(from, to)| json!({"zone": ZONE, "from": hour(from), "to": hour(to)})),

@@ -145,6 +145,8 @@ pub struct Meaning {
     pub slot: u64,
     pub intents: Vec<Intent>,
     pub withdrawn: Vec<EffectId>,
+    /// The group of all its effects, and whether that stays open.
+    pub group: Option<(&'static str, bool)>,
     pub poke: Option<Option<Time>>,
 }
 

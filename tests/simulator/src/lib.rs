@@ -37,6 +37,7 @@ mod tests {
          fault:lost_answer fault:late_answer fault:late_request fault:restore fault:host_failure \
          later_run queued_start effect_outlived_its_run delivery_ignored \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
+         joined more unhandled_join \
          restart duplicate_event lookup_absent lookup_found resend unsent upgrade receipt \
          contact_erased contact_written approval handoff needs_human late_success \
          unhandled_ending guest_fault proposal_rejected loop no_edge source_unavailable rejected \

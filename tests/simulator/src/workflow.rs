@@ -2,7 +2,7 @@
 //! reads the tables here, never the parsed definition.
 
 use serde_json::{Value, json};
-use stateward_rules::{CONTACTS, EVENTS, HUMAN, Span};
+use stateward_rules::{CONTACTS, EVENTS, HUMAN, JOINED, MORE, Span};
 
 use self::Phase::*;
 
@@ -114,6 +114,8 @@ pub const HELD: &str = "early";
 /// Also how long a final instance holds an event, which no history waits for in real time.
 const KEEP_FOR: Span = Span::days(400);
 
+pub const GROUPS: [&str; 2] = ["east", "west"];
+
 /// Only the second declares a version.
 pub const SOURCES: [&str; 2] = ["stock", "orders"];
 /// Each is named for what its provider offers.
@@ -205,6 +207,7 @@ pub fn definition(version: u32, has_runs: bool) -> Value {
         "task:ask:overdue",
     ];
     edges.extend(staying.map(|on| edge(live, on, &[])));
+    edges.extend([JOINED, MORE].map(|on| edge(live, on, &[])));
     for ending in [
         "remind:failed",
         "remind:stale",

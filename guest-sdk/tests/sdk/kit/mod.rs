@@ -2,6 +2,7 @@
 
 mod children;
 mod failures;
+mod groups;
 mod memory;
 mod people;
 mod providers;

@@ -34,6 +34,8 @@ enum About {
     /// The payloads of this kind that their provider applied.
     Applied(String),
     Tasks,
+    /// The latest group of this name.
+    Group(String),
 }
 
 pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
@@ -47,7 +49,7 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
     };
     for item in table
         .only(&[
-            "state", "status", "run", "revision", "data", "effects", "applied", "tasks",
+            "state", "status", "run", "revision", "data", "effects", "applied", "tasks", "groups",
         ])?
         .members()?
     {
@@ -65,6 +67,21 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
             "run" => expect(item, About::Run, item.tree()?),
             "revision" => expect(item, About::Revision, item.tree()?),
             "data" => expect(item, About::Data, item.tree()?),
+            "groups" => {
+                for group in item.members()? {
+                    let known = [
+                        "status",
+                        "declared",
+                        "open",
+                        "succeeded",
+                        "failed",
+                        "stale",
+                        "cancelled",
+                    ];
+                    let wanted = group.only(&known)?.tree()?;
+                    expect(group, About::Group(group.name.to_owned()), wanted);
+                }
+            }
             "tasks" => {
                 let task = |task: Item<'_>| {
                     task.only(&["type", "status", "on", "owner", "overdue", "question"])?
@@ -173,6 +190,16 @@ impl Expectation {
                     format!("applied.{kind}"),
                     Json::of(&Vec::from_iter(applied.map(|request| &request.payload))),
                 )
+            }
+            About::Group(name) => {
+                let group = instance.group(name).map(|group| {
+                    let mut counts = json!(group.ended);
+                    counts["status"] = json!(group.status);
+                    counts["declared"] = json!(group.declared);
+                    counts["open"] = json!(group.open_members());
+                    counts
+                });
+                (format!("groups.{name}"), Json::of(&group))
             }
             About::Tasks => {
                 let tasks = world.open_tasks().map(|task| {

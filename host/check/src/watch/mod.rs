@@ -1,6 +1,7 @@
 //! Looks at what the last move set off, for anything that an author would want to know.
 
 mod blame;
+mod groups;
 mod hazards;
 mod observation;
 mod request;
@@ -41,6 +42,7 @@ pub fn observations(play: &Play) -> Vec<Observation> {
             .chain(without_evidence(play)),
     );
     seen.extend(fragile_handoffs(play));
+    seen.extend(groups::observations(play));
     seen.extend(hazards::observations(play));
     seen
 }
@@ -56,11 +58,18 @@ fn looping(play: &Play) -> Option<Observation> {
         "the instance answers its own events until it is blocked: {}",
         stall.reason.detail
     );
+    let last = play.world.runs().next_back();
+    let (severity, aside) = if last.is_some_and(|run| groups::read_endless_page(play, run)) {
+        let aside = " (on a page that names itself as the next, so it does not count)";
+        (Severity::Note, aside)
+    } else {
+        (Severity::Failure, "")
+    };
     Some(Observation::new(
-        Severity::Failure,
+        severity,
         Code::Loop,
         &inbox.front()?.event_type,
-        detail,
+        detail + aside,
     ))
 }
 
@@ -213,7 +222,8 @@ fn without_evidence(play: &Play) -> impl Iterator<Item = Observation> {
         |effect: &Effect| !is_built_in(&effect.rules.connector) && !asks_a_model(&effect.rules);
     let unbound = play
         .new_effects()
-        .filter(move |(effect, _)| effect.evidence.is_empty() && acts_outside(effect));
+        .filter(move |(effect, _)| effect.evidence.is_empty() && acts_outside(effect))
+        .filter(|(effect, _)| !groups::is_free_of_its_page(play, effect));
     unbound.map(|(effect, run)| {
         let kind = &effect.identity.kind;
         let event = quote(&run.event.event_type);

@@ -10,7 +10,7 @@ import { code, reads } from "../ui/values.js";
 import { childLink } from "./links.js";
 
 const MOST_UNFOLDED = 4;
-const ENDINGS = ["succeeded", "failed", "stale", "cancelled"];
+export const ENDINGS = ["succeeded", "failed", "stale", "cancelled"];
 
 /** @typedef {import("../api.js").Api} Api */
 
@@ -25,7 +25,7 @@ export function effectsCard({ items, next }, api, more) {
   const rows = (/** @type {Effect[]} */ some) =>
     h(
       "ul.rows",
-      some.map((effect) => row(effect, api)),
+      some.map((effect) => effectRow(effect, api)),
     );
   const folded = items.filter((effect) => !isInView(effect));
   return card("Effects", [
@@ -42,7 +42,7 @@ export function effectsCard({ items, next }, api, more) {
 }
 
 /** @param {Effect} effect @param {Api} api */
-function row(effect, api) {
+export function effectRow(effect, api) {
   const { id, kind, label, connector, status, attempts, due_at, task } = effect;
   const [tone, inside] = [toneOf(status), h("div")];
   const open = async () => {
@@ -60,6 +60,7 @@ function row(effect, api) {
         "div.meta",
         h("span", `on ${connector}`),
         effect.run > 1 && h("span", `run ${effect.run}`),
+        effect.group && h("span", `in the group ${effect.group}`),
         h("span", counted(attempts, "attempt")),
         h("span", "declared ", moment(effect.declared_at)),
         isScheduled && h("span", "next look ", relative(due_at)),

@@ -26,6 +26,7 @@ import {
 import { counted, moment, momentAndRelative, relative, sentence } from "../ui/text.js";
 import { code } from "../ui/values.js";
 import { effectsCard } from "./effects.js";
+import { groupsCard } from "./groups.js";
 import { parentsCard } from "./links.js";
 import { earlierRuns, sendable, startingTypes } from "./runs.js";
 import { retryButtons, SKIP_EVENT } from "./task-actions.js";
@@ -84,6 +85,7 @@ export async function instancePage({ tenant, path, query: { view } }) {
       stall(instance, tasks, open.items),
       columns(
         [
+          groupsCard(instance.groups, path),
           effectsCard(effects, api, more),
           otherTasks.length > 0 &&
             card(

@@ -38,7 +38,13 @@ impl Judge<'_> {
         for row in of("journal") {
             match row.read() {
                 JournalRecord::Step(step) => self.step(row.instance, row.at, &step, &tasks),
-                JournalRecord::Ending { status, reason, .. } => {
+                JournalRecord::Ending {
+                    effect,
+                    status,
+                    reason,
+                    ..
+                } => {
+                    self.model.effects.get_mut(&effect).unwrap().ending = Some(status);
                     self.chaos
                         .count(reason.map_or(status.as_str(), |reason| reason.code.as_str()));
                 }
@@ -78,6 +84,7 @@ impl Judge<'_> {
         if !self.model.tasks.contains_key(&task.id) {
             self.chaos
                 .count(task.cause.map_or(task.task_type.as_str(), Cause::as_str));
+            self.group_task(row.instance, &task);
         }
         if let Some(event) = &task.event {
             let is_blamed = matches!(

@@ -5,6 +5,7 @@
 mod attempts;
 mod commits;
 mod deliveries;
+mod groups;
 mod model;
 mod progress;
 mod runs;

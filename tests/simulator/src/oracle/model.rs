@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use stateward_base::Hash;
-use stateward_rules::{CONTACTS, EVENTS, Effect, EffectId, HUMAN, RunNumber, Task, TaskId, Time};
+use stateward_rules::{
+    CONTACTS, EVENTS, Effect, EffectId, HUMAN, RunNumber, Status, Task, TaskId, Time,
+};
 use stateward_store::DeliveryRecord;
 
 use crate::{
@@ -58,6 +60,16 @@ pub struct Instance {
     pub ending_events: BTreeMap<String, EffectId>,
     pub is_nudged: bool,
     pub poke: Option<Poke>,
+    /// Those that are to join, by name.
+    pub groups: BTreeMap<&'static str, Group>,
+    /// Those that had not joined when their run ended.
+    pub retired_groups: Vec<(&'static str, Group)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Group {
+    pub members: Vec<EffectId>,
+    pub has_more: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +110,8 @@ pub struct Declared {
     pub unsent_attempt: Option<Attempt>,
     /// The guest was given its ending, or a task names the event that carried it.
     pub is_reported: bool,
+    /// By the journal so far, which has it in order with the steps of its commit.
+    pub ending: Option<Status>,
 }
 
 #[derive(Clone, Copy)]

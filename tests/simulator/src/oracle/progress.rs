@@ -82,6 +82,7 @@ impl Judge<'_> {
                 instance.poke.is_none() && (instance.is_nudged || instance.phase != Phase::Open);
             assert!(have_fired, "wrong timer: one never fired");
         }
+        self.check_all_joined();
         for id in &model.acknowledged {
             assert!(model.has_accepted(id), "event lost: {id} was acknowledged");
         }

@@ -27,7 +27,7 @@ impl Judge<'_> {
             match step.event_type.as_str() {
                 "timer:poke" => instance.poke = None,
                 "timer:nudge" => instance.is_nudged = true,
-                _ => {}
+                _ => self.skipped_group_event(hash, step),
             }
             return;
         }
@@ -71,9 +71,11 @@ impl Judge<'_> {
                     && (self.was_applied(effect) || !handoff.is_called_off);
                 assert!(is_accepted && stands, "false acceptance: {effect}");
             }
-            Origin::Task { .. } | Origin::Group { .. } | Origin::Parent { .. } => {}
+            Origin::Task { .. } | Origin::Parent { .. } => {}
+            Origin::Group { .. } => self.group_event(hash, meaning),
         }
         self.apply(hash, at, step, meaning);
+        self.change_groups(hash, step, meaning);
     }
 
     fn senders_event(&mut self, hash: Hash, Meaning { event, data, .. }: &Meaning) {
@@ -158,6 +160,7 @@ impl Judge<'_> {
                 stored: None,
                 unsent_attempt: None,
                 is_reported: false,
+                ending: None,
             };
             assert!(
                 self.model.effects.insert(id.clone(), declared).is_none(),
