@@ -141,7 +141,7 @@ impl Instance {
     }
 
     /// A child does not tell its parent that it is blocked, so the view asks.
-    async fn explain_children(&self, effects: &mut [EffectView]) -> Result<()> {
+    pub(super) async fn explain_children(&self, effects: &mut [EffectView]) -> Result<()> {
         let waiting = effects
             .iter_mut()
             .filter(|effect| effect.reason == Some(Cause::Child.as_str()));

@@ -102,6 +102,8 @@ impl Instance {
         let mut members = page.by_number(members, |member| member.number);
         // One may have moved on between the two reads.
         members.items.retain(|member| is_wanted(member.status()));
-        Ok(members.map(|member| effect::view(member, None)))
+        let mut members = members.map(|member| effect::view(member, None));
+        self.explain_children(&mut members.items).await?;
+        Ok(members)
     }
 }

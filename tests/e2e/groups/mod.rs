@@ -1,5 +1,6 @@
 //! Groups, their joins and their pages, through a real host.
 
+mod children;
 mod members;
 mod pages;
 
