@@ -1,9 +1,13 @@
-//! `stateward apply`: stores the sources, connectors, hooks and notes of one TOML file.
+//! `stateward apply`: stores the sources, connectors, hooks, notes and schedules of one TOML file.
 //! The host checks every entry before any is stored, so a bad file changes none of them.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
+use stateward::ScheduleView;
 use stateward_check::toml_syntax;
 use stateward_rules::{
     Json,
@@ -22,17 +26,19 @@ use crate::{
 };
 
 /// The file's sections, which are also the API's collections, and what each holds.
-const SECTIONS: [(&str, &str); 4] = [
+const SECTIONS: [(&str, &str); 5] = [
     ("sources", "source"),
     ("connectors", "connector"),
     ("hooks", "hook"),
     ("notes", "note"),
+    ("schedules", "schedule"),
 ];
+const USUAL_FILE: &str = "stateward.toml";
 
 #[derive(Args)]
 pub struct Apply {
     /// The file, or - for standard input
-    #[arg(default_value = "stateward.toml")]
+    #[arg(default_value = USUAL_FILE)]
     file: PathBuf,
     /// Check the file and store nothing
     #[arg(long)]
@@ -49,10 +55,13 @@ struct Entry {
 
 impl Apply {
     pub async fn run(self, client: &Client) -> Result<Report> {
-        let entries = parse(&input::text(&self.file)?)
+        let mut entries = parse(&input::text(&self.file)?)
             .map_err(|problems| self.refusal(Exit::Usage, problems))?;
         if !self.dry_run {
             client.ensure_tenant().await?;
+        }
+        for entry in &mut entries {
+            entry.keep_paused(client).await?;
         }
         self.check(client, &entries).await?;
 
@@ -128,6 +137,24 @@ impl Entry {
         client.tenant.at(self.section).at(&self.name)
     }
 
+    /// Somebody has paused a schedule for a reason, so only a file that says so resumes it.
+    async fn keep_paused(&mut self, client: &Client) -> Result<()> {
+        if self.section != "schedules" || self.body.at("/paused").is_some() {
+            return Ok(());
+        }
+        match client.get::<ScheduleView>(&self.route(client)).await {
+            Ok(stored) if stored.view.paused => {
+                terminal::warn(&[
+                    self.about("it stays paused; `stateward schedule resume` ends that")
+                ]);
+                self.body.set("/paused", Tree::Bool(true)).ok();
+                Ok(())
+            }
+            Err(failure) if failure.exit != Exit::NotFound => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
     /// `message`, made to name this entry.
     fn about(&self, message: &str) -> String {
         let subject = format!("the {} {}", self.noun, quote(&self.name));
@@ -154,6 +181,33 @@ impl Entry {
             format!("{verb} the {} {name}.", self.noun)
         }
     }
+}
+
+/// The name and settings of each schedule in this folder's file that sends to `workflow`.
+pub fn schedules_of(workflow: &str) -> Result<Vec<(String, Json)>> {
+    let file = Path::new(USUAL_FILE);
+    let text = file.exists().then(|| input::text(file)).transpose()?;
+    // A file without schedules is no concern of a check, whatever is in it.
+    let is_theirs = |line: &str| {
+        line.trim_start_matches(['[', ' ', '\t'])
+            .starts_with("schedules")
+    };
+    let Some(text) = text.filter(|text| text.lines().any(is_theirs)) else {
+        return Ok(Vec::new());
+    };
+    let entries = parse(&text).map_err(|problems| {
+        Failure::usage(format!("{} is not valid", input::title(file))).with_problems(problems)
+    })?;
+    // Cargo writes a package's hyphens as underscores in its file's name.
+    let is_wanted = |entry: &Entry| {
+        let target = entry.body.at("/workflow").and_then(Tree::scalar);
+        entry.section == "schedules"
+            && target.is_some_and(|it| it == workflow || it.replace('-', "_") == workflow)
+    };
+    let wanted = entries.into_iter().filter(is_wanted);
+    Ok(wanted
+        .map(|entry| (entry.name, entry.body.json()))
+        .collect())
 }
 
 /// The entries of a file, or every problem that can be found without the host.
@@ -207,7 +261,8 @@ fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
     );
     if entries.is_empty() && problems.is_empty() {
         problems.push(
-            "it has no `[sources.NAME]`, `[connectors.NAME]`, `[hooks.NAME]` or `[notes.NAME]`"
+            "it has no `[sources.NAME]`, `[connectors.NAME]`, `[hooks.NAME]`, `[notes.NAME]` or \
+             `[schedules.NAME]`"
                 .into(),
         );
     }

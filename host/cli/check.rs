@@ -12,6 +12,7 @@ use stateward::conformance::{self, Report};
 use stateward_rules::{Json, Limits};
 
 use crate::{
+    apply,
     failure::{Exit, Failure, Result},
     input,
     output::Output,
@@ -68,6 +69,10 @@ impl Check {
             .filter(|usual| self.scenarios.is_empty() && usual.exists());
         for path in self.scenarios.iter().chain(&usual) {
             check = check.scenarios(path.to_string_lossy(), input::text(path)?);
+        }
+        let workflow = self.file.file_stem().unwrap_or_default().to_string_lossy();
+        for (name, settings) in apply::schedules_of(&workflow)? {
+            check = check.schedule(name, settings);
         }
         if let Some(old) = &self.against {
             check = check.against(component(old)?);

@@ -20,6 +20,7 @@ mod output;
 mod project;
 mod route;
 mod runtime;
+mod schedule;
 mod secret;
 mod send;
 mod sending;
@@ -89,7 +90,7 @@ enum Command {
 enum ClientCommand {
     /// Upload a workflow and make it the active version
     Deploy(deploy::Deploy),
-    /// Store the sources, connectors, hooks and notes of a TOML file
+    /// Store the sources, connectors, hooks, notes and schedules of a TOML file
     Apply(apply::Apply),
     /// Try a connector without sending anything
     #[command(subcommand)]
@@ -109,6 +110,9 @@ enum ClientCommand {
     Graph(graph::Graph),
     /// List and act on what waits for a person
     Tasks(tasks::Tasks),
+    /// Show, run, backfill and pause schedules
+    #[command(subcommand)]
+    Schedule(schedule::Schedule),
     /// Store secrets and grant them to workflows
     #[command(subcommand)]
     Secret(secret::Secret),
@@ -204,6 +208,7 @@ impl ClientCommand {
             Self::Members(command) => command.run(client).await,
             Self::Graph(command) => command.run(client).await,
             Self::Tasks(command) => command.run(client).await,
+            Self::Schedule(command) => command.run(client).await,
             Self::Secret(command) => command.run(client).await,
             Self::Token(command) => command.run(client).await,
             Self::Clock(command) => command.run(client).await,

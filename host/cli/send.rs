@@ -108,7 +108,10 @@ fn describe_dry_run(run: DryRun, id: &str) -> Result<Output> {
         None => Proposal::default(),
     };
     let data = proposal.data.as_ref().map(compact);
-    let timers = proposal.timers.iter().map(|it| timer(&it.name, it.at));
+    let timers = proposal
+        .timers
+        .iter()
+        .map(|it| timer(&it.name, it.at, it.cron.as_deref()));
     let withdrawn = proposal.withdraw.iter().map(|id| compact(&Json::of(id)));
     let groups = proposal.groups.iter().map(|name| {
         if proposal.more.contains(name) {

@@ -212,7 +212,7 @@ fn describe_instance(instance: &InstanceView) -> Output {
     let timers = instance
         .timers
         .iter()
-        .map(|it| timer(&it.name, Some(it.at)));
+        .map(|it| timer(&it.name, Some(it.at), it.cron.as_deref()));
     let stall = instance.stall.as_ref();
     let stalled = stall.map(|stall| format!("since {}: {}", when(stall.since), stall.detail));
     let next_try = stall.and_then(|stall| stall.retry_at);

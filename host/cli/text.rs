@@ -59,10 +59,11 @@ pub fn declared(effects: &[DeclaredEffect]) -> String {
 }
 
 /// A timer that is armed for a time, or that a proposal clears.
-pub fn timer(name: &str, at: Option<Time>) -> String {
-    match at {
-        Some(at) => format!("{name} at {}", when(at)),
-        None => format!("{name} cleared"),
+pub fn timer(name: &str, at: Option<Time>, cron: Option<&str>) -> String {
+    match (at, cron) {
+        (Some(at), Some(cron)) => format!("{name} at {} and then by `{cron}`", when(at)),
+        (Some(at), None) => format!("{name} at {}", when(at)),
+        (None, _) => format!("{name} cleared"),
     }
 }
 

@@ -84,7 +84,7 @@ interface Instance extends InstanceSummary {
   started_at: string | null;
   earlier_runs: { run: number; state: string; started_at: string; finished_at: string }[];
   groups: Group[];
-  timers: { name: string; at: string }[];
+  timers: { name: string; at: string; cron?: string; zone?: string }[];
   queued: number;
   held: number;
   parents: { workflow: string; key: string; waiting: boolean }[];
@@ -213,6 +213,32 @@ interface Schema {
   $defs?: Record<string, Schema>;
 }
 
+interface Schedule {
+  name: string;
+  cron?: string;
+  every?: string;
+  zone?: string;
+  workflow: string;
+  key: string;
+  type: string;
+  data: unknown;
+  missed: string;
+  overlap: string;
+  paused: boolean;
+  next: string[];
+  pending: number;
+  waiting: string | null;
+  refused: number;
+  skipped: { from: string; to: string; count: number; reason: string }[];
+}
+interface ScheduleRun {
+  due: string;
+  workflow: string;
+  key: string;
+  outcome: string;
+  reason: string | null;
+  detail: string | null;
+}
 interface Note {
   name: string;
   version: number;

@@ -89,3 +89,25 @@ CREATE TABLE stateward.delivery_counts (
     detail  TEXT NOT NULL,
     PRIMARY KEY (tenant, hook, outcome, reason)
 );
+
+CREATE TABLE stateward.schedules (
+    tenant       TEXT COLLATE "C" NOT NULL,
+    name         TEXT COLLATE "C" NOT NULL,
+    stamp        BIGINT NOT NULL,
+    due_at       BIGINT,
+    leased_until BIGINT NOT NULL,
+    progress     TEXT NOT NULL,
+    settings     TEXT,
+    PRIMARY KEY (tenant, name)
+);
+CREATE INDEX schedules_due ON stateward.schedules (due_at) WHERE due_at IS NOT NULL;
+
+CREATE TABLE stateward.schedule_runs (
+    tenant   TEXT COLLATE "C" NOT NULL,
+    schedule TEXT COLLATE "C" NOT NULL,
+    number   BIGINT NOT NULL,
+    instance BYTEA NOT NULL,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (tenant, schedule, number)
+);
+CREATE INDEX schedule_runs_by_instance ON stateward.schedule_runs (tenant, instance);

@@ -74,3 +74,28 @@ CREATE TABLE delivery_counts (
     detail  TEXT    NOT NULL,
     PRIMARY KEY (tenant, hook, outcome, reason)
 ) STRICT, WITHOUT ROWID;
+
+-- `stamp` is random and new with each write: the compared value. `due_at` is when it next needs a host, and
+-- `leased_until` is real time. A deleted one keeps a row with no `settings`, so that no run is repeated under its name.
+CREATE TABLE schedules (
+    tenant       TEXT    NOT NULL,
+    name         TEXT    NOT NULL,
+    stamp        INTEGER NOT NULL,
+    due_at       INTEGER,
+    leased_until INTEGER NOT NULL,
+    progress     TEXT    NOT NULL,
+    settings     TEXT,
+    PRIMARY KEY (tenant, name)
+) STRICT;
+CREATE INDEX schedules_due ON schedules (due_at) WHERE due_at IS NOT NULL;
+
+-- What became of each schedule's latest runs. `instance` is there for an erasure to find them by.
+CREATE TABLE schedule_runs (
+    tenant   TEXT    NOT NULL,
+    schedule TEXT    NOT NULL,
+    number   INTEGER NOT NULL,
+    instance BLOB    NOT NULL,
+    record   TEXT    NOT NULL,
+    PRIMARY KEY (tenant, schedule, number)
+) STRICT;
+CREATE INDEX schedule_runs_by_instance ON schedule_runs (tenant, instance);

@@ -43,6 +43,7 @@ mod restarts;
 mod restores;
 mod revisions;
 mod runs;
+mod schedules;
 mod timers;
 mod unreadable;
 mod upgrades;

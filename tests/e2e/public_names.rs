@@ -77,6 +77,12 @@ fields! {
     Retried: retried, left;
     RetryQuery: workflow, key, reason;
     RunView: run, state, revision, version, started_at, finished_at;
+    RequestedRuns: runs, already_ran;
+    ScheduleRunView: due, event, workflow, key, outcome, at, reason, detail;
+    ScheduleView:
+        name, cron, every, zone, workflow, key, event_type, data, missed, overlap, paused, next,
+        pending, waiting, refused, skipped, warnings;
+    SkippedRuns: from, to, count, reason;
     SecretView: name, workflows, origins, updated_at;
     SendingView: held, cause, known_until, released_at;
     Sent: outcome, duplicate, state, revision, reason, detail;
@@ -93,7 +99,7 @@ fields! {
         finished_at, resolution, log, payload, answer_schema, facts;
     TenantView: name, limits;
     TimelineItem: at, what, attempt, detail;
-    TimerView: name, at;
+    TimerView: name, at, cron, zone;
     TokenView: id, token, subject, roles, expires_at, created_at;
     UsageView:
         steps, fuel, effects, attempts, input_tokens, output_tokens, instances, storage_bytes;
@@ -130,6 +136,8 @@ members! {
     PageRequest: new;
     Record: new;
     Resources: put, check, get, list, delete;
+    Schedules: put, check, get, list, pause, resume, delete, run, backfill, runs;
+    Tenant: schedules;
     Span: ZERO, MAX, from_millis, seconds, minutes, hours, days, millis;
     Tenant:
         act, contacts, contact, put_contact, erase_contact, notes, note, note_versions, put_note,
@@ -158,6 +166,7 @@ async fn generic_functions(source: impl Source, connector: impl Connector) -> Re
     ];
     let _ = Check::new([])
         .scenarios("name", "text")
+        .schedule("name", Json::null())
         .against([])
         .cache("folder")
         .on_progress(|_| ());

@@ -15,6 +15,7 @@ mod moves;
 mod play;
 mod report;
 mod scenario;
+mod schedules;
 mod suite;
 pub mod toml_syntax;
 mod upgrade;
@@ -23,6 +24,7 @@ mod watch;
 use std::path::PathBuf;
 
 pub use report::{Finding, Report, Severity};
+use stateward_rules::Json;
 
 /// One run of the suite on one component.
 #[must_use]
@@ -31,6 +33,7 @@ pub struct Check {
     old: Option<Vec<u8>>,
     /// Each file's name and text.
     scenarios: Vec<(String, String)>,
+    schedules: Vec<(String, Json)>,
     seed: u64,
     effort: u64,
     strict: bool,
@@ -45,6 +48,7 @@ impl Check {
             wasm: wasm.into(),
             old: None,
             scenarios: Vec::new(),
+            schedules: Vec::new(),
             seed: 1,
             effort: 10_000,
             strict: false,
@@ -56,6 +60,12 @@ impl Check {
     /// Adds a scenario file. `name` is what the report calls it.
     pub fn scenarios(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
         self.scenarios.push((name.into(), text.into()));
+        self
+    }
+
+    /// Also checks that the workflow can take the events of a schedule with these settings.
+    pub fn schedule(mut self, name: impl Into<String>, settings: Json) -> Self {
+        self.schedules.push((name.into(), settings));
         self
     }
 

@@ -14,7 +14,7 @@ use crate::{
     play::Versions,
     report::{Code, EdgeCoverage, Explored},
     scenario::{self, File, Samples, ScenarioOutcome},
-    upgrade,
+    schedules, upgrade,
 };
 
 impl Check {
@@ -32,6 +32,7 @@ fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
         wasm,
         old,
         scenarios,
+        schedules,
         seed,
         effort,
         strict,
@@ -143,6 +144,11 @@ fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
         .findings
         .extend(found.filter(|it| !is_example(it) || !std::mem::replace(&mut has_example, true)));
     report.findings.extend(lint::check(&versions.new, &samples));
+    for (name, settings) in &schedules {
+        report
+            .findings
+            .extend(schedules::check(name, settings, definition));
+    }
 
     if let Some(error) = harness.sandbox_error() {
         return Err(Error::internal(format!("the sandbox failed: {error}")));

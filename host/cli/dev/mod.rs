@@ -4,6 +4,7 @@
 mod activity;
 mod facts;
 mod mock;
+mod schedules;
 mod token;
 mod watch;
 
@@ -16,11 +17,12 @@ use std::{
 use clap::Args;
 use stateward::{Host, Tenant, conformance};
 use stateward_base::ErrorKind;
-use stateward_rules::name::quote;
+use stateward_rules::{Json, name::quote};
 use tokio::net::TcpListener;
 
 use self::{activity::ActivityLog, facts::Facts, mock::MockProvider, watch::Watch};
 use crate::{
+    apply,
     check::{self, USUAL_SCENARIOS},
     failure::{Failure, Result},
     input,
@@ -173,7 +175,8 @@ impl Pipeline {
         let project = Project::here()?;
         say(format!("Building {}.", quote(&project.name)));
         let component = project.build().await?;
-        self.check(&component).await?;
+        let schedules = apply::schedules_of(&project.name)?;
+        self.check(&component, &schedules).await?;
 
         let workflow = self.tenant.workflow(&project.name);
         let mut options = stateward::DeployOptions::default();
@@ -189,6 +192,7 @@ impl Pipeline {
                 })?;
         self.running = Some(version.version);
         self.mock.configure_for(&workflow).await?;
+        schedules::store(&self.tenant, &schedules).await?;
         terminal::warn(&workflow.get().await?.warnings);
         say(format!(
             "Version {} of {} passed its check and is active.",
@@ -198,11 +202,14 @@ impl Pipeline {
         Ok(())
     }
 
-    async fn check(&self, component: &[u8]) -> Result<()> {
+    async fn check(&self, component: &[u8], schedules: &[(String, Json)]) -> Result<()> {
         let mut suite = conformance::Check::new(component).effort(self.effort);
         let scenarios = Path::new(USUAL_SCENARIOS);
         if scenarios.exists() {
             suite = suite.scenarios(USUAL_SCENARIOS, input::text(scenarios)?);
+        }
+        for (name, settings) in schedules {
+            suite = suite.schedule(name, settings.clone());
         }
         let report = check::run(suite).await?;
         // Notes would be the same on every save.

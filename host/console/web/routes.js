@@ -8,6 +8,7 @@ import { instancePage } from "./pages/instance.js";
 import { instancesPage } from "./pages/instances.js";
 import { notePage, notesPage } from "./pages/notes.js";
 import { resourcesPage } from "./pages/resources.js";
+import { schedulePage, schedulesPage } from "./pages/schedules.js";
 import { secretsPage } from "./pages/secrets.js";
 import { taskPage } from "./pages/task.js";
 import { tasksPage } from "./pages/tasks.js";
@@ -24,6 +25,7 @@ const SECTIONS = [
   { name: "tasks", group: "", roles: ["read"] },
   { name: "instances", group: "", roles: ["read"] },
   { name: "workflows", group: "", roles: ["read", "deploy"] },
+  { name: "schedules", group: "", roles: ["read"] },
   { name: "notes", group: "Memory", roles: ["read"] },
   { name: "contacts", group: "Memory", roles: ["read"] },
   { name: "connectors", group: "Connections", roles: ["admin"] },
@@ -46,6 +48,8 @@ const PAGES = new Map(
     ["workflows/*/versions", versionsPage],
     ["workflows/*/instances/*", instancePage],
     ["workflows/*/instances/*/groups/*", membersPage],
+    ["schedules", schedulesPage],
+    ["schedules/*", schedulePage],
     ["notes", notesPage],
     ["notes/*", notePage],
     ["contacts", contactsPage],

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use parking_lot::RwLock;
 use stateward_base::{Error, Result, System};
-use stateward_rules::Time;
+use stateward_rules::{Time, schedule::Moment};
 use stateward_store::Store;
 use tokio::sync::Notify;
 
@@ -61,6 +61,14 @@ impl Clock {
     /// well.
     pub(crate) fn elapsed(&self) -> Time {
         self.real_now() + self.manual_time().unwrap_or_default().since(self.started)
+    }
+
+    /// Now, for a schedule, which tells downtime by when this host started.
+    pub fn moment(&self) -> Moment {
+        Moment {
+            now: self.now(),
+            started: self.started,
+        }
     }
 
     pub fn is_manual(&self) -> bool {

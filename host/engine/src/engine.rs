@@ -20,12 +20,13 @@ use crate::{
     outages::Outages,
     restore::RestoreGuard,
     scheduler,
+    schedules::Schedules,
     secrets::{AccessTokens, rotate_vault},
     services::Services,
     sources::Sources,
     spawner::Spawner,
     vault::Vault,
-    wakeups::Wakeups,
+    wakeups::{Alarm, Wakeups},
 };
 
 /// How long a shutdown waits for attempts in flight. What is cut off is settled like any lost
@@ -55,6 +56,7 @@ pub struct Engine {
     pub(crate) instances: Arc<Instances>,
     pub(crate) delivery_workers: Arc<deliveries::Workers>,
     pub(crate) delivery_counts: Arc<deliveries::Counts>,
+    pub(crate) schedule_alarm: Arc<Alarm>,
 }
 
 impl Engine {
@@ -105,6 +107,7 @@ impl Engine {
         let engine = Self {
             delivery_workers: Arc::new(delivery_workers),
             delivery_counts,
+            schedule_alarm: Arc::default(),
             catalog: catalog.clone(),
             sources: sources.clone(),
             restores,
@@ -116,6 +119,7 @@ impl Engine {
         engine.restores.check_lineage(true).await?;
         engine.outages().start(breakers);
         scheduler::start(Arc::new(engine.dispatcher()), new_lanes);
+        Schedules::start(engine.instances.clone(), engine.schedule_alarm.clone());
         Arc::new(engine.maintenance()).start();
         Ok(Arc::new(engine))
     }

@@ -25,6 +25,7 @@ mod outages;
 mod quota;
 mod restore;
 mod scheduler;
+mod schedules;
 mod secrets;
 mod sent;
 mod services;

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::{FactKind, Json, Span, Time};
+use crate::{
+    FactKind, Json, Span, Time,
+    schedule::{Missed, Overlap},
+};
 
 macro_rules! api_schemas {
     ($($type:ident = $schema:tt;)+) => {$(
@@ -28,5 +31,7 @@ api_schemas! {
     Json = {};
     Time = {"type": "string", "format": "date-time"};
     Span = {"type": "string", "examples": ["250ms", "10s", "5m", "1h", "7d"]};
+    Missed = {"type": "string", "enum": Missed::ALL};
+    Overlap = {"type": "string", "enum": Overlap::ALL};
     FactKind = {"type": "string", "enum": FactKind::ALL};
 }

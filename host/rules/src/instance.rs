@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EarlierRun, Group, Json, Parents, Provenance, Reason, RunNumber, Task, Time, is_default,
-    macros::words,
+    EarlierRun, Group, Json, Parents, Provenance, Reason, Recurrence, RunNumber, Task, Time,
+    is_default, macros::words,
 };
 
 /// Where an instance stands in its current run.
@@ -90,6 +90,9 @@ pub struct Timer {
     pub depth: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub provenance: Provenance,
+    /// Set if it is armed again after each firing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recurrence: Option<Box<Recurrence>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{EffectId, EffectKind, Evidence, Handoff, Identity, Json, Options, Time};
+use crate::{EffectId, EffectKind, Evidence, Handoff, Identity, Json, Options, Recurrence, Time};
 
 /// A proposal that passed.
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct Plan {
     pub withdraw: Vec<EffectId>,
     /// Each group that it names or gives a member, and whether that stays open.
     pub groups: BTreeMap<String, bool>,
-    pub timers: Vec<(String, Option<Time>)>,
+    pub timers: Vec<PlannedTimer>,
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +24,14 @@ pub struct PlannedEffect {
     pub options: Options,
     pub evidence: Vec<Evidence>,
     pub handoff: Option<Handoff>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlannedTimer {
+    pub name: String,
+    /// When it first fires. `None` clears it.
+    pub at: Option<Time>,
+    pub recurrence: Option<Recurrence>,
 }
 
 impl Plan {

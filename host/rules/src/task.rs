@@ -95,7 +95,7 @@ pub struct Task {
     /// The id of the event that it is about.
     #[serde(default, skip_serializing_if = "is_default")]
     pub event: Option<String>,
-    /// The source, connector or hook that an incident is about, by its path within the tenant.
+    /// The source, connector, hook or schedule that an incident is about, by its path within the tenant.
     #[serde(default, skip_serializing_if = "is_default")]
     pub resource: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -174,6 +174,11 @@ impl Task {
         self.resource.as_deref()?.strip_prefix("hooks/")
     }
 
+    /// The name of the schedule whose refused runs it is about.
+    pub fn schedule(&self) -> Option<&str> {
+        self.resource.as_deref()?.strip_prefix("schedules/")
+    }
+
     /// When it becomes overdue, unless someone has accepted it or it has finished.
     pub fn overdue_at(&self) -> Option<Time> {
         self.accept_by
@@ -206,6 +211,7 @@ impl Task {
                 Some(Cause::NotConfigured | Cause::InboxFull) => &[Retry],
                 _ => &[Retry, Skip],
             },
+            (TaskType::Exception, Anchor::Incident) if self.schedule().is_some() => &[Retry, Skip],
             (TaskType::Exception, Anchor::Incident) => match self.cause {
                 Some(Cause::Restored) => &[],
                 Some(Cause::Loop) => &[Retry, Skip],

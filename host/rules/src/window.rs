@@ -1,14 +1,15 @@
 //! Send windows: the hours, on a wall clock in some zone, in which an effect may be attempted.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::Range, str::FromStr};
 
-use jiff::tz::TimeZone;
+use jiff::civil::{Date, DateTime};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Time,
+    Span, Time,
     macros::{serde_as_text, words},
     name::quote,
+    zone::Zone,
 };
 
 /// Open from `from` until just before `to`. When `to` is earlier, it runs past midnight and belongs
@@ -39,12 +40,8 @@ words! {
 
 impl Window {
     pub fn check(&self) -> Result<(), String> {
-        if self.zone().is_none() {
-            Err(format!(
-                "the time zone {} is unknown; use an IANA name like `Europe/Berlin`",
-                quote(&self.zone)
-            ))
-        } else if self.from == self.to || self.from == WallTime::END_OF_DAY {
+        self.zone.parse::<Zone>()?;
+        if self.from == self.to || self.from == WallTime::END_OF_DAY {
             Err(format!(
                 "a window from {} to {} never opens; for the whole day write 00:00 to 24:00",
                 self.from, self.to
@@ -58,53 +55,36 @@ impl Window {
 
     /// The first instant from `now` on at which the window is open.
     pub fn next_open(&self, now: Time) -> Option<Time> {
-        let zone = self.zone()?;
-        let today = zone.to_datetime(now.timestamp()).date();
-        // Two weeks, since a change of clocks can swallow a weekly opening.
-        let openings = std::iter::successors(Some(today), |day| day.tomorrow().ok())
-            .take(16)
-            .flat_map(|day| {
-                let opening = zone.to_ambiguous_timestamp(day.at(
-                    (self.from.0 / 60) as i8,
-                    (self.from.0 % 60) as i8,
-                    0,
-                    0,
-                ));
-                [opening.earlier().ok(), opening.later().ok()]
-            });
-        let clock_change = zone
-            .following(now.timestamp())
-            .next()
-            .map(|change| change.timestamp());
-        let candidates = openings
-            .chain([clock_change])
-            .flatten()
-            .map(Time::from_timestamp)
-            .chain([now]);
-        candidates
-            .filter(|at| *at >= now && self.is_open(&zone, *at))
-            .min()
+        let zone: Zone = self.zone.parse().ok()?;
+        // An earlier day's opening may not be over yet.
+        let first_day = zone.local(now.before(Span::days(2))).date();
+        std::iter::successors(Some(first_day), |day| day.tomorrow().ok())
+            .take(12)
+            .filter_map(|day| self.opening(&zone, day))
+            .find(|open| now < open.end)
+            .map(|open| open.start.max(now))
     }
 
-    fn zone(&self) -> Option<TimeZone> {
-        TimeZone::get(&self.zone)
-            .ok()
-            .filter(|zone| !zone.is_unknown())
-    }
-
-    fn is_open(&self, zone: &TimeZone, at: Time) -> bool {
-        let local = zone.to_datetime(at.timestamp());
-        let time = WallTime(local.hour() as u16 * 60 + local.minute() as u16);
-        let opens = |days_ago: usize| {
-            let day =
-                Day::ALL[(local.weekday().to_monday_zero_offset() as usize + 7 - days_ago) % 7];
-            self.days.as_ref().is_none_or(|days| days.contains(&day))
-        };
-        if self.from < self.to {
-            (self.from..self.to).contains(&time) && opens(0)
-        } else {
-            (time >= self.from && opens(0)) || (time < self.to && opens(1))
+    /// When it is open for `day`, if that is one of its days.
+    fn opening(&self, zone: &Zone, day: Date) -> Option<Range<Time>> {
+        let weekday = Day::ALL[day.weekday().to_monday_zero_offset() as usize];
+        if self
+            .days
+            .as_ref()
+            .is_some_and(|days| !days.contains(&weekday))
+        {
+            return None;
         }
+        let from = self.from.on(day)?;
+        let to = match self.from < self.to {
+            true => self.to.on(day)?,
+            false => self.to.on(day.tomorrow().ok()?)?,
+        };
+        let start = zone.instant(from)?;
+        let end = zone.instant(to)?;
+        // One that the clocks skip whole follows the gap, for its usual length.
+        let length = Span::from(to.duration_since(from).unsigned_abs());
+        Some(start..if start < end { end } else { start + length })
     }
 }
 
@@ -114,6 +94,11 @@ pub struct WallTime(u16);
 
 impl WallTime {
     const END_OF_DAY: Self = Self(24 * 60);
+
+    fn on(self, day: Date) -> Option<DateTime> {
+        let after_midnight = jiff::SignedDuration::from_mins(self.0.into());
+        day.at(0, 0, 0, 0).checked_add(after_midnight).ok()
+    }
 }
 
 impl fmt::Display for WallTime {

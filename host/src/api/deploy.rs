@@ -1,7 +1,10 @@
 //! Uploading a component, and making it a workflow's active version.
 
 use bytes::Bytes;
-use stateward_engine::operations::deploy::{Activated, DeployOptions, Deployment};
+use stateward_engine::operations::{
+    deploy::{Activated, DeployOptions, Deployment},
+    schedules,
+};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{Result, Workflow, WorkflowView};
@@ -76,13 +79,16 @@ impl Workflow {
             .store()
             .jobs(&config.tenant, Some(&self.name))
             .await?;
-        let view = WorkflowView::new(
+        let mut view = WorkflowView::new(
             &config,
             &self.name,
             &activated.record,
             &activated.definition,
             &jobs,
         );
+        let engine = &self.tenant.engine;
+        let misfits = schedules::misfits(engine, &config.tenant, &self.name, &activated.definition);
+        view.warnings.extend(misfits.await?);
         Ok(WorkflowView {
             dry_run: options.dry_run,
             ..view

@@ -71,6 +71,8 @@ pub struct ProposedTimer {
     pub name: String,
     /// `None` clears the timer.
     pub at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cron: Option<String>,
 }
 
 impl Instance {
@@ -159,9 +161,10 @@ impl Proposal {
             payload: effect.payload.clone(),
             options: Json::of(&effect.options),
         });
-        let timers = plan.timers.iter().map(|(name, at)| ProposedTimer {
-            name: name.clone(),
-            at: *at,
+        let timers = plan.timers.iter().map(|timer| ProposedTimer {
+            name: timer.name.clone(),
+            at: timer.at,
+            cron: timer.recurrence.as_ref().map(|it| it.cron.clone()),
         });
         let more = plan.groups.iter().filter(|(_, has_more)| **has_more);
         Self {

@@ -108,8 +108,14 @@ impl RunView {
 pub struct TimerView {
     /// Its name.
     pub name: String,
-    /// When it fires.
+    /// When it next fires.
     pub at: Time,
+    /// The cron expression by which it recurs, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cron: Option<String>,
+    /// That expression's time zone. Without one it is UTC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
 }
 
 /// Why an instance is blocked or waiting.
@@ -193,7 +199,12 @@ impl Instance {
             timers: instance
                 .timers
                 .into_iter()
-                .map(|(name, timer)| TimerView { name, at: timer.at })
+                .map(|(name, timer)| TimerView {
+                    name,
+                    at: timer.at,
+                    zone: timer.recurrence.as_ref().and_then(|it| it.zone.clone()),
+                    cron: timer.recurrence.map(|it| it.cron),
+                })
                 .collect(),
             queued: inbox.len() as u64,
             held: held.len() as u64,

@@ -51,12 +51,12 @@ pub struct TaskView {
     pub owner: Option<String>,
     /// What it asks.
     pub question: String,
-    /// Its workflow; empty for a task about a source, a connector, a hook, a chain of messages or
-    /// a restore.
+    /// Its workflow; empty for a task about a source, a connector, a hook, a schedule, a chain of
+    /// messages or a restore.
     pub workflow: String,
     /// Its instance's key; empty likewise.
     pub key: String,
-    /// The source, connector or hook that it is about, such as `connectors/pay`.
+    /// The source, connector, hook or schedule that it is about, such as `connectors/pay`.
     pub resource: Option<String>,
     /// For an approval, a digest of the payload and evidence, which approving must quote.
     pub intent: Option<String>,

@@ -32,7 +32,8 @@ pub struct WorkflowView {
     pub digest: String,
     /// When that version was activated.
     pub activated_at: Time,
-    /// Each source, connector or secret that it needs and cannot use yet.
+    /// Each source, connector or secret that it needs and cannot use yet and, after a deploy, each
+    /// schedule whose event it would refuse.
     pub warnings: Vec<String>,
     /// The work on its instances that goes on in the background, in its order.
     // Hosts of release 0.1 do not send it.

@@ -18,6 +18,7 @@ mod query;
 mod reply;
 mod router;
 mod routes;
+mod schedules;
 mod secrets;
 mod server;
 mod service;

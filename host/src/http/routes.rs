@@ -11,7 +11,7 @@ use super::{
     },
     operator,
     query::{DRY_RUN, FORCE, ORDER, PREFIX},
-    secrets, tasks, workflows,
+    schedules, secrets, tasks, workflows,
 };
 use crate::{Json, Result, Role};
 
@@ -22,13 +22,14 @@ const OPERATE: Access = Roles(&[Role::Operate]);
 const READ: Access = Roles(&[Role::Read]);
 
 /// The operations, in named groups. `metrics` says who may read those.
-pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 9] {
+pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 10] {
     [
         ("Host", host(metrics)),
         ("Tenants", tenants()),
         ("Workflows", workflows()),
         ("Instances", instances()),
         ("Deliveries", deliveries()),
+        ("Schedules", schedules()),
         ("Tasks", tasks()),
         ("Notes and contacts", memory()),
         ("Configuration", configuration()),
@@ -225,6 +226,58 @@ fn deliveries() -> Vec<Operation> {
             hooks::replay_all,
         )
         .about("All that are kept, except those with the reason `duplicate`."),
+    ]
+}
+
+fn schedules() -> Vec<Operation> {
+    vec![
+        on("GET T/schedules", "list_schedules", READ, schedules::list).paged(),
+        on(
+            "GET T/schedules/{name}",
+            "get_schedule",
+            READ,
+            schedules::get,
+        ),
+        on(
+            "PUT T/schedules/{name}",
+            "put_schedule",
+            ADMIN,
+            schedules::put,
+        )
+        .query(&[DRY_RUN]),
+        on(
+            "DELETE T/schedules/{name}",
+            "delete_schedule",
+            ADMIN,
+            schedules::delete,
+        ),
+        on(
+            "POST T/schedules/{name}/pause",
+            "pause_schedule",
+            OPERATE,
+            schedules::pause,
+        ),
+        on(
+            "POST T/schedules/{name}/resume",
+            "resume_schedule",
+            OPERATE,
+            schedules::resume,
+        ),
+        on(
+            "POST T/schedules/{name}/run",
+            "run_schedule",
+            OPERATE,
+            schedules::run,
+        )
+        .about("Sends its event now, or backfills the due times of a period that have not run."),
+        on(
+            "GET T/schedules/{name}/runs",
+            "list_schedule_runs",
+            READ,
+            schedules::runs,
+        )
+        .paged()
+        .about("The last 2,000, newest first."),
     ]
 }
 

@@ -30,13 +30,14 @@ impl Store {
              (SELECT CAST(coalesce(sum(instances), 0) AS BIGINT) FROM @shelves
               WHERE status = 'blocked'),
              (SELECT count(*) FROM @tasks WHERE is_open = 1),
-             (SELECT count(*) FROM @tasks WHERE overdue_at <= ?)",
+             (SELECT count(*) FROM @tasks WHERE overdue_at <= ?),
+             (SELECT coalesce(min(due_at), ?) FROM @schedules WHERE due_at IS NOT NULL)",
             Doubt::Unknown,
             Doubt::NeedsHuman
         );
-        let row = self.db.row(sql!(select, now)).await?;
+        let row = self.db.row(sql!(select, now, now)).await?;
         let row = row.ok_or_else(|| Error::internal("counts came with no row"))?;
-        let mut timer_lag = Span::ZERO;
+        let mut timer_lag = now.since(row.time(6)?);
         let mut effect_lag = Span::ZERO;
         for (key, due) in self.lanes(None).await? {
             let (at, now) = match due {

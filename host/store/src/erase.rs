@@ -21,9 +21,11 @@ use crate::{
 
 /// Every table with a tenant's rows, and the rest of its key. Jobs and the agenda go first, so that
 /// work stops.
-const TENANT_TABLES: [(&str, &str); 18] = [
+const TENANT_TABLES: [(&str, &str); 20] = [
     ("jobs", "workflow, number"),
     ("agenda", "effect, instance"),
+    ("schedules", "name"),
+    ("schedule_runs", "schedule, number"),
     ("deliveries", "position"),
     ("delivery_counts", "hook, outcome, reason"),
     ("resources", "kind, name"),
@@ -61,6 +63,8 @@ impl Store {
         // A delivery that was refused has made no instance.
         let hooks = removal::erase_unfinished(&mut tx, &of(address)).await?;
         let finished = removal::forget_finished(&mut tx, &of(address)).await?;
+        let runs = sql!("DELETE FROM @schedule_runs").then(of(address));
+        let finished = finished + tx.run(runs).await?;
         if removed.is_empty() && hooks.is_empty() && finished == 0 {
             return Ok(false);
         }

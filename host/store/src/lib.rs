@@ -40,6 +40,7 @@ mod pruning;
 mod removal;
 mod resources;
 mod scan;
+mod schedules;
 mod settings;
 mod simulated;
 mod sql;
@@ -74,6 +75,9 @@ pub use notes::{NoteRecord, StoredNote};
 pub use page::{Fetched, MOST_PAGE_BYTES, PageCursor};
 pub use resources::{Edit, Kind, StoredTenant};
 pub use scan::InstanceScan;
+pub use schedules::{
+    DueSchedules, SCHEDULE_RUNS_KEPT, ScheduleEdit, ScheduleKey, StoredSchedule, schedule_path,
+};
 pub use simulated::{SimulatedDatabase, SimulatedTransaction, Statement};
 pub use sql::{decode, encode};
 pub use state_counts::StateCount;

@@ -64,7 +64,7 @@ impl Store {
     }
 
     async fn sum_sizes(&self, tenant: &str) -> Result<u64> {
-        const SIZES: [(&str, &str); 11] = [
+        const SIZES: [(&str, &str); 13] = [
             ("instances", "octet_length(key) + octet_length(record)"),
             ("receipts", "48 + coalesce(octet_length(answer), 0)"),
             ("journal", "octet_length(record)"),
@@ -83,6 +83,11 @@ impl Store {
             ("tasks", "octet_length(record)"),
             ("contacts", "octet_length(contact) + octet_length(facts)"),
             ("notes", "coalesce(octet_length(record), 0)"),
+            (
+                "schedules",
+                "octet_length(progress) + coalesce(octet_length(settings), 0)",
+            ),
+            ("schedule_runs", "octet_length(record)"),
             ("resources", "octet_length(record)"),
             (
                 "versions",

@@ -289,3 +289,24 @@ async fn what_no_save_could_mend_is_refused_at_once() {
         .await
         .fails(2, &["did you mean `records`?"]);
 }
+
+#[tokio::test]
+async fn the_projects_schedules_follow_its_file() {
+    let project = project(guest("invoice"));
+    let file = "[schedules.daily]\nevery = '1d'\nworkflow = 'flow'\nkey = 'inv-1'\ntype = 'send'\n";
+    save(&project.path().join("stateward.toml"), file);
+    save(
+        &project.path().join("facts.json"),
+        books("buyer@example.com").to_string(),
+    );
+    let mut desk = Desk::open(project).await;
+    desk.dev.until("The schedule `daily` is next due at").await;
+    desk.run("clock advance 1d").await;
+    desk.dev.until("inv-1  send: draft -> sent").await;
+
+    desk.save("stateward.toml", file.replace("daily", "nightly"));
+    desk.dev
+        .until("The schedule `nightly` is next due at")
+        .await;
+    assert!(!desk.run("schedule list").await.contains("daily"));
+}

@@ -5,6 +5,7 @@ mod credentials;
 mod groups;
 mod instances;
 mod runs;
+mod schedules;
 mod serving;
 mod tasks;
 mod trials;

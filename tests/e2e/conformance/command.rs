@@ -124,3 +124,51 @@ async fn file_that_cannot_be_read_is_not_a_conforming_guest() {
         assert_mentions(errors, &["cannot read `lost."]);
     }
 }
+
+#[tokio::test]
+async fn the_projects_schedules_are_held_against_the_definition() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("shop.wasm"), shop().wasm()).unwrap();
+    let file = |data: &str| {
+        let schedule = |workflow, event| {
+            format!(
+                "[schedules.{workflow}]\nevery = '1d'\nkey = '{{date}}'\nworkflow = '{workflow}'\ntype = '{event}'\ndata = {data}\n"
+            )
+        };
+        let text = schedule("shop", "place") + &schedule("other", "unknown");
+        fs::write(folder.path().join("stateward.toml"), text).unwrap();
+    };
+    file("{}");
+    let (code, out, err) = run(folder.path(), "shop.wasm").await;
+    assert_eq!(code, 0, "{out}{err}");
+    file("{ rush = true }");
+    let (code, out, _) = run(folder.path(), "shop.wasm").await;
+    assert_eq!(code, 1);
+    assert_mentions(
+        out,
+        &["in the schedule `shop`", "breaks the schema of `place`"],
+    );
+}
+
+#[tokio::test]
+async fn a_scenario_sees_each_occurrence_of_a_cron_timer() {
+    let timers = json!({"timers": [{"name": "again", "options": {"cron": "0 9 * * *"}}]});
+    let puppet = shop()
+        .on("place", merged(timers, json!({"state": "placed"})))
+        .edge(json!({"from": ["placed"], "on": "timer:again", "effects": ["send"]}))
+        .on("effect:send:succeeded", json!({}))
+        .on(
+            "timer:again",
+            placing(json!({"effects": [{"kind": "send"}]})),
+        );
+    let scenarios = r#"
+        [[scenario]]
+        name = "daily"
+        steps = [{ send = "place" }, { wait = "3d", expect.applied.send = 3 }]
+    "#;
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("shop.wasm"), puppet.wasm()).unwrap();
+    fs::write(folder.path().join("scenarios.toml"), scenarios).unwrap();
+    let (code, out, err) = run(folder.path(), "shop.wasm").await;
+    assert_eq!(code, 0, "{out}{err}");
+}

@@ -7,6 +7,7 @@ mod groups;
 mod incidents;
 mod instances;
 mod runs;
+mod schedules;
 mod serving;
 mod settings;
 mod tasks;

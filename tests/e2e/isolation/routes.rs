@@ -63,6 +63,14 @@ const ROUTES: &str = "
     POST   T/hooks/{name}/deliveries/{id}/replay  admin operate
     POST   T/hooks/{name}/deliveries/{id}/discard admin operate
     POST   T/hooks/{name}/deliveries/replay       admin operate
+    GET    T/schedules               admin operate read
+    GET    T/schedules/{name}        admin operate read
+    PUT    T/schedules/{name}        admin
+    DELETE T/schedules/{name}        admin
+    POST   T/schedules/{name}/pause  admin operate
+    POST   T/schedules/{name}/resume admin operate
+    POST   T/schedules/{name}/run    admin operate
+    GET    T/schedules/{name}/runs   admin operate read
     GET    T/secrets                 admin
     GET    T/secrets/{name}          admin
     PUT    T/secrets/{name}          admin
@@ -172,6 +180,8 @@ impl Estate {
         .ok();
         set_secret(&acme, SECRET).await;
         let order = orders(&acme).await.instance("1");
+        let schedule = crate::schedules::hourly(json!({"workflow": "orders"}));
+        acme.put("schedules/pay", schedule).await.ok();
         let grouping = merged(sending(), json!({"options": {"groups": ["pay"]}}));
         order.send_as("first", "go", grouping).await.ok();
         order

@@ -6,6 +6,7 @@ mod groups;
 mod noticing;
 mod releasing;
 mod runs;
+mod schedules;
 mod twins;
 
 use crate::harness::*;

@@ -20,6 +20,7 @@ use stateward_rules::{
 use crate::{
     dice::Dice,
     ledgers::{Intent, Meaning, Sighting},
+    scheduled,
     workflow::{self, CONTACT, GROUPS, KEYS, KINDS, Kind, Phase, SOURCES, WORKFLOW, ZONE},
     world::World,
 };
@@ -41,8 +42,11 @@ impl GuestRunner for Guest {
         component: Component<'_>,
         _: &Limits,
     ) -> Result<String> {
-        let version = (component.load)().await?[0].into();
-        Ok(workflow::definition(version, self.0.chaos.parameters.has_runs).to_string())
+        Ok(match (component.load)().await?[0] {
+            scheduled::COMPONENT => scheduled::definition(),
+            version => workflow::definition(version.into(), self.0.chaos.parameters.has_runs),
+        }
+        .to_string())
     }
 
     async fn decide(&self, _: &TenantPermits, _: Component<'_>, input: Input<'_>) -> Result<Run> {
@@ -94,6 +98,11 @@ impl Step<'_> {
     fn decide(&mut self) -> GuestResult {
         let chaos = &self.world.chaos;
         let event = self.input.event;
+        if self.input.workflow.definition.takes(scheduled::EVENT) {
+            let (result, log) = scheduled::decide(&self.input);
+            self.log = log;
+            return result;
+        }
         for source in self.dice.pick(&[&[][..], &[], &[0], &[0], &[1], &[0, 1]]) {
             let read = Read {
                 source: SOURCES[*source].into(),

@@ -9,7 +9,7 @@ use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
     actors::{
-        admin, people,
+        admin, people, schedules,
         senders::{self, Outgoing},
     },
     chaos::{Chaos, Report},
@@ -100,6 +100,9 @@ impl History {
         let chaos = &world.chaos;
         let cluster = self.cluster.clone();
         let key = chaos.pick(&KEYS[..chaos.parameters.instances]);
+        if chaos.chance(4) {
+            self.start(schedules::act(cluster.clone()));
+        }
         match chaos.below(200) {
             0..70 => self.send_event(key),
             70..73 => (0..BURST).for_each(|_| self.send_event(key)),
@@ -207,6 +210,7 @@ impl History {
         world.ledgers.lock().shop.is_down = false;
         world.ledgers.lock().provider.is_down = false;
         self.finish_requests().await;
+        schedules::wind_up(&self.cluster).await;
         while admin::put_back_connectors(&self.cluster).await.is_err() {
             sleep(CALM_TICK).await;
         }

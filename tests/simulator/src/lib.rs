@@ -21,6 +21,7 @@ mod network;
 mod oracle;
 mod rows;
 mod runner;
+mod scheduled;
 mod workflow;
 mod world;
 
@@ -38,6 +39,7 @@ mod tests {
          later_run queued_start effect_outlived_its_run delivery_ignored \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
          joined more unhandled_join \
+         schedule_sent schedule_missed schedule_overlapped schedule_refused cron_timer_fired \
          restart duplicate_event lookup_absent lookup_found resend unsent upgrade receipt \
          contact_erased contact_written approval handoff needs_human late_success \
          unhandled_ending guest_fault proposal_rejected loop no_edge source_unavailable rejected \

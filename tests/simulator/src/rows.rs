@@ -8,7 +8,7 @@ use stateward_rules::Time;
 
 /// Each table that is watched, and what is taken from its row: the instance, a name, a time, and
 /// the record.
-const WATCHED: [(&str, &str); 7] = [
+const WATCHED: [(&str, &str); 8] = [
     ("journal", "new.instance, '', new.at, new.record"),
     ("waiting", "new.instance, '', 0, new.record"),
     ("effects", "new.instance, '', 0, new.record"),
@@ -16,6 +16,10 @@ const WATCHED: [(&str, &str); 7] = [
     (
         "deliveries",
         "zeroblob(16), new.position || ' ' || new.status, 0, coalesce(new.record, '')",
+    ),
+    (
+        "schedules",
+        "zeroblob(16), coalesce(new.settings, 'null'), 0, new.progress",
     ),
     ("contacts", "zeroblob(16), '', 0, new.facts"),
     (

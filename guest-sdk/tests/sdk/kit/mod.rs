@@ -160,3 +160,26 @@ fn an_event_for_another_instance_is_captured() {
         json!({"workflow": "counter", "key": "visits", "type": "add", "data": {"amount": 1}});
     assert_eq!(sim.received::<Tell<Add>>(), [told]);
 }
+
+#[test]
+fn a_cron_timer_fires_at_each_occurrence_and_once_after_downtime() {
+    struct Renew;
+    impl Timer for Renew {
+        const NAME: &str = "renew";
+        const REPEATS: bool = true;
+    }
+    fn subscribe(step: &mut Step, _: Poke) -> Result {
+        step.repeat_timer::<Renew>("0 9 * * *", "Asia/Tokyo");
+        Ok(())
+    }
+    fn renew(step: &mut Step, _: Fired<Renew>) -> Result {
+        step.data.total += 1;
+        Ok(())
+    }
+    let mut sim = start(flow().stay([Open], subscribe).stay([Open], renew));
+    sim.send::<Poke>(());
+    sim.advance(days(30));
+    assert_eq!(sim.data().total, 30);
+    sim.downtime(days(30));
+    assert_eq!(sim.data().total, 31);
+}

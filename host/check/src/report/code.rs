@@ -27,6 +27,7 @@ pub enum Code {
     Unexplored,
     Scenario,
     ScenarioFile,
+    Schedule,
     Upgrade,
     DataChanged,
 }
@@ -78,6 +79,7 @@ impl Code {
             Self::Unexplored => "unexplored",
             Self::Scenario => "scenario",
             Self::ScenarioFile => "scenario_file",
+            Self::Schedule => "schedule",
             Self::Upgrade => "upgrade",
             Self::DataChanged => "data_changed",
         }

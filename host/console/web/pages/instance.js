@@ -162,8 +162,10 @@ function details(instance) {
 
 /** @param {Instance} instance */
 function timers({ timers }) {
+  const repeats = (/** @type {Instance["timers"][0]} */ { cron, zone = "UTC" }) =>
+    cron && h("p.muted", "Repeats by ", h("code", cron), ` in ${zone}`);
   return timers.length
-    ? properties(timers.map(({ name, at }) => [chip(name), momentAndRelative(at)]))
+    ? properties(timers.map((timer) => [chip(timer.name), [momentAndRelative(timer.at), repeats(timer)]]))
     : none("None is armed.");
 }
 

@@ -8,6 +8,7 @@ import { button } from "../ui/parts.js";
 import { localTime } from "../ui/text.js";
 import { answerForm } from "./answer.js";
 import { hookOf } from "./deliveries.js";
+import { scheduleOf } from "./schedules.js";
 
 /**
  * @typedef {import("../api.js").Api} Api
@@ -20,6 +21,10 @@ export const SKIP_EVENT = {
     "The event is dropped for good, and what waits behind it goes ahead. If it was meant to call an effect off, that effect will now be sent.",
 };
 const SKIP_CHAIN = { what: "chain", consequence: "Every message of this chain that waits is cancelled." };
+const SKIP_RUNS = {
+  what: "runs",
+  consequence: "The refused runs are listed as passed over. A backfill can still send them.",
+};
 const SKIP_DELIVERIES = {
   what: "backlog",
   consequence: "Every delivery that the hook keeps for this cause is discarded, and cannot be replayed.",
@@ -41,7 +46,13 @@ export function decision(task, api) {
   const [act, fits] = [actingOn(api), (/** @type {string} */ action) => task.actions.includes(action)];
   const isMine = task.owner === caller.subject;
   const isHandoff = task.type === "handoff";
-  const skipping = task.workflow ? SKIP_EVENT : hookOf(task) ? SKIP_DELIVERIES : SKIP_CHAIN;
+  const skipping = task.workflow
+    ? SKIP_EVENT
+    : hookOf(task)
+      ? SKIP_DELIVERIES
+      : scheduleOf(task)
+        ? SKIP_RUNS
+        : SKIP_CHAIN;
   const finishing = [
     fits("approve") && isApprover(task) && approvalButtons(task, act),
     fits("resolve") && resolveButtons(act),
@@ -87,6 +98,7 @@ function guidance(task, isMine) {
     return "This is assigned to you. The workflow promises nothing until you accept.";
   }
   if (task.reason === "restored") return "Events are taken meanwhile. Only the host's operator can release sending.";
+  if (scheduleOf(task)) return "Later runs go ahead. Mend the cause and retry to send the refused ones, or skip them.";
   if (hookOf(task) && !actions.includes("retry"))
     return "Replay those that the provider really sent, then skip the rest.";
   if (hookOf(task) && actions.includes("skip"))

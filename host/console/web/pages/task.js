@@ -8,6 +8,7 @@ import { badge, callout, card, chips, columns, heading, none, padded, properties
 import { capital, moment, momentAndRelative, sentence } from "../ui/text.js";
 import { block, fields } from "../ui/values.js";
 import { deliveriesCard, deliveriesFor, hookOf } from "./deliveries.js";
+import { scheduleOf } from "./schedules.js";
 import { decision } from "./task-actions.js";
 import { question, subjectOf, taskBadges } from "./tasks.js";
 
@@ -35,9 +36,9 @@ export function taskPage({ tenant, path: [, id] }) {
 /** @param {Task} task @param {import("../api.js").Api} api @param {Child} deliveries */
 function draw(task, api, deliveries) {
   const isTitle = task.type !== "exception" && task.question.length <= LONGEST_TITLE;
-  const subject = task.workflow
-    ? h("a", { href: toInstance(task.workflow, task.key) }, subjectOf(task))
-    : subjectOf(task);
+  const schedule = scheduleOf(task);
+  const href = task.workflow ? toInstance(task.workflow, task.key) : schedule && to(["schedules", schedule]);
+  const subject = href ? h("a", { href }, subjectOf(task)) : subjectOf(task);
   const hasPayload = task.payload !== undefined && task.type !== "handoff";
   return [
     heading({
@@ -69,6 +70,7 @@ function draw(task, api, deliveries) {
 function titleOf(task) {
   const { type, reason, actions, event } = task;
   if (hookOf(task)) return "Deliveries were not taken";
+  if (scheduleOf(task)) return "A schedule's event was refused";
   if (type !== "exception") return type === "approval" ? "An effect needs approval" : "A question for a person";
   if (reason === "needs_human" || actions.includes("resolve")) return "Was this effect applied?";
   if (event) return "An event was not applied";

@@ -13,6 +13,7 @@ const PATHS = {
   tasks: `${box(4, 4, 16, 16)}M8.5 12l2.5 2.5 4.5-5`,
   instances: "M12 4l9 4.5-9 4.5-9-4.5zM3 12.5l9 4.5 9-4.5M3 16.5l9 4.5 9-4.5",
   workflows: `${box(3, 3, 8, 7)}${box(13, 14, 8, 7)}M7 10v4.5q0 3 3 3h3`,
+  schedules: `${box(4, 5, 16, 16)}M4 10h16M8.5 3v4M15.5 3v4`,
   notes: `${box(5, 3, 14, 18)}M9 8h6M9 12h6M9 16h3`,
   contacts: `${circle(12, 8, 4)}M4.5 21c0-8 15-8 15 0`,
   connectors: "M21 3L3 10l7.5 3.5L14 21zM21 3L10.5 13.5",

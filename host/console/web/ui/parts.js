@@ -9,6 +9,7 @@ const TONES = new Map(
   /** @type {[string, Tone][]} */ ([
     ["active", "good"],
     ["succeeded", "good"],
+    ["applied", "good"],
     ["completed", "good"],
     ["accepted", "good"],
     ["open", "accent"],

@@ -16,7 +16,11 @@ use stateward_rules::{
 use stateward_store::Handled;
 
 use super::{chains::Chains, terms::DATABASE_WRITE};
-use crate::{instances::Instances, sent::Sent, services::Services};
+use crate::{
+    instances::{Conditions, Instances},
+    sent::Sent,
+    services::Services,
+};
 
 pub struct Events {
     instances: Weak<Instances>,
@@ -95,7 +99,11 @@ impl Events {
             self.chains.count(chain);
         }
         let is_start = parent.is_some();
-        let delivery = instances.deliver_from(parent, &address, event, provenance, None);
+        let conditions = Conditions {
+            parent,
+            ..Conditions::default()
+        };
+        let delivery = instances.deliver_with(conditions, &address, event, provenance, None);
         match tokio::time::timeout(timeout, delivery).await {
             Ok(Ok(sent)) if is_start && sent.state.is_none() => Outcome::Failed {
                 detail: "the child has taken this effect's event before, and was erased".into(),

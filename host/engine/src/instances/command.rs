@@ -24,6 +24,8 @@ pub enum Delivery {
         provenance: Provenance,
         /// The workflow of the sender, if the instance is to become its child.
         parent: Option<String>,
+        /// The only epoch of its tenant at which it may be taken.
+        epoch: Option<i64>,
         reply: oneshot::Sender<Result<Sent>>,
         _permit: Option<OwnedSemaphorePermit>,
     },

@@ -34,6 +34,15 @@ pub struct Instances {
     mailboxes: Arc<Mailboxes>,
 }
 
+/// What only some senders ask of a delivery.
+#[derive(Default)]
+pub struct Conditions {
+    /// With the workflow of a parent, the event links the instance to the effect whose id it has.
+    pub parent: Option<String>,
+    /// The event fails as a conflict once its tenant has left this epoch.
+    pub epoch: Option<i64>,
+}
+
 impl Instances {
     pub fn new(environment: Environment) -> Self {
         Self {
@@ -50,15 +59,14 @@ impl Instances {
         provenance: Provenance,
         permit: Option<OwnedSemaphorePermit>,
     ) -> Result<Sent> {
-        self.deliver_from(None, address, event, provenance, permit)
+        self.deliver_with(Conditions::default(), address, event, provenance, permit)
             .await
     }
 
-    /// The same. With the workflow of a `parent`, the event links the instance to the effect whose
-    /// id it has.
-    pub async fn deliver_from(
+    /// The same, on conditions.
+    pub async fn deliver_with(
         &self,
-        parent: Option<String>,
+        Conditions { parent, epoch }: Conditions,
         address: &Address,
         event: Event,
         provenance: Provenance,
@@ -76,6 +84,7 @@ impl Instances {
             trace: traceparent(&span.0),
             provenance,
             parent,
+            epoch,
             reply,
             _permit: permit,
         };

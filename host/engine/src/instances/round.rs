@@ -202,11 +202,17 @@ impl<'a> Round<'a> {
             trace,
             provenance,
             parent,
+            epoch,
             ..
         } = &self.pending.deliveries[self.work.answers.len()]
         else {
             return Ok(Ok(None));
         };
+        if epoch.is_some_and(|epoch| epoch != self.scope.config.epoch) {
+            return Ok(Err(Error::conflict(
+                "the tenant's configuration has changed",
+            )));
+        }
         let event = event.clone();
         let trace = trace.clone();
         let provenance = *provenance;

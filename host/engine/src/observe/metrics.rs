@@ -227,7 +227,7 @@ fn gauges(backlog: Option<Backlog>) -> Registry {
     let lags: [(_, _, Span); 2] = [
         (
             "timer_lag_seconds",
-            "How long the most overdue timer or inbox has been due",
+            "How long the most overdue timer, inbox or schedule has been due",
             backlog.timer_lag,
         ),
         (

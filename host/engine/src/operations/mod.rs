@@ -9,5 +9,6 @@ pub mod deliveries;
 pub mod deploy;
 pub mod erasure;
 pub mod events;
+pub mod schedules;
 pub mod tasks;
 pub mod webhooks;

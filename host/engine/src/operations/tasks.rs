@@ -4,6 +4,7 @@ use stateward_base::{Address, Error, Result};
 use stateward_rules::{Action, ActionKind, Anchor, Json, Task, TaskId, TaskType, Time};
 use stateward_store::Disposal;
 
+use super::schedules;
 use crate::{
     access::Caller,
     catalog::Config,
@@ -121,6 +122,10 @@ impl Acting<'_> {
             _ => None,
         };
         let act = |task: &mut Task| task.act_on_incident(&actor, action.clone(), now);
+        if let Some(name) = self.task.schedule().filter(|_| disposal.is_some()) {
+            let schedule = (&*config.tenant, name);
+            return schedules::finish_task(engine, schedule, self.task, &action, act).await;
+        }
         if let (Some(subject), Some(disposal)) = (self.task.hook().zip(self.task.cause), disposal) {
             // An action that does not fit must touch no delivery.
             act(&mut self.task.clone())?;

@@ -42,7 +42,7 @@ pub struct Restore {
 
 impl Restore {
     /// How long after the backup a timer that is set for `at` fires.
-    pub(super) fn delay_of(self, at: Time) -> Span {
+    pub(crate) fn delay_of(self, at: Time) -> Span {
         at.since(self.workflow_since).min(Span::MAX)
     }
 }

@@ -129,7 +129,7 @@ impl Machine<'_> {
                 ..
             } => self.report_unhandled(effect, *group, reason),
             Origin::Group { number, .. } => self.discard_group_event(*number),
-            Origin::Timer { name } => self.disarm(name),
+            Origin::Timer { name } => self.finish_firing(name),
             Origin::Parent { .. } => {}
             Origin::Ending { .. } | Origin::Task { .. } => {}
         }

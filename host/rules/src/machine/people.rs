@@ -125,7 +125,7 @@ impl Machine<'_> {
             Some(event) => {
                 self.pop_inbox(&resolution);
                 if let Origin::Timer { name } = &event.origin {
-                    self.disarm(name);
+                    self.finish_firing(name);
                 }
                 let consequence = self.pass_over_group_event(&event);
                 let reason = Some(Cause::Blocked.because(resolution + &consequence));

@@ -81,6 +81,7 @@ impl Machine<'_> {
             edge,
             read,
             carried,
+            now: self.context.now,
         }
         .check(proposal)
     }
@@ -162,7 +163,7 @@ impl Machine<'_> {
     fn apply(&mut self, event: &Waiting, plan: Plan, prior_outcomes: PriorOutcomes, step: Step) {
         let definition = self.definition();
         if let Origin::Timer { name } = &event.origin {
-            self.disarm(name);
+            self.finish_firing(name);
         }
         self.provenance = self.inherited_from(event);
         self.provenance.chain = self.chain_after(&plan);
@@ -198,8 +199,8 @@ impl Machine<'_> {
             instance.timers.retain(|_, timer| !timer.of_state);
             self.arm_state_timers(depth);
         }
-        for (name, at) in plan.timers {
-            self.set_timer(name, at, depth);
+        for timer in plan.timers {
+            self.set_timer(timer, depth);
         }
         self.finish_if_final();
 
@@ -250,7 +251,7 @@ impl Machine<'_> {
         let timers = plan
             .timers
             .iter()
-            .filter(|(_, at)| at.as_ref().is_some_and(is_soon));
+            .filter(|timer| timer.recurrence.is_none() && timer.at.as_ref().is_some_and(is_soon));
         Some(if plan.effects.len() + timers.count() > 1 {
             chain.forked()
         } else {
@@ -293,7 +294,7 @@ impl Machine<'_> {
     /// instead.
     pub(super) fn refuse_late(&mut self, event: &Waiting, reason: Reason, log: String) {
         if let Origin::Timer { name } = &event.origin {
-            self.disarm(name);
+            self.finish_firing(name);
         }
         self.journal(JournalRecord::Step(Step {
             reason: Some(reason.clone()),

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::{
-    EventType, Json, NameKind, Origin, Provenance, Span, Time, Timer, Waiting, derived_seed,
+    EventType, Json, NameKind, Origin, PlannedTimer, Provenance, Span, Timer, Waiting, derived_seed,
 };
 
 /// A timer or an effect that waits this long is the passing of time, not a loop.
@@ -33,6 +33,7 @@ impl Machine<'_> {
                         firing: None,
                         depth,
                         provenance,
+                        recurrence: None,
                     },
                 );
             }
@@ -61,10 +62,19 @@ impl Machine<'_> {
     }
 
     /// Sets or clears a timer for a proposal.
-    pub(super) fn set_timer(&mut self, name: String, at: Option<Time>, depth: u32) {
+    pub(super) fn set_timer(&mut self, planned: PlannedTimer, depth: u32) {
+        let PlannedTimer {
+            name,
+            at,
+            recurrence,
+        } = planned;
         self.disarm(&name);
         if let Some(at) = at {
-            let delay = at.since(self.context.now);
+            let mut delay = at.since(self.context.now);
+            // Its occurrences are a second apart at least, however soon the first comes.
+            if recurrence.is_some() {
+                delay = delay.max(REAL_WAIT);
+            }
             let depth = if delay >= REAL_WAIT { 0 } else { depth };
             let timer = Timer {
                 at,
@@ -72,12 +82,40 @@ impl Machine<'_> {
                 firing: None,
                 depth,
                 provenance: self.passed_to_timer(&name, delay),
+                recurrence: recurrence.map(Box::new),
             };
             self.snapshot.instance.timers.insert(name, timer);
         }
     }
 
-    pub(super) fn disarm(&mut self, name: &str) {
+    /// Disarms a timer whose firing has been dealt with. One that recurs moves on to its first
+    /// occurrence after now, so those that it has missed give no firings of their own.
+    pub(super) fn finish_firing(&mut self, name: &str) {
+        let next = self.next_occurrence(name);
+        self.disarm(name);
+        let timers = &mut self.snapshot.instance.timers;
+        timers.extend(next.map(|timer| (name.to_owned(), timer)));
+    }
+
+    fn next_occurrence(&self, name: &str) -> Option<Timer> {
+        let timer = self.snapshot.instance.timers.get(name)?;
+        let cron = timer.recurrence.as_ref()?.parse().ok()?;
+        let at = cron.next_after(timer.at.max(self.context.now))?;
+        let later = |after: Span| (at + after).since(timer.at).min(Span::MAX);
+        let next = Timer {
+            at,
+            firing: None,
+            provenance: Provenance {
+                replayed: timer.provenance.replayed.map(later),
+                ..timer.provenance
+            },
+            ..timer.clone()
+        };
+        // A new version may have dropped it.
+        self.definition().has(NameKind::Timer, name).then_some(next)
+    }
+
+    fn disarm(&mut self, name: &str) {
         self.touch();
         let instance = &mut self.snapshot.instance;
         if instance
@@ -111,6 +149,7 @@ impl Machine<'_> {
                 at,
                 depth,
                 mut provenance,
+                recurrence,
                 ..
             },
         ) in due
@@ -123,6 +162,10 @@ impl Machine<'_> {
                     &[self.context.workflow.first_name(NameKind::Timer, &name)],
                 );
                 provenance.replayed = self.restore().map(|restore| restore.delay_of(at));
+            }
+            // Each occurrence is an event of its own, with effects of its own.
+            if recurrence.is_some() && provenance.seed != 0 {
+                provenance.seed = derived_seed(provenance.seed, &[&at.to_string()]);
             }
             let instance = &mut self.snapshot.instance;
             instance

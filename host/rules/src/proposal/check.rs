@@ -12,7 +12,7 @@ use super::{
 use crate::{
     CHILD, CONTACTS, Cause, ContactWrite, Definition, EVENTS, Edge, Effect, EffectId, EffectKind,
     EventType, Evidence, HUMAN, Handoff, Identity, Json, Limits, Message, Options, Plan,
-    PlannedEffect, Snapshot, Time, Waiting, json,
+    PlannedEffect, PlannedTimer, Recurrence, Snapshot, Span, Time, Waiting, json,
     name::{self, list, quote},
 };
 
@@ -27,6 +27,7 @@ pub(crate) struct Checker<'a> {
     pub read: &'a [Evidence],
     /// The evidence that came with the event.
     pub carried: &'a [Evidence],
+    pub now: Time,
 }
 
 fn broken(rule: Rule, detail: impl AsRef<str>) -> Violation {
@@ -162,20 +163,6 @@ impl Checker<'_> {
             .check_data(&data)
             .map_err(|error| broken(Rule::DataSchema, error))?;
         Ok(data)
-    }
-
-    /// A guest that counts on an option from a later host must not be half obeyed.
-    fn no_options(&self, owner: &str, options: Option<&str>) -> Result<(), Violation> {
-        match options
-            .map(|options| options.split_whitespace().collect::<String>())
-            .as_deref()
-        {
-            None | Some("null" | "{}") => Ok(()),
-            Some(_) => Err(broken(
-                Rule::Options,
-                format!("this host knows no options for {owner}"),
-            )),
-        }
     }
 
     fn effect(&self, proposed: ProposedEffect, state: &str) -> Result<PlannedEffect, Violation> {
@@ -321,10 +308,7 @@ impl Checker<'_> {
         }
     }
 
-    fn timers(
-        &self,
-        proposed: Vec<ProposedTimer>,
-    ) -> Result<Vec<(String, Option<Time>)>, Violation> {
+    fn timers(&self, proposed: Vec<ProposedTimer>) -> Result<Vec<PlannedTimer>, Violation> {
         within(
             Rule::Timers,
             "the timers set or cleared",
@@ -338,8 +322,9 @@ impl Checker<'_> {
             .keys()
             .map(String::as_str)
             .collect();
-        for timer in &proposed {
-            self.no_options("a timer", timer.options.as_deref())?;
+        let planned = proposed.into_iter().map(|timer| self.timer(timer));
+        let planned = planned.collect::<Result<Vec<_>, _>>()?;
+        for timer in &planned {
             if timer.at.is_none() {
                 armed.remove(timer.name.as_str());
             } else if self
@@ -354,7 +339,7 @@ impl Checker<'_> {
                 ));
             }
         }
-        if !proposed.is_empty() {
+        if !planned.is_empty() {
             within(
                 Rule::Timers,
                 "the instance's timers",
@@ -362,10 +347,42 @@ impl Checker<'_> {
                 self.limits.timers,
             )?;
         }
-        Ok(proposed
-            .into_iter()
-            .map(|timer| (timer.name, timer.at.map(Time::from_millis)))
-            .collect())
+        Ok(planned)
+    }
+
+    fn timer(
+        &self,
+        ProposedTimer { name, at, options }: ProposedTimer,
+    ) -> Result<PlannedTimer, Violation> {
+        const MOST_BYTES: u64 = 1024;
+        let mut planned = PlannedTimer {
+            name,
+            at: at.map(Time::from_millis),
+            recurrence: None,
+        };
+        let Some(options) = options else {
+            return Ok(planned);
+        };
+        let what = format!("`options` of the timer {}", quote(&planned.name));
+        within(
+            Rule::Options,
+            &format!("the bytes of {what}"),
+            options.len(),
+            MOST_BYTES,
+        )?;
+        let options = self.json(Rule::Options, &what, &options)?;
+        if options.is_null() || options.tree() == json::Tree::Object(Default::default()) {
+            return Ok(planned);
+        }
+        let in_options = |error: String| broken(Rule::Options, format!("in {what}, {error}"));
+        let recurrence: Recurrence = json::read(&options).map_err(in_options)?;
+        let before_start = planned.at.unwrap_or_default().before(Span::from_millis(1));
+        let first = recurrence
+            .parse()
+            .and_then(|cron| cron.first_after(before_start.max(self.now)));
+        planned.at = Some(first.map_err(in_options)?);
+        planned.recurrence = Some(recurrence);
+        Ok(planned)
     }
 }
 

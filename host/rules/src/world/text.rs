@@ -52,8 +52,12 @@ impl<G> World<G> {
     fn unfinished(&self) -> impl Iterator<Item = String> {
         let snapshot = &self.snapshot;
         let timers = snapshot.instance.timers.iter().filter(|_| snapshot.exists);
-        let timers = timers
-            .map(|(name, timer)| format!("the timer {} is set for {}", quote(name), timer.at));
+        let timers = timers.map(|(name, timer)| {
+            let recurrence = timer.recurrence.as_ref();
+            let repeats = recurrence.map(|it| format!(", and repeats by {}", quote(&it.cron)));
+            let repeats = repeats.unwrap_or_default();
+            format!("the timer {} is set for {}{repeats}", quote(name), timer.at)
+        });
         let events = snapshot.inbox.iter().chain(&snapshot.held);
         let events = events.map(|event| format!("the event {} waits", quote(&event.event_type)));
         let effects = snapshot.effects.values().map(|effect| {

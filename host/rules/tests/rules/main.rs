@@ -1,6 +1,7 @@
 //! The state machine's tests, in one binary: its values, each kind of input, and the simulator.
 
 mod children;
+mod cron;
 mod definitions;
 mod dice;
 mod effects;
@@ -11,6 +12,7 @@ mod people;
 mod proposals;
 mod rig;
 mod runs;
+mod schedules;
 mod schemas;
 mod steps;
 mod time;

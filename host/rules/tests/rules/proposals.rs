@@ -167,7 +167,7 @@ fn a_broken_rule_is_named() {
         (
             with_timers(&["poke"], Some(r#"{"x":1}"#)),
             "options",
-            "a timer",
+            "the timer `poke`",
         ),
     ] {
         assert_breaks(&mut Rig::new(), "go", proposal, rule, detail);

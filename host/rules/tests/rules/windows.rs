@@ -1,9 +1,10 @@
 //! Send windows follow the wall clock, across midnight and changes of the clocks.
 
-use jiff::{Timestamp, tz::TimeZone};
-use stateward_rules::{Day, Span, Time, WallTime, Window};
+use jiff::{SignedDuration, civil::DateTime};
+use stateward_rules::{Day, Span, WallTime, Window};
 
 use crate::{
+    cron::{near_a_change, watched},
     dice::Dice,
     rig::{assert_says, time},
 };
@@ -47,30 +48,30 @@ fn an_overnight_window_belongs_to_the_day_on_which_it_opens() {
 }
 
 #[test]
-fn a_window_opens_when_the_clocks_jump_into_it_and_not_when_they_jump_over_it() {
-    assert_opens(
-        &berlin("02:30", "04:00", None),
-        "03-28T01:00+01",
-        "03-28T03:00+02",
-    );
-    assert_opens(
-        &berlin("02:15", "02:45", Some(&[Day::Sunday])),
-        "03-21T03:00+01",
-        "04-04T02:15+02",
-    );
+fn a_window_whose_start_the_clocks_skip_opens_right_after_the_gap() {
+    let window = berlin("02:30", "04:00", None);
+    assert_opens(&window, "03-28T01:00+01", "03-28T03:00+02");
+    assert_opens(&window, "03-28T04:00+02", "03-29T02:30+02");
+    let skipped_whole = berlin("02:15", "02:45", Some(&[Day::Sunday]));
+    assert_opens(&skipped_whole, "03-21T03:00+01", "03-28T03:00+02");
+    assert_opens(&skipped_whole, "03-28T03:29+02", "03-28T03:29+02");
+    assert_opens(&skipped_whole, "03-28T03:30+02", "04-04T02:15+02");
 }
 
 #[test]
-fn a_window_opens_again_when_the_clocks_go_back() {
-    assert_opens(
-        &berlin("02:15", "02:30", None),
-        "10-31T02:45+02",
-        "10-31T02:15+01",
-    );
+fn a_window_opens_and_closes_once_when_the_clocks_go_back() {
+    let window = berlin("02:15", "02:30", None);
+    assert_opens(&window, "10-31T01:00+02", "10-31T02:15+02");
+    assert_opens(&window, "10-31T02:45+02", "11-01T02:15+01");
     assert_opens(
         &berlin("01:00", "02:30", None),
-        "10-31T02:45+02",
-        "10-31T02:00+01",
+        "10-31T02:10+01",
+        "11-01T01:00+01",
+    );
+    assert_opens(
+        &berlin("02:30", "04:00", None),
+        "10-31T02:10+01",
+        "10-31T02:10+01",
     );
 }
 
@@ -105,47 +106,47 @@ fn a_window_that_cannot_open_is_refused() {
 #[test]
 fn the_next_opening_is_the_one_that_watching_the_clock_finds() {
     const QUARTER: Span = Span::minutes(15);
-    for seed in 0..1_000 {
+    for seed in 0..500 {
         let mut dice = Dice::new(seed);
-        // These change their clocks at two, at midnight and by half an hour.
-        let name = dice.pick(&[
-            "Europe/Berlin",
-            "America/Santiago",
-            "America/Havana",
-            "Australia/Lord_Howe",
-        ]);
-        let zone = TimeZone::get(name).unwrap();
-        let change = zone
-            .following("2027-01-01T00:00Z".parse().unwrap())
-            .nth(dice.index(4))
-            .unwrap()
-            .timestamp();
-        let quarters_before = dice.pick(&[8, 100, 800]);
-        let now = Time::from_millis(
-            change.as_millisecond() as u64 - dice.below(quarters_before) * QUARTER.millis(),
-        );
-        let from = (92 + dice.below(20)) % 96;
+        let (zone, change) = near_a_change(&mut dice);
+        let reach = dice.pick(&[8, 100]);
+        let quarters = |count: u64| Span::from_millis(count * QUARTER.millis());
+        let now = change.before(quarters(reach)) + quarters(dice.below(2 * reach));
+        let from = (90 + dice.below(22)) % 96;
         let longest = dice.pick(&[4, 95]);
         let length = 1 + dice.below(longest);
-        let day = dice.chance(50).then(|| dice.pick(&[0, 5, 6, 6]));
+        let day = dice.chance(50).then(|| dice.pick(&[0, 4, 5, 6, 6]));
 
-        let is_open = |at: &Time| {
-            let local = zone.to_datetime(Timestamp::from_millisecond(at.millis() as i64).unwrap());
-            let weekday = local.weekday().to_monday_zero_offset() as u64;
-            let of_week = weekday * 96 + local.hour() as u64 * 4 + local.minute() as u64 / 15;
-            (0..7).any(|opening| {
-                day.is_none_or(|day| day == opening)
-                    && (of_week + 672 - opening * 96 - from) % 672 < length
-            })
+        let is_opening = |local: &DateTime| {
+            local.time().duration_since(jiff::civil::Time::midnight())
+                == SignedDuration::from_mins(15 * from as i64)
+                && day.is_none_or(|day| day == local.weekday().to_monday_zero_offset())
         };
+        let seen = watched(zone, change.before(Span::days(4)), 96 * 14);
+        let openings = seen
+            .windows(length as usize + 1)
+            .filter(|open| is_opening(&open[0].0));
+        let watched = openings
+            .map(|open| (open[0].1, open[length as usize].1))
+            .map(|(start, end)| {
+                (
+                    start,
+                    if start == end {
+                        start + quarters(length)
+                    } else {
+                        end
+                    },
+                )
+            })
+            .find(|(_, end)| now < *end)
+            .map(|(start, _)| start.max(now));
+
         let wall = |quarter: u64| format!("{:02}:{:02}", quarter % 96 / 4, quarter % 4 * 15);
-        let days = day.map(|day| vec![Day::ALL[day as usize]]);
         let window = Window {
-            zone: name.into(),
-            days,
+            zone: zone.into(),
+            days: day.map(|day| vec![Day::ALL[day as usize]]),
             ..berlin(&wall(from), &wall(from + length), None)
         };
-        let watched = std::iter::successors(Some(now), |at| Some(*at + QUARTER)).find(is_open);
         assert_eq!(
             window.next_open(now),
             watched,

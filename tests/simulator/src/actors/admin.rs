@@ -12,6 +12,7 @@ use stateward_store::{Edit, Kind, encode};
 
 use crate::{
     cluster::Cluster,
+    scheduled,
     workflow::{self, APPROVERS, CONNECTORS, SOURCES, TENANT, WORKFLOW},
     world::World,
 };
@@ -48,6 +49,7 @@ pub async fn set_up(cluster: &Cluster) -> Result<()> {
             .collect()
     })
     .await?;
+    deploy_as(cluster, scheduled::WORKFLOW, scheduled::COMPONENT).await?;
     deploy(cluster, 1).await
 }
 
@@ -161,13 +163,17 @@ pub async fn upgrade(cluster: Arc<Cluster>) {
 }
 
 async fn deploy(cluster: &Cluster, version: u8) -> Result<()> {
+    deploy_as(cluster, WORKFLOW, version).await
+}
+
+async fn deploy_as(cluster: &Cluster, workflow: &'static str, version: u8) -> Result<()> {
     let request = cluster.request(|engine| async move {
         let config = engine.catalog.current(TENANT).await?;
         let caller = Caller::operator("root").into();
         let deployment = Deployment {
             engine,
             tenant: TENANT.into(),
-            workflow: WORKFLOW.into(),
+            workflow: workflow.into(),
             caller,
         };
         deployment

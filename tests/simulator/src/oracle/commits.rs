@@ -9,6 +9,7 @@ use stateward_store::StoredFact;
 use super::model::{Judge, Queued};
 use crate::{
     rows::Written,
+    scheduled,
     workflow::{APPROVERS, HELD},
 };
 
@@ -31,12 +32,20 @@ impl Judge<'_> {
                     .insert(row.name.clone(), row.record.clone());
             }
         }
+        of("schedules").for_each(|row| self.model.schedule.written(self.chaos, row));
         of("waiting").for_each(|row| self.waiting_event(row));
         let tasks = Vec::from_iter(of("tasks").map(Written::read::<Task>));
         let effects = Vec::from_iter(of("effects").map(Written::read::<Effect>));
         self.late_successes(&effects, &tasks);
         for row in of("journal") {
             match row.read() {
+                JournalRecord::Step(step)
+                    if [scheduled::EVENT, scheduled::BEAT].contains(&&*step.event_type) =>
+                {
+                    self.model
+                        .schedule
+                        .step(self.chaos, row.instance, row.at, &step)
+                }
                 JournalRecord::Step(step) => self.step(row.instance, row.at, &step, &tasks),
                 JournalRecord::Ending {
                     effect,

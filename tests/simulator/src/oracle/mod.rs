@@ -9,6 +9,7 @@ mod groups;
 mod model;
 mod progress;
 mod runs;
+mod schedules;
 mod statuses;
 mod steps;
 

@@ -8,6 +8,7 @@ use stateward_rules::{
 };
 use stateward_store::DeliveryRecord;
 
+use super::schedules::ScheduleModel;
 use crate::{
     chaos::Chaos,
     ledgers::{Intent, Ledgers},
@@ -23,6 +24,7 @@ pub struct Judge<'a> {
 
 #[derive(Clone, Default)]
 pub struct Model {
+    pub schedule: ScheduleModel,
     /// How many commits it has seen.
     pub commits: u64,
     pub instances: BTreeMap<Hash, Instance>,
