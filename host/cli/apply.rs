@@ -210,6 +210,16 @@ pub fn schedules_of(workflow: &str) -> Result<Vec<(String, Json)>> {
         .collect())
 }
 
+/// The `limits` in a section of this folder's `stateward.toml`, by the resource's name. A file that
+/// cannot be applied has none, and `apply` says why.
+pub fn limits_here(section: &str) -> BTreeMap<String, Json> {
+    let text = std::fs::read_to_string(USUAL_FILE).unwrap_or_default();
+    let entries = parse(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let entries = entries.into_iter().filter(|entry| entry.section == section);
+    let limits = entries.filter_map(|entry| Some((entry.name, entry.body.at("/limits")?.json())));
+    limits.collect()
+}
+
 /// The entries of a file, or every problem that can be found without the host.
 fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
     let mut file = input::exact_toml(text).map_err(|problem| vec![problem])?;

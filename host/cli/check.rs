@@ -100,8 +100,11 @@ impl Check {
     }
 }
 
-/// Runs a check with the user's cache, showing progress on a terminal.
+/// Runs a check with the user's cache and this folder's limits, showing progress on a terminal.
 pub async fn run(mut check: conformance::Check) -> Result<Report> {
+    for (connector, limits) in crate::apply::limits_here("connectors") {
+        check = check.limits(connector, limits);
+    }
     let progress = Arc::new(terminal::Progress::new("Checking"));
     let cache = cache();
     let label = progress.clone();

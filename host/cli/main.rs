@@ -14,6 +14,7 @@ mod failure;
 mod graph;
 mod history;
 mod input;
+mod limits;
 mod members;
 mod new;
 mod output;
@@ -98,6 +99,8 @@ enum ClientCommand {
     /// Try a source
     #[command(subcommand)]
     Source(trial::Source),
+    /// Show what each limit of a connector or source has spent, and how much waits for it
+    Limits(limits::Limits),
     /// Send an event to an instance
     Send(send::SendEvent),
     /// Show the workflows, a workflow's instances, an instance or an effect
@@ -202,6 +205,7 @@ impl ClientCommand {
             Self::Apply(command) => command.run(client).await,
             Self::Connector(command) => command.run(client).await,
             Self::Source(command) => command.run(client).await,
+            Self::Limits(command) => command.run(client).await,
             Self::Send(command) => command.run(client).await,
             Self::Show(command) => command.run(client).await,
             Self::History(command) => command.run(client).await,

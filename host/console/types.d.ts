@@ -40,6 +40,19 @@ interface Definition {
   events?: Record<string, { starts?: boolean }>;
   effects?: Record<string, { connector: string; valid_in: string[] | "*"; approval?: Approval; once?: string }>;
 }
+interface Limit {
+  resource: string;
+  max: unknown;
+  per: string | null;
+  by: string | null;
+  sum: string | null;
+  over: "wait" | "approval" | "fail";
+  spent: unknown;
+  values: number | null;
+  waiting: number;
+  restored_at: string | null;
+}
+
 interface Approval {
   valid_for: string;
   approvers?: string[];

@@ -43,7 +43,8 @@ mod http;
 
 pub use api::*;
 pub use embed::{
-    Connector, EffectRequest, Lookup, Outcome, ReadRequest, Record, Source, SourceError, Terms,
+    Connector, EffectRequest, Limit, Lookup, Outcome, ReadRequest, Record, Source, SourceError,
+    Terms,
 };
 #[cfg(feature = "http")]
 pub use http::HttpService;

@@ -99,3 +99,54 @@ CREATE TABLE schedule_runs (
     PRIMARY KEY (tenant, schedule, number)
 ) STRICT;
 CREATE INDEX schedule_runs_by_instance ON schedule_runs (tenant, instance);
+
+-- What has been spent under the limits of a connector or a source: a row for each value of a `by`, whose hash is in
+-- `account`. `tenant` owns the resource. `due_at` is real time plus any manual clock's.
+CREATE TABLE limit_accounts (
+    tenant      TEXT    NOT NULL,
+    resource    TEXT    NOT NULL,
+    account     TEXT    NOT NULL,
+    has_waiters INTEGER NOT NULL,
+    due_at      INTEGER NOT NULL,
+    record      TEXT    NOT NULL,
+    PRIMARY KEY (tenant, resource, account)
+) STRICT;
+CREATE INDEX limit_accounts_due ON limit_accounts (due_at);
+CREATE INDEX limit_accounts_due_by_resource ON limit_accounts (tenant, resource, due_at) WHERE due_at >= 0;
+
+-- Each attempt's sums, while they are in a window and may be given back.
+CREATE TABLE limit_sums (
+    tenant   TEXT    NOT NULL,
+    resource TEXT    NOT NULL,
+    ticket   INTEGER NOT NULL,
+    due_at   INTEGER NOT NULL,
+    record   TEXT    NOT NULL,
+    PRIMARY KEY (tenant, resource, ticket)
+) STRICT;
+CREATE INDEX limit_sums_due ON limit_sums (due_at);
+CREATE INDEX limit_sums_due_by_resource ON limit_sums (tenant, resource, due_at) WHERE due_at >= 0;
+
+-- The queue of each account. `tenant`, `effect` and `instance` name a row of the agenda. `waits_for` is the key of
+-- the limit, or null for a turn that is kept while the wait is for another.
+CREATE TABLE limit_waiters (
+    tenant    TEXT    NOT NULL,
+    instance  BLOB    NOT NULL,
+    effect    TEXT    NOT NULL,
+    owner     TEXT    NOT NULL,
+    resource  TEXT    NOT NULL,
+    account   TEXT    NOT NULL,
+    place     INTEGER NOT NULL,
+    waits_for TEXT,
+    needs     TEXT    NOT NULL,
+    PRIMARY KEY (tenant, instance, effect, owner, resource, account)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX limit_waiters_in_order ON limit_waiters (owner, resource, account, place, instance, effect);
+
+-- What commits have to tell a ledger, until it has read them.
+CREATE TABLE limit_notices (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant   TEXT NOT NULL,
+    resource TEXT NOT NULL,
+    record   TEXT NOT NULL
+) STRICT;
+CREATE INDEX limit_notices_by_resource ON limit_notices (tenant, resource, position);

@@ -25,6 +25,7 @@ mod hooks;
 mod inbox;
 mod invoice;
 mod isolation;
+mod limits;
 mod memory;
 mod observing;
 mod operating;

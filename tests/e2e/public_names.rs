@@ -68,6 +68,7 @@ fields! {
         payload_bytes, answer_bytes, json_depth, reads_per_step, effects_per_step, queued_events,
         open_effects, timers, history_entries, concurrent_events, events_per_second, storage_bytes,
         concurrent_reads, concurrent_effects, resources;
+    LimitView: resource, max, per, by, sum, over, spent, values, waiting, restored_at;
     NoteView: name, version, value, by, at;
     TenantPage: items, next;
     PageRequest: limit, cursor, newest_first;
@@ -121,6 +122,8 @@ members! {
     Check: seed, effort, strict, run;
     Report: junit, passed, findings;
     Caller: subject, tenant, may;
+    Common: rate_limits;
+    Tenant: rate_limits;
     Common: acting_as, sources, connectors, put_secret, secret, secrets, delete_secret, audit_trail;
     Deliveries: list, get, replay, discard, replay_all;
     Error: code, status, detail, problems, stranded, removed, is_retryable;
@@ -132,6 +135,7 @@ members! {
     Instance: effects, effect, send, dry_run, event, history, get, inbox, erase;
     Instance: members;
     Json: null, as_str, is_null;
+    Limit: count, sum, by, or_approval, or_fail, lost;
     Limits: CEILING;
     PageRequest: new;
     Record: new;
@@ -144,7 +148,7 @@ members! {
         delete_note, sources, connectors, hooks, deliveries, retry_tasks, put_secret, secret, secrets,
         delete_secret, tasks, task, acting_as, put, get, erase, usage, audit_trail, create_token,
         token, tokens, revoke_token, workflow, workflows, test_connector, test_source;
-    Terms: timeout, idempotent_for, lookup_after, repeatable, approval, max_concurrent;
+    Terms: timeout, idempotent_for, lookup_after, repeatable, approval, max_concurrent, limit;
     Time: MAX, from_millis, millis, since, before;
     Workflow: instances, counts, activate, activate_with, instance, get, versions, delete;
 }
@@ -153,6 +157,7 @@ members! {
 async fn generic_functions(source: impl Source, connector: impl Connector) -> Result<()> {
     let _ = (
         source.timeout(),
+        source.limits(),
         connector.terms().approval_by(["ann"], Span::ZERO),
     );
     let _: Result<Option<Record>, SourceError> = source.read(ReadRequest::default()).await;
@@ -168,6 +173,7 @@ async fn generic_functions(source: impl Source, connector: impl Connector) -> Re
         .scenarios("name", "text")
         .schedule("name", Json::null())
         .against([])
+        .limits("connector", Json::null())
         .cache("folder")
         .on_progress(|_| ());
 

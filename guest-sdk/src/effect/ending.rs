@@ -24,6 +24,8 @@ pub enum Reason {
     Rejected,
     /// Its retry budget ran out.
     OutOfBudget,
+    /// A limit of its connector had no room for it.
+    OverLimit,
     /// The answer did not fit the kind's output schema.
     InvalidOutput,
     /// No request could be made from the payload.

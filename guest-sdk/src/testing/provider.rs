@@ -1,7 +1,10 @@
 //! Playing a provider: how it answers, and how it fails.
 
 use serde::Serialize;
-use stateward_rules::world::{self, Behaviour};
+use stateward_rules::{
+    RateLimits,
+    world::{self, Behaviour},
+};
 
 use super::{convert::to_json, harness::Harness};
 
@@ -139,6 +142,19 @@ impl<'a> Provider<'a> {
             .known_connectors
             .push(self.connector.to_owned());
         self.change(|provider| provider.terms = like.terms)
+    }
+
+    /// Gives the connector these `limits`, written as in its configuration. What was spent under
+    /// earlier ones stays spent.
+    #[track_caller]
+    pub fn limits(self, limits: impl Serialize) -> Self {
+        let limits = match RateLimits::of_connector(Some(&to_json(limits)), None) {
+            Ok(limits) => limits,
+            Err(problem) => panic!("a host would refuse these limits: {problem}"),
+        };
+        self.harness
+            .run(|world| world.set_limits(self.connector, &limits));
+        self
     }
 
     #[track_caller]

@@ -241,7 +241,9 @@ impl From<Reason> for Error {
     fn from(Reason { code, detail, .. }: Reason) -> Self {
         match code {
             Cause::InvalidRequest => Self::invalid(detail),
-            Cause::SourceUnavailable | Cause::NotConfigured => Self::unavailable(detail),
+            Cause::SourceUnavailable | Cause::NotConfigured | Cause::Limited => {
+                Self::unavailable(detail)
+            }
             cause => Self::new(ErrorKind::Refused(cause), detail),
         }
     }

@@ -10,6 +10,7 @@ mod explore;
 mod generate;
 mod guest;
 mod hazard;
+mod limits;
 mod lint;
 mod moves;
 mod play;
@@ -21,7 +22,7 @@ pub mod toml_syntax;
 mod upgrade;
 mod watch;
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 pub use report::{Finding, Report, Severity};
 use stateward_rules::Json;
@@ -34,6 +35,8 @@ pub struct Check {
     /// Each file's name and text.
     scenarios: Vec<(String, String)>,
     schedules: Vec<(String, Json)>,
+    /// By connector.
+    limits: BTreeMap<String, Json>,
     seed: u64,
     effort: u64,
     strict: bool,
@@ -49,6 +52,7 @@ impl Check {
             old: None,
             scenarios: Vec::new(),
             schedules: Vec::new(),
+            limits: BTreeMap::new(),
             seed: 1,
             effort: 10_000,
             strict: false,
@@ -66,6 +70,13 @@ impl Check {
     /// Also checks that the workflow can take the events of a schedule with these settings.
     pub fn schedule(mut self, name: impl Into<String>, settings: Json) -> Self {
         self.schedules.push((name.into(), settings));
+        self
+    }
+
+    /// Also checks that the payloads of a connector's effects can have what these `limits` of its
+    /// configuration count.
+    pub fn limits(mut self, connector: impl Into<String>, limits: Json) -> Self {
+        self.limits.insert(connector.into(), limits);
         self
     }
 

@@ -60,6 +60,11 @@ pub enum Move {
         times: Option<u16>,
         offers: Option<Offers>,
     },
+    /// The connector's `limits`, which are valid.
+    Limits {
+        connector: String,
+        limits: Tree,
+    },
     Answer {
         kind: String,
         answer: Tree,

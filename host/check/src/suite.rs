@@ -33,6 +33,7 @@ fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
         old,
         scenarios,
         schedules,
+        limits,
         seed,
         effort,
         strict,
@@ -149,6 +150,9 @@ fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
             .findings
             .extend(schedules::check(name, settings, definition));
     }
+    report
+        .findings
+        .extend(crate::limits::check(definition, &limits));
 
     if let Some(error) = harness.sandbox_error() {
         return Err(Error::internal(format!("the sandbox failed: {error}")));

@@ -21,6 +21,7 @@ use tokio::net::TcpListener;
 
 use super::{activity::ActivityLog, facts::Facts};
 use crate::{
+    apply::limits_here,
     failure::{Failure, Result},
     input, terminal,
 };
@@ -76,9 +77,10 @@ impl MockProvider {
         Ok((mock, async move { _ = axum::serve(listener, routes).await }))
     }
 
-    /// Configures what the workflow's active version names.
+    /// Configures what the workflow's active version names, with the limits of `stateward.toml`.
     pub async fn configure_for(&self, workflow: &Workflow) -> Result<()> {
         let definition = definition(workflow).await?;
+        let limits = limits_here("sources");
         for source in &definition.sources {
             let name: String = form_urlencoded::byte_serialize(source.as_bytes()).collect();
             let url = format!("{}/record?source={name}&key={{key}}", self.base);
@@ -88,8 +90,10 @@ impl MockProvider {
                 "classify": any_body_is("record"),
                 "paging": "none",
             });
-            self.put(self.tenant.sources(), source, config).await?;
+            self.put(self.tenant.sources(), source, config, limits.get(source))
+                .await?;
         }
+        let limits = limits_here("connectors");
         let kinds = definition.effects.values();
         for EffectKind { connector, .. } in kinds.clone() {
             let is_model = kinds
@@ -115,20 +119,37 @@ impl MockProvider {
                     "classify": any_body_is("applied"),
                 })
             };
-            self.put(self.tenant.connectors(), connector, config)
-                .await?;
+            self.put(
+                self.tenant.connectors(),
+                connector,
+                config,
+                limits.get(connector),
+            )
+            .await?;
         }
         Ok(())
     }
 
     /// Leaves alone what is the host's own, and what the user has configured.
-    async fn put(&self, resources: Resources, name: &str, config: Value) -> Result<()> {
+    async fn put(
+        &self,
+        resources: Resources,
+        name: &str,
+        config: Value,
+        limits: Option<&Json>,
+    ) -> Result<()> {
         let is_the_users = resources
             .get(name)
             .await
             .is_ok_and(|present| !present.config.as_str().contains(&self.base));
         if !name.contains(':') && !is_the_users {
-            resources.put(name, &Json::of(&config)).await?;
+            let mut config = Json::of(&config).tree();
+            if let Some(limits) = limits {
+                config
+                    .set("/limits", limits.tree())
+                    .map_err(Failure::refused)?;
+            }
+            resources.put(name, &config.json()).await?;
         }
         Ok(())
     }

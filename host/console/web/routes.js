@@ -6,6 +6,7 @@ import { contactPage, contactsPage } from "./pages/contacts.js";
 import { membersPage } from "./pages/groups.js";
 import { instancePage } from "./pages/instance.js";
 import { instancesPage } from "./pages/instances.js";
+import { limitsPage } from "./pages/limits.js";
 import { notePage, notesPage } from "./pages/notes.js";
 import { resourcesPage } from "./pages/resources.js";
 import { schedulePage, schedulesPage } from "./pages/schedules.js";
@@ -31,6 +32,7 @@ const SECTIONS = [
   { name: "connectors", group: "Connections", roles: ["admin"] },
   { name: "sources", group: "Connections", roles: ["admin"] },
   { name: "hooks", group: "Connections", roles: ["admin"] },
+  { name: "limits", group: "Connections", roles: ["admin"] },
   { name: "secrets", group: "Connections", roles: ["admin"] },
   { name: "tokens", group: "Tenant", roles: ["admin"] },
   { name: "usage", group: "Tenant", roles: ["read"] },
@@ -57,6 +59,7 @@ const PAGES = new Map(
     ["connectors", resourcesPage],
     ["sources", resourcesPage],
     ["hooks", resourcesPage],
+    ["limits", limitsPage],
     ["secrets", secretsPage],
     ["tokens", tokensPage],
     ["usage", usagePage],

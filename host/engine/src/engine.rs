@@ -15,6 +15,7 @@ use crate::{
     deliveries::{self, Backlog},
     dispatch::Dispatcher,
     instances::{Environment, Instances},
+    limiter::Limiter,
     maintenance::Maintenance,
     observe::Metrics,
     outages::Outages,
@@ -91,12 +92,14 @@ impl Engine {
             built_in::register(&mut registered, &services, instances.clone());
             let catalog = Arc::new(Catalog::new(services.clone(), monitor, registered));
             let tokens = Arc::new(AccessTokens::new(services.clone(), catalog.clone()));
-            let sources = Arc::new(Sources::new(services.clone(), tokens));
+            let limiter = Limiter::new(services.clone(), catalog.clone(), restores.clone());
+            let sources = Arc::new(Sources::new(services.clone(), tokens, limiter.into()));
             Instances::new(Environment {
                 services: services.clone(),
                 catalog,
                 sources,
                 restores: restores.clone(),
+                kept_facts: Default::default(),
             })
         });
         let Environment {
@@ -117,6 +120,7 @@ impl Engine {
 
         rotate_vault(&engine.services, &engine.catalog).await?;
         engine.restores.check_lineage(true).await?;
+        engine.store().review_ledgers().await?;
         engine.outages().start(breakers);
         scheduler::start(Arc::new(engine.dispatcher()), new_lanes);
         Schedules::start(engine.instances.clone(), engine.schedule_alarm.clone());
@@ -147,6 +151,7 @@ impl Engine {
         Maintenance {
             backlog: Backlog::new(self.delivery_workers.clone()),
             delivery_counts: self.delivery_counts.clone(),
+            limiter: self.sources.limiter.clone(),
             services: self.services.clone(),
             catalog: self.catalog.clone(),
             restores: self.restores.clone(),

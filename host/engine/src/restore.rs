@@ -16,7 +16,7 @@ use std::{
 
 use parking_lot::RwLock;
 use stateward_base::{Error, ErrorKind, Result};
-use stateward_rules::{Cause, Restore, Time, json};
+use stateward_rules::{Cause, Moment, Restore, Time, json};
 use stateward_store::{Incident, Lineage, Loss, Place, file_identity};
 use tokio::time::Instant;
 
@@ -144,6 +144,16 @@ impl RestoreGuard {
         )
     }
 
+    /// When sending was released after the last restore.
+    pub fn released(&self) -> Option<Moment> {
+        let known = self.known.read();
+        let loss = known.loss.as_ref()?;
+        Some(Moment {
+            real: loss.released_at?,
+            manual: loss.manual_at_release,
+        })
+    }
+
     /// Holds sending if history is missing, and learns of a hold or a release by another host.
     pub async fn check_lineage(&self, raise_mark: bool) -> Result<()> {
         let _turn = self.checking.lock().await;
@@ -244,6 +254,7 @@ impl RestoreGuard {
         let release = |lineage: &mut Lineage| {
             if let Some(loss) = lineage.loss.as_mut().filter(|loss| **loss == held) {
                 loss.released_at = Some(now);
+                loss.manual_at_release = self.services.clock.manual_time();
             }
         };
         self.services.store.change_lineage(release).await?;
@@ -282,7 +293,8 @@ impl RestoreGuard {
         let question = Cause::Restored.because(format!(
             "Sending is held, since {cause}. The database has no record of anything after \
              {since}, so send the events since then again. After the operator's `stateward \
-             sending release`, each open effect is treated as one that may have been applied"
+             sending release`, each open effect is treated as one that may have been applied, \
+             and each limit on a sum as used up"
         ));
         let mut after = String::new();
         loop {

@@ -11,23 +11,47 @@ use stateward_connect::{
     egress::Egress,
     source::{ReadContext, SourceDriver},
 };
-use stateward_rules::{Cause, Evidence, Fact, Reason, Span, name::quote};
+use stateward_rules::{Cause, Evidence, Fact, GrantUse, Reason, Span, name::quote};
 use stateward_store::Kind;
 use tokio::time::Instant;
 
-use crate::{catalog::Config, secrets::AccessTokens, services::Services};
+use crate::{
+    catalog::Config,
+    limiter::{Limiter, Ticket},
+    read_limits::{ReadLimits, Reader},
+    secrets::AccessTokens,
+    services::Services,
+};
 
 /// How much older than the last of several reads another may be.
 const MOST_SKEW: Duration = Duration::from_secs(1);
 
 pub struct Sources {
-    services: Arc<Services>,
+    pub(crate) services: Arc<Services>,
     pub(crate) tokens: Arc<AccessTokens>,
+    pub(crate) limiter: Arc<Limiter>,
 }
 
 impl Sources {
-    pub(crate) fn new(services: Arc<Services>, tokens: Arc<AccessTokens>) -> Self {
-        Self { services, tokens }
+    pub(crate) fn new(
+        services: Arc<Services>,
+        tokens: Arc<AccessTokens>,
+        limiter: Arc<Limiter>,
+    ) -> Self {
+        Self {
+            services,
+            tokens,
+            limiter,
+        }
+    }
+
+    pub(crate) fn limits<'a>(&'a self, config: &'a Config, workflow: &'a str) -> ReadLimits<'a> {
+        ReadLimits {
+            services: &self.services,
+            limiter: &self.limiter,
+            config,
+            workflow,
+        }
     }
 
     pub async fn fetch(
@@ -36,6 +60,18 @@ impl Sources {
         workflow: &str,
         source: &str,
         key: &str,
+    ) -> Result<Fact, Reason> {
+        let reader = Reader::direct();
+        self.fetch_as(config, workflow, source, key, &reader).await
+    }
+
+    pub(crate) async fn fetch_as(
+        &self,
+        config: &Config,
+        workflow: &str,
+        source: &str,
+        key: &str,
+        reader: &Reader,
     ) -> Result<Fact, Reason> {
         let driver = config.source(source)?;
         let egress = &self.services.egress;
@@ -57,11 +93,13 @@ impl Sources {
                 .reads
                 .acquire(source, || breaker.window())
                 .await;
-            let call = breaker.admit(config.epoch, key)?;
-            match self
-                .read(&**driver, egress, config, workflow, source, key)
-                .await
-            {
+            let limits = self.limits(config, workflow);
+            let mut ticket = limits.claim(source, key, reader).await?;
+            let call = breaker.admit(config.epoch, key);
+            let call =
+                call.inspect_err(|_| self.limiter.settle(ticket.take(), GrantUse::Unused))?;
+            let fact = self.read(&**driver, egress, config, workflow, source, key);
+            match self.settled(ticket, fact.await) {
                 Ok(fact) => {
                     call.succeeded();
                     Ok(fact)
@@ -103,8 +141,20 @@ impl Sources {
     ) -> Result<Fact, Reason> {
         let driver = config.source(source)?;
         let _permit = config.quota.reads.acquire(source, || usize::MAX).await;
-        self.read(&**driver, egress, config, workflow, source, key)
-            .await
+        let limits = self.limits(config, workflow);
+        let ticket = limits.claim(source, key, &Reader::direct()).await?;
+        let fact = self.read(&**driver, egress, config, workflow, source, key);
+        self.settled(ticket, fact.await)
+    }
+
+    /// A read that lacked a secret or a token made no request.
+    fn settled(&self, ticket: Option<Ticket>, fact: Result<Fact, Reason>) -> Result<Fact, Reason> {
+        let used = match &fact {
+            Err(why) if lacks_something(why) => GrantUse::Unused,
+            _ => GrantUse::Sent,
+        };
+        self.limiter.settle(ticket, used);
+        fact
     }
 
     async fn read(
@@ -148,37 +198,56 @@ impl Sources {
                 .iter()
                 .map(|piece| (&*piece.source, &*piece.key))
                 .collect(),
+            &Reader::direct(),
         )
         .await
     }
 
     /// The record of each source and key. One that is named twice is read for both.
-    pub async fn fetch_all(
+    ///
+    /// A source with limits is read last, so that it need not be read again.
+    pub(crate) async fn fetch_all(
         &self,
         config: &Config,
         workflow: &str,
         wanted: Vec<(&str, &str)>,
+        reader: &Reader,
     ) -> Vec<Result<Arc<Fact>, Reason>> {
         let records = Vec::from_iter(wanted.iter().copied().collect::<BTreeSet<_>>());
+        let limits = self.limits(config, workflow);
         let started = Instant::now();
         let mut reads = Vec::new();
-        for (source, key) in &records {
+        for &(source, key) in &records {
             reads.push(async move {
-                (
-                    self.fetch(config, workflow, source, key).await,
-                    Instant::now(),
-                )
+                if limits.of(source).is_some() {
+                    return None;
+                }
+                let fact = self.fetch_as(config, workflow, source, key, reader).await;
+                Some((fact, Instant::now()))
             });
         }
-        let reads = join_all(reads).await;
+        let mut later = Vec::new();
+        for (read, &(source, key)) in join_all(reads).await.into_iter().zip(&records) {
+            later.push(async move {
+                match read {
+                    Some((fact, at)) => (fact, Some(at)),
+                    None => (
+                        self.fetch_as(config, workflow, source, key, reader).await,
+                        None,
+                    ),
+                }
+            });
+        }
+        let reads = join_all(later).await;
         let ended = Instant::now();
         // What came quickly has grown old beside what was slow, and costs little to read again.
         let mut facts = Vec::new();
         for ((fact, at), (source, key)) in reads.into_iter().zip(&records) {
-            let is_old = fact.is_ok() && ended - at > (at - started).max(MOST_SKEW);
+            let has_aged = |at: Instant| ended - at > (at - started).max(MOST_SKEW);
+            let is_old = fact.is_ok() && at.is_some_and(has_aged);
             facts.push(async move {
                 if is_old {
-                    self.fetch(config, workflow, source, key).await
+                    self.fetch_as(config, workflow, source, key, reader).await
                 } else {
                     fact
                 }
@@ -208,9 +277,12 @@ impl Sources {
     }
 }
 
+fn lacks_something(why: &Reason) -> bool {
+    matches!(why.code, Cause::NotConfigured | Cause::ConnectorUnavailable)
+}
+
 fn unreadable(source: &str, why: Reason) -> Reason {
-    let lacks_something = matches!(why.code, Cause::NotConfigured | Cause::ConnectorUnavailable);
-    let code = if lacks_something {
+    let code = if lacks_something(&why) {
         Cause::NotConfigured
     } else {
         Cause::SourceUnavailable
@@ -222,18 +294,19 @@ fn unreadable(source: &str, why: Reason) -> Reason {
     }
 }
 
-/// The sources as a connector reads them, for an effect's attachments.
+/// The sources as an effect's gate reads them, and its connector for the attachments.
 pub struct WorkflowSources<'a> {
     pub sources: &'a Sources,
     pub config: &'a Config,
     pub workflow: &'a str,
+    pub reader: Reader,
 }
 
 #[async_trait]
 impl FactReader for WorkflowSources<'_> {
     async fn fetch_all(&self, wanted: Vec<(&str, &str)>) -> Vec<Result<Arc<Fact>, Reason>> {
         self.sources
-            .fetch_all(self.config, self.workflow, wanted)
+            .fetch_all(self.config, self.workflow, wanted, &self.reader)
             .await
     }
 }

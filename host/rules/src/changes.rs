@@ -33,6 +33,9 @@ pub struct Changes {
     pub tasks: BTreeMap<TaskId, Task>,
     /// True for those that are to be done, and false for those that have been.
     pub link_messages: BTreeMap<LinkMessage, bool>,
+    /// What each effect, or without one the instance, now waits for in the queues of limits.
+    pub limit_waits: BTreeMap<Option<EffectId>, Option<crate::LimitWait>>,
+    pub limit_notices: std::collections::BTreeSet<(crate::LedgerId, crate::LimitNotice)>,
     pub journal: Vec<Entry>,
 }
 

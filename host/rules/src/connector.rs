@@ -1,6 +1,6 @@
 //! What the rules know of a connector, and what it can report.
 
-use crate::{ApprovalRule, Evidence, Json, Reason, Span};
+use crate::{ApprovalRule, Evidence, Json, RateLimits, Reason, Span};
 
 /// What the rules need to know of a connector.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,7 @@ pub struct ConnectorTerms {
     /// How long a lookup may lag, if there is one.
     pub settle: Option<Span>,
     pub approval: Option<ApprovalRule>,
+    pub limits: RateLimits,
     /// Changes when the same effect would become another request, or go to another provider.
     pub fingerprint: String,
 }

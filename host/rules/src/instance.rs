@@ -103,6 +103,9 @@ pub struct Stall {
     /// When to try again. `None` means blocked: only a person or a new version ends that.
     pub retry_at: Option<Time>,
     pub task: Option<Task>,
+    /// The turn that its step waits for at a source. The source's ledger wakes it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limit_wait: Option<crate::LimitWait>,
 }
 
 words! {

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Span, macros::words, name::clip};
+use crate::{Span, Turn, macros::words, name::clip};
 
 /// A code and its sentence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Reason {
     /// only that.
     #[serde(skip)]
     pub retry_after: Option<Span>,
+    /// The turn that a limit says to wait for. The rules store it apart.
+    #[serde(skip)]
+    pub turn: Option<Box<Turn>>,
 }
 
 impl Reason {
@@ -55,6 +58,7 @@ impl Cause {
             detail: clip(detail.as_ref(), 2048),
             paused: false,
             retry_after: None,
+            turn: None,
         }
     }
 }
@@ -85,6 +89,7 @@ words! {
         EarlierEffect = "earlier_effect",
         NotBefore = "not_before",
         Window = "window",
+        Limited = "limited",
         Retrying = "retrying",
         Person = "person",
         Child = "child",
@@ -101,6 +106,7 @@ words! {
         // An effect ends, or needs a person.
         Rejected = "rejected",
         OutOfBudget = "out_of_budget",
+        OverLimit = "over_limit",
         InvalidRequest = "invalid_request",
         InvalidOutput = "invalid_output",
         ApprovalDenied = "approval_denied",

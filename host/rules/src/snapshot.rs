@@ -61,6 +61,11 @@ impl Snapshot {
             .any(|effect| effect.status() == Status::Attempting && effect.receipt.is_some())
     }
 
+    /// What its next step waits for, if that is its turn at a source.
+    pub fn limit_wait(&self) -> Option<&crate::LimitWait> {
+        self.instance.stall.as_ref()?.limit_wait.as_ref()
+    }
+
     /// The open effects of the current run, oldest first.
     pub fn open_effects(&self) -> Vec<&Effect> {
         let mut effects = Vec::from_iter(self.effects.values().map(Arc::as_ref));

@@ -4,7 +4,8 @@
 use stateward_store::COMMON;
 
 use crate::{
-    AuditEntry, AuditQuery, Caller, Host, Page, PageRequest, Resources, Result, SecretView, Tenant,
+    AuditEntry, AuditQuery, Caller, Host, LimitView, Page, PageRequest, Resources, Result,
+    SecretView, Tenant,
 };
 
 /// A handle on what the operator offers to every tenant. A change holds on all hosts once it has
@@ -39,6 +40,12 @@ impl Common {
     /// The connectors. `{tenant}` is the tenant whose effect it is.
     pub fn connectors(&self) -> Resources {
         self.0.connectors()
+    }
+
+    /// The limits of these sources and connectors and of the embedding program's, with what all
+    /// tenants have spent.
+    pub async fn rate_limits(&self, page: &PageRequest) -> Result<Page<LimitView>> {
+        self.0.rate_limits(page).await
     }
 
     /// Sets a secret, for the origins of the sources and connectors that refer to it now.

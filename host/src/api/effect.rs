@@ -39,7 +39,8 @@ pub struct EffectView {
     pub attempts: u32,
     /// When it was declared.
     pub declared_at: Time,
-    /// When the host next looks at it, unless it waits for something else.
+    /// When the host next looks at it, unless it waits for something else. Under a limit, it is
+    /// the earliest that its turn can come.
     pub due_at: Option<Time>,
     /// The reads that must still hold when it is sent.
     pub evidence: Vec<EvidenceView>,
@@ -185,6 +186,8 @@ pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
     let status = effect.status();
     let explanation = effect.explanation();
     let child = ChildView::of(&effect);
+    let due_at = effect.due.map(|(Due::At(at) | Due::Real(at))| at);
+    let turn_at = effect.limit_wait().map(|wait| wait.turn.not_before);
     let timeline = effect.timeline.into_iter().map(|entry| TimelineItem {
         at: entry.at,
         what: entry.what.as_str(),
@@ -204,7 +207,7 @@ pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
         explanation,
         attempts: effect.attempts,
         declared_at: effect.declared_at,
-        due_at: effect.due.map(|(Due::At(at) | Due::Real(at))| at),
+        due_at: due_at.into_iter().chain(turn_at).min(),
         evidence: EvidenceView::all(effect.evidence),
         approval: effect.approval.map(|approval| ApprovalView {
             by: approval.by,

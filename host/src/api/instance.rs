@@ -214,7 +214,7 @@ impl Instance {
                 reason: stall.reason.code.as_str(),
                 detail: stall.reason.detail,
                 since: stall.since,
-                retry_at: stall.retry_at,
+                retry_at: (stall.limit_wait.map(|wait| wait.turn.not_before)).or(stall.retry_at),
                 task: stall.task.map(|task| task.id.0),
             }),
         })

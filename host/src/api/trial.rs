@@ -273,7 +273,10 @@ fn missing_secrets(config: &Config, workflow: &str, destinations: &Destinations)
 fn unsendable(why: CheckResult) -> Error {
     let detail = match why {
         CheckResult::Unavailable(reason) => reason.detail,
-        CheckResult::Unsendable(detail) | CheckResult::CalledOff(detail) => detail,
+        CheckResult::Unsendable(detail)
+        | CheckResult::CalledOff(detail)
+        | CheckResult::OverLimit(detail) => detail,
+        CheckResult::Excess(excess) => excess.detail,
         CheckResult::Holds | CheckResult::Changed(_) => "its evidence has changed".into(),
     };
     Error::invalid(format!("no request can be made of this effect: {detail}"))

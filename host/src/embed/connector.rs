@@ -11,10 +11,14 @@ use stateward_connect::{
     settings::checked_timeout,
 };
 use stateward_rules::{
-    self as rules, ApprovalRule, Cause, CheckResult, ConnectorTerms, Json, Limits, Span, name::clip,
+    self as rules, ApprovalRule, Cause, CheckResult, ConnectorTerms, Json, Limits, RateLimits,
+    Span, name::clip,
 };
 
-use super::isolation::{check_answer, run_isolated};
+use super::{
+    isolation::{check_answer, run_isolated},
+    limit::Limit,
+};
 
 const LONGEST_DETAIL: usize = 512;
 
@@ -127,7 +131,8 @@ pub enum Lookup {
 #[must_use]
 pub struct Terms {
     terms: ConnectorTerms,
-    max_concurrent: usize,
+    max_concurrent: Option<usize>,
+    limits: Vec<Limit>,
 }
 
 impl Default for Terms {
@@ -137,7 +142,8 @@ impl Default for Terms {
                 timeout: Span::seconds(10),
                 ..ConnectorTerms::default()
             },
-            max_concurrent: DEFAULT_CONCURRENCY,
+            max_concurrent: None,
+            limits: Vec::new(),
         }
     }
 }
@@ -192,13 +198,20 @@ impl Terms {
         self
     }
 
-    /// The attempts that one tenant may have in flight on one host: from 1 to 1,024, and by default
-    /// 64.
+    /// The attempts that one tenant may have in flight, over all hosts: from 1 to 1,024. Without
+    /// it, each host allows a tenant 64.
     pub fn max_concurrent(self, max_concurrent: usize) -> Self {
         Self {
-            max_concurrent,
+            max_concurrent: Some(max_concurrent),
             ..self
         }
+    }
+
+    /// Adds a limit on rate or money. It counts the effects of all tenants together, unless it is
+    /// [by](Limit::by) `{tenant}`.
+    pub fn limit(mut self, limit: Limit) -> Self {
+        self.limits.push(limit);
+        self
     }
 }
 
@@ -216,7 +229,9 @@ impl<C: Connector> Adapter<C> {
             .approval
             .iter()
             .try_for_each(ApprovalRule::check)?;
-        checked_concurrency(terms.max_concurrent)?;
+        terms.max_concurrent.map(checked_concurrency).transpose()?;
+        let limits = Json::of(&terms.limits);
+        terms.terms.limits = RateLimits::of_connector(Some(&limits), terms.max_concurrent)?;
         // An attempt that was made before ids were honoured must not be resent on the strength of
         // its id.
         terms.terms.fingerprint = if terms.terms.honoured_for.is_some() {
@@ -239,7 +254,7 @@ impl<C: Connector> ConnectorDriver for Adapter<C> {
     }
 
     fn max_concurrent(&self) -> usize {
-        self.terms.max_concurrent
+        self.terms.max_concurrent.unwrap_or(DEFAULT_CONCURRENCY)
     }
 
     async fn prepare<'a>(

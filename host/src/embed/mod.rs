@@ -3,11 +3,13 @@
 
 mod connector;
 mod isolation;
+mod limit;
 mod source;
 
 use std::sync::Arc;
 
 pub use connector::{Connector, EffectRequest, Lookup, Outcome, Terms};
+pub use limit::Limit;
 pub use source::{ReadRequest, Record, Source, SourceError};
 use stateward_engine::catalog::Registered;
 use stateward_rules::name;

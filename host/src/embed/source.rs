@@ -7,9 +7,12 @@ use stateward_connect::{
     settings::checked_timeout,
     source::{ReadContext, SourceDriver, short_version},
 };
-use stateward_rules::{Cause, Fact, Json, Reason, Span};
+use stateward_rules::{Cause, Fact, Json, RateLimits, Reason, Span};
 
-use super::isolation::{check_answer, run_isolated};
+use super::{
+    isolation::{check_answer, run_isolated},
+    limit::Limit,
+};
 
 /// Live facts from the embedding program, offered to every tenant by
 /// [`HostBuilder::source`](crate::HostBuilder::source).
@@ -46,6 +49,11 @@ pub trait Source: Send + Sync + 'static {
     /// When a read is dropped: from 100 ms to a minute, and by default 5 seconds. Asked once.
     fn timeout(&self) -> Span {
         Span::seconds(5)
+    }
+
+    /// Limits on how often it is read, by all tenants together. Asked once.
+    fn limits(&self) -> Vec<Limit> {
+        Vec::new()
     }
 }
 
@@ -98,12 +106,14 @@ impl Record {
 pub struct Adapter<S> {
     source: Arc<S>,
     timeout: Span,
+    limits: RateLimits,
 }
 
 impl<S: Source> Adapter<S> {
     pub fn new(source: S) -> Result<Self, String> {
         Ok(Self {
             timeout: checked_timeout(source.timeout(), Span::minutes(1))?,
+            limits: RateLimits::of_source(Some(&Json::of(&source.limits())))?,
             source: Arc::new(source),
         })
     }
@@ -111,6 +121,14 @@ impl<S: Source> Adapter<S> {
 
 #[async_trait]
 impl<S: Source> SourceDriver for Adapter<S> {
+    fn limits(&self) -> Option<&RateLimits> {
+        Some(&self.limits)
+    }
+
+    fn timeout(&self) -> Span {
+        self.timeout
+    }
+
     async fn read(
         &self,
         ReadContext {

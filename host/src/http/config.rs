@@ -10,8 +10,8 @@ use super::{
     reply::Done,
 };
 use crate::{
-    AuditEntry, AuditQuery, ConnectorTest, Json, Page, Resources, Result, Role, SourceTest,
-    TestView, Time, TokenView, api::MOST_RESOURCE_BYTES,
+    AuditEntry, AuditQuery, ConnectorTest, Json, LimitView, Page, Resources, Result, Role,
+    SourceTest, TestView, Time, TokenView, api::MOST_RESOURCE_BYTES,
 };
 
 /// For a payload and an answer together.
@@ -84,6 +84,14 @@ pub async fn test_source(mut call: Call<SourceTest>) -> Result<TestView> {
 pub async fn test_connector(mut call: Call<ConnectorTest>) -> Result<TestView> {
     let test = call.read(MOST_TEST_BYTES).await?;
     call.tenant().test_connector(call.path("name"), &test).await
+}
+
+pub async fn limits(call: Call) -> Result<Page<LimitView>> {
+    call.tenant().rate_limits(&call.page()?).await
+}
+
+pub async fn common_limits(call: Call) -> Result<Page<LimitView>> {
+    call.common().rate_limits(&call.page()?).await
 }
 
 pub async fn tokens(call: Call) -> Result<Page<TokenView>> {

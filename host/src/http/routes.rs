@@ -371,7 +371,9 @@ fn configuration() -> Vec<Operation> {
         )
         .about("Shows the request, and how a given answer is read. Nothing is sent."),
     ];
-    resources.into_iter().flatten().chain(tests).collect()
+    let limits = on("GET T/limits", "list_limits", ADMIN, config::limits).paged();
+    let operations = resources.into_iter().flatten().chain(tests);
+    operations.chain([limits]).collect()
 }
 
 fn common() -> Vec<Operation> {
@@ -416,9 +418,16 @@ fn common() -> Vec<Operation> {
         Operator,
         config::common_audit_trail,
     );
+    let limits = on(
+        "GET /v1/limits",
+        "list_common_limits",
+        Operator,
+        config::common_limits,
+    );
     resources
         .into_iter()
         .flatten()
+        .chain([limits.paged()])
         .chain([trail.paged().query(&[config::RESOURCE, ORDER])])
         .collect()
 }

@@ -13,6 +13,7 @@ pub struct Backlog {
     pub blocked_instances: i64,
     pub open_tasks: i64,
     pub overdue_tasks: i64,
+    pub waiting_for_limits: i64,
     pub timer_lag: Span,
     pub effect_lag: Span,
 }
@@ -31,7 +32,8 @@ impl Store {
               WHERE status = 'blocked'),
              (SELECT count(*) FROM @tasks WHERE is_open = 1),
              (SELECT count(*) FROM @tasks WHERE overdue_at <= ?),
-             (SELECT coalesce(min(due_at), ?) FROM @schedules WHERE due_at IS NOT NULL)",
+             (SELECT coalesce(min(due_at), ?) FROM @schedules WHERE due_at IS NOT NULL),
+             (SELECT count(waits_for) FROM @limit_waiters)",
             Doubt::Unknown,
             Doubt::NeedsHuman
         );
@@ -61,6 +63,7 @@ impl Store {
             blocked_instances: row.get(3)?,
             open_tasks: row.get(4)?,
             overdue_tasks: row.get(5)?,
+            waiting_for_limits: row.get(7)?,
             timer_lag,
             effect_lag,
         })

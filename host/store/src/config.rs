@@ -10,6 +10,7 @@ use crate::{
     db::Tx,
     deliveries::removal,
     jobs,
+    limits::review::review_edited,
     lock::{COMMON, TxLock},
     resources::{Edit, Kind, StoredTenant},
     sql::sql,
@@ -105,6 +106,7 @@ pub(super) async fn apply(tx: &mut Tx, tenant: &str, edits: Vec<Edit>) -> Result
         tx.run(access_tokens::drop_all(tenant)).await?;
     }
     for edit in edits {
+        review_edited(tx, tenant, &edit).await?;
         let statement = match edit {
             Edit::Limits(limits) => {
                 let update = "UPDATE @tenants SET limits = ? WHERE tenant = ?";

@@ -13,7 +13,8 @@ use crate::{
     deliveries::removal,
     instances::of,
     lane::LaneKey,
-    lock::TxLock,
+    limits::review::{remove_waiters, review},
+    lock::{COMMON, TxLock},
     sql::{Sql, sql},
     state_counts,
     store::Store,
@@ -21,13 +22,20 @@ use crate::{
 
 /// Every table with a tenant's rows, and the rest of its key. Jobs and the agenda go first, so that
 /// work stops.
-const TENANT_TABLES: [(&str, &str); 20] = [
+const TENANT_TABLES: &[(&str, &str)] = &[
     ("jobs", "workflow, number"),
     ("agenda", "effect, instance"),
     ("schedules", "name"),
     ("schedule_runs", "schedule, number"),
     ("deliveries", "position"),
     ("delivery_counts", "hook, outcome, reason"),
+    (
+        "limit_waiters",
+        "instance, effect, owner, resource, account",
+    ),
+    ("limit_notices", "position"),
+    ("limit_sums", "resource, ticket"),
+    ("limit_accounts", "resource, account"),
     ("resources", "kind, name"),
     ("instances", "instance"),
     ("waiting", "instance, number"),
@@ -112,6 +120,10 @@ impl Store {
                 let delete = sql!(delete, tenant, epoch, ROWS_AT_ONCE);
                 self.db.write_in_batches(lock, delete).await?;
             }
+            // Other tenants may have been waiting behind it for the operator's resources.
+            let mut tx = self.db.begin(lock).await?;
+            review(&mut tx, sql!("AND tenant = ?", COMMON)).await?;
+            tx.commit().await?;
             let delete = sql!(format!("DELETE {still_erasing}"), tenant, epoch);
             self.db.write(lock, delete).await?;
         }
@@ -153,6 +165,7 @@ pub(super) async fn remove_parts(tx: &mut Tx, which: &Sql, now: Time) -> Result<
     for table in ["waiting", "effects", "tasks", "precedents", "journal"] {
         tx.run(delete(table)).await?;
     }
+    remove_waiters(tx, which).await?;
     removal::forget_finished(tx, which).await?;
     let refused = sql!("AND outcome = ?", DedupOutcome::Refused);
     tx.run(delete("receipts").then(refused)).await?;

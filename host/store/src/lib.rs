@@ -27,6 +27,7 @@ mod incidents;
 mod instances;
 pub mod jobs;
 mod lane;
+mod limits;
 mod lineage;
 mod links;
 mod listing;
@@ -66,6 +67,7 @@ pub use deliveries::{
 pub use feed::{FeedPosition, FeedRow};
 pub use incidents::Incident;
 pub use lane::LaneKey;
+pub use limits::{LedgerTx, StoredAccount};
 pub use lineage::{Lineage, Loss, Place, file_identity, hold_sending};
 pub use links::Parent;
 pub use listing::{InstanceFilter, TaskFilter};

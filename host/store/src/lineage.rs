@@ -50,6 +50,9 @@ pub struct Loss {
     pub cause: String,
     pub since: Time,
     pub released_at: Option<Time>,
+    /// Where a manual clock stood at the release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub manual_at_release: Option<Time>,
 }
 
 impl Loss {
@@ -76,6 +79,7 @@ impl Lineage {
             cause: cause.to_owned(),
             since,
             released_at: None,
+            manual_at_release: None,
         });
         self.mark += RESTORE_OFFSET;
     }

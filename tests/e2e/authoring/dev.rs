@@ -106,6 +106,17 @@ async fn sources_are_read_live_from_the_file_and_effects_are_captured() {
 }
 
 #[tokio::test]
+async fn the_stand_ins_have_the_limits_of_the_projects_file() {
+    let project = project(guest("invoice"));
+    let file = "[connectors.mail]\nlimits = [{ max = 5, per = '1d', sum = '/euros' }]\n";
+    save(&project.path().join("stateward.toml"), file);
+    let mut desk = Desk::open(project).await;
+    desk.dev.until("no number at `/euros`").await;
+    desk.dev.until("passed its check and is active.").await;
+    assert_mentions(desk.run("limits").await, &["5 in /euros per 1d"]);
+}
+
+#[tokio::test]
 async fn a_task_is_shown_and_can_be_acted_on() {
     let mut desk = Desk::chasing(json!({})).await;
     desk.run("clock advance 7d").await;

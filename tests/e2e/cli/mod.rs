@@ -4,6 +4,7 @@ mod configuring;
 mod credentials;
 mod groups;
 mod instances;
+mod limits;
 mod runs;
 mod schedules;
 mod serving;

@@ -8,6 +8,7 @@ mod examples;
 mod faults;
 mod groups;
 mod hazards;
+mod limits;
 mod runs;
 mod scenarios;
 mod upgrades;

@@ -6,6 +6,7 @@ mod children;
 mod groups;
 mod incidents;
 mod instances;
+mod limits;
 mod runs;
 mod schedules;
 mod serving;

@@ -4,6 +4,7 @@ mod common;
 mod connectors;
 mod feed;
 mod fleet;
+mod limits;
 mod retry;
 mod service;
 mod sources;

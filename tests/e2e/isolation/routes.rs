@@ -26,6 +26,7 @@ const ROUTES: &str = "
     POST   /v1/sending/release
     GET    /v1/feed
     GET    /v1/audit
+    GET    /v1/limits
     GET    /v1/sources
     GET    /v1/sources/{name}
     PUT    /v1/sources/{name}
@@ -44,6 +45,7 @@ const ROUTES: &str = "
     GET    T                         admin operate read
     GET    T/usage                   admin operate read
     GET    T/audit                   admin
+    GET    T/limits                  admin
     GET    T/sources                 admin
     GET    T/sources/{name}          admin
     PUT    T/sources/{name}          admin

@@ -3,6 +3,7 @@
 mod children;
 mod cluster;
 mod groups;
+mod limits;
 mod noticing;
 mod releasing;
 mod runs;

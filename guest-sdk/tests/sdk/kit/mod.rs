@@ -3,6 +3,7 @@
 mod children;
 mod failures;
 mod groups;
+mod limits;
 mod memory;
 mod people;
 mod providers;

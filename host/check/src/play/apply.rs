@@ -95,6 +95,10 @@ impl Play {
                     configure(provider, *behaves, *times, *offers)
                 });
             }
+            Move::Limits { connector, limits } => {
+                let limits = stateward_rules::RateLimits::of_connector(Some(&limits.json()), None)?;
+                self.world.set_limits(connector, &limits);
+            }
             Move::Answer { kind, answer } => {
                 let answer = self.resolve(answer)?.json();
                 let definition = self.definition().clone();

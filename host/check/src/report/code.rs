@@ -24,6 +24,7 @@ pub enum Code {
     NoSchema,
     Unused,
     NearLimit,
+    Uncountable,
     Unexplored,
     Scenario,
     ScenarioFile,
@@ -34,7 +35,7 @@ pub enum Code {
 
 impl Code {
     /// Those that can be warnings, and the one failure that a workflow may have a use for.
-    pub const ALLOWABLE: [Self; 15] = [
+    pub const ALLOWABLE: [Self; 16] = [
         Self::Fault,
         Self::Nondeterministic,
         Self::UnhandledEnding,
@@ -49,6 +50,7 @@ impl Code {
         Self::NoSchema,
         Self::Unused,
         Self::NearLimit,
+        Self::Uncountable,
         Self::DataChanged,
     ];
 
@@ -76,6 +78,7 @@ impl Code {
             Self::NoSchema => "no_schema",
             Self::Unused => "unused",
             Self::NearLimit => "near_limit",
+            Self::Uncountable => "uncountable",
             Self::Unexplored => "unexplored",
             Self::Scenario => "scenario",
             Self::ScenarioFile => "scenario_file",

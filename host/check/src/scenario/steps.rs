@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use stateward_rules::{
-    ActionKind,
+    ActionKind, RateLimits,
     json::{Tree, check_pointer},
     name::{list, quote, suggest},
 };
@@ -23,7 +23,7 @@ const VERBS: [(&str, &[&str]); 9] = [
         "source",
         &["key", "record", "change", "missing", "down", "version"],
     ),
-    ("provider", &["behaves", "times", "offers"]),
+    ("provider", &["behaves", "times", "offers", "limits"]),
     ("effect", &["answer"]),
     ("act", &["on", "by", "refused"]),
     ("child", &["label", "state", "data", "fails"]),
@@ -218,6 +218,12 @@ fn child(step: Item<'_>, kind: String) -> Result<Move> {
 }
 
 fn provider(step: Item<'_>, connector: String) -> Result<Move> {
+    if let Some(item) = step.get("limits") {
+        step.only(&["provider", "limits", "expect"])?;
+        let limits = item.tree()?;
+        RateLimits::of_connector(Some(&limits.json()), None).map_err(|why| item.mistake(why))?;
+        return Ok(Move::Limits { connector, limits });
+    }
     let behaves = step.optional("behaves", |item| item.word(&BEHAVIOURS))?;
     let offers = step.optional("offers", |item| item.word(&OFFERS))?;
     let times = step.optional("times", |item| match (item.tree()?, behaves) {
@@ -228,7 +234,7 @@ fn provider(step: Item<'_>, connector: String) -> Result<Move> {
         _ => Err(item.must_be("a whole number from 1 to 1000")),
     })?;
     if behaves.is_none() && offers.is_none() {
-        return Err(step.mistake("a `provider` step needs `behaves` or `offers`"));
+        return Err(step.mistake("a `provider` step needs `behaves` or `offers`, or else `limits`"));
     }
     Ok(Move::Provider {
         connector,

@@ -92,6 +92,12 @@ fn members(input: &Move) -> Vec<(&'static str, Option<String>)> {
             ),
             ("times", times.map(|times| times.to_string())),
         ],
+        Move::Limits { connector, limits } => {
+            vec![
+                ("provider", named(connector)),
+                ("limits", Some(value(limits))),
+            ]
+        }
         Move::Answer { kind, answer } => {
             vec![("effect", named(kind)), ("answer", Some(value(answer)))]
         }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use stateward_base::Address;
 use stateward_rules::{
-    Effect, EffectId, Evidence, Fact, Json, Limits, Provenance, Read, Reason, Time, json::Tree,
+    Claim, Effect, EffectId, Evidence, Fact, Json, Limits, Provenance, Read, Reason, Time,
+    json::Tree,
 };
 
 use crate::{
@@ -82,6 +83,8 @@ pub struct EffectDetails {
     /// An earlier attempt had no answer, so the provider may have it, whatever a lookup has said
     /// since.
     pub was_in_doubt: bool,
+    /// Where it stands with limits. Whoever dispatches it fills this in.
+    pub claim: Claim,
 }
 
 impl From<&Effect> for EffectDetails {
@@ -95,6 +98,7 @@ impl From<&Effect> for EffectDetails {
             output: effect.rules.output.clone(),
             was_in_doubt: effect.was_in_doubt
                 || effect.doubt.as_ref().is_some_and(|doubt| doubt.sticky),
+            claim: Claim::default(),
         }
     }
 }

@@ -11,7 +11,8 @@ use reqwest::{
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{
-    ApprovalRule, Cause, CheckResult, ConnectorTerms, EffectId, Json, Lookup, Span, Time,
+    ApprovalRule, Cause, CheckResult, ConnectorTerms, EffectId, Json, Lookup, RateLimits, Span,
+    Time,
     json::{self, Tree},
     name::{self, quote},
 };
@@ -64,6 +65,7 @@ struct Settings {
     #[serde(default)]
     repeatable: bool,
     max_concurrent: Option<usize>,
+    limits: Option<Json>,
     oauth: Option<OAuth>,
     basic: Option<Basic>,
     sign: Option<Sign>,
@@ -149,6 +151,7 @@ impl HttpConnector {
             honoured_for,
             settle: lookup.as_ref().map(|lookup| lookup.settle),
             approval: settings.approval,
+            limits: RateLimits::of_connector(settings.limits.as_ref(), settings.max_concurrent)?,
             fingerprint: fingerprint(config, &body.omitted),
         };
         settings

@@ -1,7 +1,7 @@
 //! What every kind of source implements, and what it is given for one read.
 
 use async_trait::async_trait;
-use stateward_rules::{Fact, Limits, Reason, json};
+use stateward_rules::{Fact, Limits, RateLimits, Reason, Span, json};
 
 use crate::{destinations::Destinations, egress::Egress, secrets::Secrets};
 
@@ -12,6 +12,15 @@ const LONGEST_VERSION: usize = 64;
 pub trait SourceDriver: Send + Sync {
     fn destinations(&self) -> Destinations {
         Destinations::default()
+    }
+
+    fn limits(&self) -> Option<&RateLimits> {
+        None
+    }
+
+    /// The longest that a read takes, where it has limits.
+    fn timeout(&self) -> Span {
+        Span::ZERO
     }
 
     /// An error means that nothing is known, not that there is no record. It is `paused` if every

@@ -10,7 +10,7 @@ use reqwest::{
 };
 use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{
-    Cause, Fact, Json, Reason, Span,
+    Cause, Fact, Json, RateLimits, Reason, Span,
     json::{self, Tree},
     name::quote,
 };
@@ -46,6 +46,7 @@ struct Settings {
     #[serde(default)]
     classify: Rules<ReadClass>,
     paging: Option<Json>,
+    limits: Option<Json>,
 }
 
 /// How much of a list a source reads.
@@ -62,6 +63,7 @@ pub struct HttpSource {
     max_age: Span,
     classifier: ReadClassifier,
     pub(super) paging: Paging,
+    limits: RateLimits,
 }
 
 impl HttpSource {
@@ -101,6 +103,7 @@ impl HttpSource {
                 absent: &[204, 404, 410],
             },
             paging,
+            limits: RateLimits::of_source(settings.limits.as_ref())?,
         })
     }
 
@@ -187,6 +190,14 @@ impl HttpSource {
 impl SourceDriver for HttpSource {
     fn destinations(&self) -> Destinations {
         Destinations::of([&self.endpoint])
+    }
+
+    fn limits(&self) -> Option<&RateLimits> {
+        Some(&self.limits)
+    }
+
+    fn timeout(&self) -> Span {
+        self.timeout
     }
 
     async fn read(&self, context: ReadContext<'_>) -> Result<Fact, Reason> {

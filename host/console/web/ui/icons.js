@@ -19,6 +19,7 @@ const PATHS = {
   connectors: "M21 3L3 10l7.5 3.5L14 21zM21 3L10.5 13.5",
   sources: "M4 6c0-4 16-4 16 0s-16 4-16 0v12c0 4 16 4 16 0V6M4 12c0 4 16 4 16 0",
   hooks: "M12 3v11M7.5 10l4.5 4.5L16.5 10M4 15v3q0 2 2 2h12q2 0 2-2v-3",
+  limits: "M4.5 18a9 9 0 1 1 15 0M12 13l4-5",
   secrets: `${box(5, 10, 14, 11)}M8 10V7a4 4 0 0 1 8 0v3`,
   tokens: `${circle(8, 16, 4)}M11 13l9-9M16 8l3 3`,
   usage: "M5 20v-7M12 20V4M19 20V9",

@@ -156,8 +156,17 @@ impl Config {
             .unwrap_or(self)
     }
 
+    /// Its sources and connectors, and those of the embedding program.
+    pub(crate) fn resource_names(&self) -> Vec<(Kind, String)> {
+        let sources = self.sources.keys().chain(self.registered.sources.keys());
+        let connectors = (self.connectors.keys()).chain(self.registered.connectors.keys());
+        let connectors = connectors.map(|name| (Kind::Connector, name.clone()));
+        let sources = sources.map(|name| (Kind::Source, name.clone()));
+        connectors.chain(sources).collect()
+    }
+
     /// Whether one of this name would never be used.
-    fn is_shadowed(&self, kind: Kind, name: &str) -> bool {
+    pub(crate) fn is_shadowed(&self, kind: Kind, name: &str) -> bool {
         let is_registered = match kind {
             Kind::Source => self.registered.sources.contains_key(name),
             Kind::Connector => self.registered.connectors.contains_key(name),

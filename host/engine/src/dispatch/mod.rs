@@ -4,6 +4,7 @@
 //! All that it learns goes back to the rules. No transaction is open while a request is in flight.
 
 mod admitted;
+mod limits;
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -13,17 +14,18 @@ use stateward_connect::connector::{
     AttemptContext, AttemptResult, ConnectorDriver, EffectDetails, Prepared, SendOptions,
 };
 use stateward_rules::{
-    Cause, CheckResult, EffectId, Evidence, EvidenceCheck, GateAction, Json, Lookup, Outcome,
-    Reason, Time, name::quote,
+    Cause, CheckResult, Effect, EffectId, Evidence, EvidenceCheck, GateAction, Grant, GrantUse,
+    Json, LedgerId, Lookup, Outcome, Reason, Time, name::quote,
 };
 use stateward_store::{AuditEntry, Kind};
 
-use self::admitted::Admitted;
+use self::{admitted::Admitted, limits::EffectLimits};
 use crate::{
     breaker::{Blame, Breaker},
     catalog::{Catalog, Config},
     instances::{Instances, Needs, TransitionContext},
     lane_permits::LanePermit,
+    limiter::Ticket,
     restore::RestoreGuard,
     secrets::AccessTokens,
     services::Services,
@@ -70,6 +72,8 @@ struct Checked {
     check: EvidenceCheck,
     epoch: i64,
     secrets: Vec<String>,
+    /// What the connector's limits have granted.
+    grant: Option<(LedgerId, Grant)>,
 }
 
 /// The result of one pass of the gate, and the effect after it.
@@ -141,6 +145,7 @@ impl Dispatch<'_> {
                     sources,
                     config,
                     workflow,
+                    reader: limits::reader(sources, config, self.address, &self.id, &details),
                 },
             };
             let target = Target {
@@ -199,11 +204,18 @@ impl Dispatch<'_> {
                     ));
                 }
                 extras.usage.attempts += 1;
+                if let Some((ledger, grant)) = &checked.grant {
+                    machine.granted(&id, ledger, grant);
+                }
             }
             let effect = machine.open_effect(&id);
+            let details = |effect: &Effect| EffectDetails {
+                claim: effect.claim(at),
+                ..effect.into()
+            };
             Pass {
                 action,
-                details: effect.map(EffectDetails::from).unwrap_or_default(),
+                details: effect.map(details).unwrap_or_default(),
                 first_due_at: effect
                     .and_then(|effect| effect.first_due_at)
                     .unwrap_or_default(),
@@ -251,6 +263,13 @@ impl Dispatch<'_> {
             Err(result) => Err(result),
         };
         self.dispatcher.restores.before_attempt().await?;
+        let (ready, mut ticket) = match ready {
+            Ok(ready) => match self.limits(target).claim_attempt().await? {
+                Ok(ticket) => (Ok(ready), ticket),
+                Err(refusal) => (Err(refusal), None),
+            },
+            Err(result) => (Err(result), None),
+        };
 
         // With nothing to read, waiting for a permit has aged nothing.
         let checked_at = if evidence.is_empty() {
@@ -273,6 +292,7 @@ impl Dispatch<'_> {
             secrets: audited
                 .flat_map(|(prepared, _)| prepared.secrets.iter().cloned())
                 .collect(),
+            grant: (ticket.as_ref()).map(|ticket| (ticket.ledger.clone(), ticket.grant.clone())),
         };
         let mut pass = pin!(self.gate(
             Needs::Attempt {
@@ -294,9 +314,11 @@ impl Dispatch<'_> {
             }
         };
         let GateAction::Send { attempt, deadline } = action else {
+            self.settle(ticket, GrantUse::Unused);
             return Ok(action);
         };
         self.dispatcher.restores.after_attempt();
+        let ready = ready.filter(|_| ticket.as_ref().is_none_or(Ticket::is_valid));
 
         // The commit may have been slow, or the host paused. What others may count as lost must not
         // be sent either.
@@ -304,6 +326,7 @@ impl Dispatch<'_> {
         let is_fresh = now <= checked_at + EvidenceCheck::LASTS;
         let has_time = deadline.since(now).millis() >= driver.terms().timeout.millis() / 4;
         let Some((prepared, admitted)) = ready.filter(|_| is_fresh && has_time) else {
+            self.settle(ticket.take(), GrantUse::Unsent);
             let id = self.id.clone();
             self.record(move |mut context| context.machine.unsent(&id, deadline))
                 .await?;
@@ -314,6 +337,7 @@ impl Dispatch<'_> {
             first_due_at,
         };
         let result = self.send(prepared, options).await;
+        self.settle(ticket, GrantUse::Sent);
         self.record_answer(driver, attempt, admitted, result).await
     }
 
@@ -341,6 +365,20 @@ impl Dispatch<'_> {
         }
         self.services().spawner.pause(RETRY_AFTER_REFUSAL).await;
         self.ask_gate_again().await
+    }
+
+    fn limits<'a>(&'a self, target: Target<'a>) -> EffectLimits<'a> {
+        EffectLimits {
+            sources: &self.dispatcher.sources,
+            config: target.config,
+            connector: self.connector,
+            driver: target.driver,
+            context: target.context,
+        }
+    }
+
+    fn settle(&self, ticket: Option<Ticket>, used: GrantUse) {
+        self.dispatcher.sources.limiter.settle(ticket, used);
     }
 
     fn breaker(&self, config: &Config) -> Option<Arc<Breaker>> {
@@ -388,13 +426,11 @@ impl Dispatch<'_> {
                 Cause::SourceUnavailable.because(detail),
             ));
         }
+        self.limits(target).check_room().await?;
         let prepared = self.prepare(target).await;
-        match self
-            .dispatcher
-            .sources
-            .first_changed(target.config, &self.address.workflow, evidence)
-            .await
-        {
+        let records = evidence.iter().map(|piece| (&*piece.source, &*piece.key));
+        let facts = target.context.facts.fetch_all(records.collect()).await;
+        match Evidence::first_changed(evidence, facts) {
             Ok(Some(changed)) => Err(CheckResult::Changed(changed)),
             Ok(None) => prepared,
             Err(unreadable) => prepared.and(Err(CheckResult::Unavailable(unreadable))),
@@ -460,9 +496,14 @@ impl Dispatch<'_> {
         }
         let breaker = self.breaker(target.config);
         let lookup = match self.admit(target, breaker.as_ref()).await {
-            Some(Ok(admitted)) => {
-                admitted.report_lookup(target.driver.look_up(target.context).await)
-            }
+            Some(Ok(admitted)) => match self.limits(target).claim_lookup().await? {
+                Ok(ticket) => {
+                    let lookup = target.driver.look_up(target.context).await;
+                    self.settle(ticket, GrantUse::Sent);
+                    admitted.report_lookup(lookup)
+                }
+                Err(wait) => wait,
+            },
             Some(Err(paused)) => Lookup::Unavailable(paused),
             None => return Ok(GateAction::Idle),
         };

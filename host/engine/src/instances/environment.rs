@@ -5,6 +5,7 @@ use std::sync::Arc;
 use stateward_base::Address;
 use stateward_rules::{Changes, Hosting, Machine, Snapshot};
 
+use super::reads::KeptFacts;
 use crate::{
     catalog::{Catalog, Config, Deployed},
     restore::RestoreGuard,
@@ -17,6 +18,7 @@ pub struct Environment {
     pub catalog: Arc<Catalog>,
     pub sources: Arc<Sources>,
     pub restores: Arc<RestoreGuard>,
+    pub kept_facts: KeptFacts,
 }
 
 /// One instance, under one configuration.

@@ -6,6 +6,7 @@ mod command;
 mod dry_run;
 mod environment;
 mod mailboxes;
+mod reads;
 mod round;
 mod snapshots;
 mod step;

@@ -143,7 +143,8 @@ impl<'a> Round<'a> {
             return Ok(());
         }
         let started = Instant::now();
-        let mut stalled = false;
+        // A step that waits for its turn at a source runs only when it has been woken.
+        let mut stalled = self.loaded.snapshot.limit_wait().is_some() && !self.work.woken;
         loop {
             // Behind a long inbox, new events join it first, or they would wait unanswered until it
             // was empty.
@@ -374,6 +375,9 @@ impl<'a> Round<'a> {
         log_changes(address, &work.changes);
         self.loaded.index = Some(index);
         self.loaded.seen = seen;
+        for (ledger, _) in &work.changes.limit_notices {
+            self.scope.environment.sources.limiter.alert(ledger);
+        }
         for (lane, due) in scheduled {
             services.wakeups.wake_at(lane, due);
         }

@@ -15,12 +15,12 @@ use stateward_base::{
     trace::TraceSpan,
 };
 use stateward_rules::{
-    Changes, Conclusion, Decision, Evidence, Json, PriorOutcomes, Proposal, Snapshot, Time,
+    Changes, Conclusion, Decision, Evidence, Json, PriorOutcomes, Proposal, Reason, Snapshot, Time,
     Waiting, json,
 };
 use stateward_store::Loaded;
 
-use super::environment::Scope;
+use super::{environment::Scope, reads::StepReads};
 
 pub struct StepRunner<'a> {
     scope: Scope<'a>,
@@ -64,29 +64,12 @@ impl<'a> StepRunner<'a> {
         changes: &mut Changes,
         span: &TraceSpan,
     ) -> Result<Progress> {
-        if let Some((source, key)) = self.wanted.take() {
-            let Scope {
-                environment,
-                config,
-                address,
-                ..
-            } = self.scope;
-            let fetch = Box::pin(environment.sources.fetch(
-                config,
-                &address.workflow,
-                &source,
-                &key,
-            ));
-            match fetch.with_context(span.0.clone()).await {
-                Ok(fact) => self.facts.insert((source, key), Arc::new(fact)),
-                Err(reason) => {
-                    return Ok(Progress::Decided(Decision {
-                        conclusion: Conclusion::Postpone(reason),
-                        evidence: Vec::new(),
-                        log: String::new(),
-                    }));
-                }
-            };
+        if let Err(reason) = self.read(&loaded.snapshot, span).await {
+            return Ok(Progress::Decided(Decision {
+                conclusion: Conclusion::Postpone(reason),
+                evidence: Vec::new(),
+                log: String::new(),
+            }));
         }
         let Run {
             result,
@@ -110,6 +93,26 @@ impl<'a> StepRunner<'a> {
             evidence,
             log,
         }))
+    }
+
+    /// Fetches what the last run asked for. Before the first, it ends any wait for a source's limit.
+    async fn read(&mut self, snapshot: &Snapshot, span: &TraceSpan) -> Result<(), Reason> {
+        let reads = StepReads {
+            sources: &self.scope.environment.sources,
+            kept: &self.scope.environment.kept_facts,
+            config: self.scope.config,
+            address: self.scope.address,
+            event: self.event,
+            turn: snapshot.limit_wait().map(|wait| &wait.turn),
+        };
+        if let Some((source, key)) = self.wanted.take() {
+            let fetch = Box::pin(reads.fetch(&source, &key, &self.facts));
+            let fact = fetch.with_context(span.0.clone()).await?;
+            self.facts.insert((source, key), Arc::new(fact));
+        } else if let Some(turn) = reads.turn {
+            self.facts = Box::pin(reads.resume(turn)).await?;
+        }
+        Ok(())
     }
 
     async fn run(&mut self, snapshot: &Snapshot) -> Result<Run> {

@@ -11,6 +11,7 @@ use stateward_base::Result;
 use crate::{
     catalog::Catalog,
     deliveries::{Backlog, Counts},
+    limiter::Limiter,
     restore::RestoreGuard,
     services::Services,
 };
@@ -28,6 +29,7 @@ pub struct Maintenance {
     pub catalog: Arc<Catalog>,
     pub restores: Arc<RestoreGuard>,
     pub backlog: Backlog,
+    pub limiter: Arc<Limiter>,
     pub delivery_counts: Arc<Counts>,
 }
 
@@ -63,6 +65,9 @@ impl Maintenance {
             };
             self.every(period, |this| async move {
                 this.services.scan_agenda(None).await
+            });
+            self.every(period.min(SECOND), |this| async move {
+                this.limiter.scan().await
             });
             self.every(SECOND, |this| async move {
                 jobs::run_jobs(&this.services).await

@@ -13,7 +13,7 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
-use stateward_rules::{Changes, EventOutcome, JournalRecord, Span, Status};
+use stateward_rules::{Changes, EventOutcome, JournalRecord, Over, Span, Status};
 use stateward_store::{Backlog, Store};
 use tokio::time::Instant;
 
@@ -31,6 +31,7 @@ pub struct Metrics {
     steps: Labelled<Counter>,
     endings: Labelled<Counter>,
     attempts: Counter,
+    limited: Labelled<Counter>,
     responses: Labelled<Counter, u16>,
     sending_held: Gauge,
     commit_seconds: Histogram,
@@ -58,6 +59,12 @@ impl Default for Metrics {
                 Family::default(),
             ),
             attempts: add(to, "attempts", "Attempts at effects", Counter::default()),
+            limited: add(
+                to,
+                "limited",
+                "Requests that a limit had no room for, by what followed",
+                Family::default(),
+            ),
             responses: add(
                 to,
                 "http_responses",
@@ -99,6 +106,9 @@ impl Default for Metrics {
                     .get_or_create(&[("status", status.as_str())]),
             );
         }
+        for over in Over::ALL {
+            drop(metrics.limited.get_or_create(&[("over", over.as_str())]));
+        }
         for status in [200, 500, 503] {
             drop(metrics.responses.get_or_create(&[("status", status)]));
         }
@@ -128,6 +138,10 @@ impl Metrics {
                 JournalRecord::Task { .. } => continue,
             };
         }
+    }
+
+    pub(crate) fn limited(&self, over: Over) {
+        self.limited.get_or_create(&[("over", over.as_str())]).inc();
     }
 
     pub(crate) fn guest_ran(&self, took: Duration) {
@@ -204,6 +218,11 @@ fn gauges(backlog: Option<Backlog>) -> Registry {
             "inbox_depth",
             "Events that are queued or held",
             backlog.waiting_events,
+        ),
+        (
+            "limit_waiting",
+            "Effects and steps that wait for their turn under a limit",
+            backlog.waiting_for_limits,
         ),
         (
             "instances_blocked",

@@ -9,6 +9,7 @@ pub mod deliveries;
 pub mod deploy;
 pub mod erasure;
 pub mod events;
+pub mod limits;
 pub mod schedules;
 pub mod tasks;
 pub mod webhooks;

@@ -52,6 +52,9 @@ pub struct Approval {
     pub token: Option<String>,
     pub at: Time,
     pub expires_at: Time,
+    /// The keys of the limits that it lets the effect exceed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub excess: Vec<String>,
 }
 
 /// A declared action. Its payload is stored apart.
@@ -148,6 +151,8 @@ pub struct Effect {
     /// How a receipt came that the provider's answer has yet to confirm, or has contradicted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub receipt: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limits: Option<Box<crate::LimitRecord>>,
     /// Kept only with `retain`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub response: Option<Json>,
@@ -210,6 +215,7 @@ impl Effect {
             task_events_sent: BTreeMap::new(),
             recheck: Recheck::Needless,
             receipt: None,
+            limits: None,
             response: None,
         }
     }
@@ -236,6 +242,10 @@ impl Effect {
 
     pub(crate) fn approve(&mut self, approval: Approval) {
         self.set_status(Status::Pending);
+        // The wait for a person to allow an excess is no failure of the effect's.
+        if !approval.excess.is_empty() && self.attempts > 0 {
+            self.resumed_at = Some(approval.at);
+        }
         self.approval = Some(approval);
         self.reset_loop_depth();
         if self.attempts == 0 {

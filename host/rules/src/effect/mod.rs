@@ -4,6 +4,7 @@ mod doubt;
 
 mod lifecycle;
 
+mod limits;
 mod progress;
 mod timeline;
 

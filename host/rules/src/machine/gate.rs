@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Machine, timers::REAL_WAIT};
 use crate::{
-    ApprovalRule, Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, MORE, Outcome, Reason,
-    Span, Status, TaskStatus, TaskType, Time, TimelineKind,
+    ApprovalRule, Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, Excess, MORE, Outcome,
+    Reason, Refusal, Span, Status, TaskStatus, TaskType, Time, TimelineKind,
     name::{list, quote},
 };
 
@@ -40,6 +40,23 @@ pub enum CheckResult {
     Unsendable(String),
     /// A person has said that it is not to be sent.
     CalledOff(String),
+    /// A limit has no room for it, and does not let it wait.
+    OverLimit(String),
+    /// A limit has no room for it, unless a person approves.
+    Excess(Excess),
+}
+
+impl From<Refusal> for CheckResult {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Wait(turn, detail) => Self::Unavailable(Reason {
+                turn: Some(turn),
+                ..Cause::Limited.because(detail)
+            }),
+            Refusal::Approval(excess) => Self::Excess(excess),
+            Refusal::Fail(detail) => Self::OverLimit(detail),
+        }
+    }
 }
 
 /// What the driver does next.
@@ -115,6 +132,7 @@ impl Machine<'_> {
 
     fn is_due(&self, effect: &Effect) -> bool {
         match effect.due {
+            Some(Due::At(_)) if effect.limit_wait().is_some() => true,
             Some(Due::At(at)) => at <= self.context.now || effect.awaits_configuration(),
             Some(Due::Real(at)) => at <= self.context.real_now,
             None => false,
@@ -140,6 +158,7 @@ impl Machine<'_> {
             self.take_answer(effect, connector.ok(), lost);
             return Err(Stopped);
         }
+        self.excuse_limit_wait(effect);
         // A wait for credentials or for an operator is no failure of the effect's.
         if effect
             .reason
@@ -180,8 +199,17 @@ impl Machine<'_> {
         else {
             return Ok(GateAction::CheckEvidence(effect.evidence.clone()));
         };
-        effect.first_due_at.get_or_insert(self.context.now);
+        if !matches!(&check.result, CheckResult::Unavailable(reason) if reason.turn.is_some()) {
+            effect.first_due_at.get_or_insert(self.context.now);
+        }
         match &check.result {
+            CheckResult::OverLimit(detail) => {
+                Err(self.stop_and_abandon(effect, Status::Failed, Cause::OverLimit.because(detail)))
+            }
+            CheckResult::Excess(excess) => {
+                self.ask_to_exceed(effect, terms, excess);
+                Err(Stopped)
+            }
             CheckResult::Holds => Ok(self.attempt(effect, terms)),
             CheckResult::Changed(evidence) => Err(self.stop_and_abandon(
                 effect,

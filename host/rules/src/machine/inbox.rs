@@ -36,6 +36,7 @@ impl Machine<'_> {
         let retrying = self.snapshot.instance.stall.is_some();
         if retrying
             && !self.snapshot.awaits_configuration()
+            && self.snapshot.limit_wait().is_none()
             && self
                 .snapshot
                 .wake_at()

@@ -13,6 +13,7 @@ mod lookup;
 mod outcome;
 mod parent;
 mod people;
+mod rate_limits;
 mod receipt;
 mod receive;
 mod restore;
@@ -116,6 +117,7 @@ impl<'a> Machine<'a> {
         for id in freed {
             self.update(&id, |machine, effect| machine.make_due(effect));
         }
+        self.report_to_limits();
         if self.changes.any {
             self.snapshot.exists = true;
             self.snapshot.instance.updated_at = self.context.now;

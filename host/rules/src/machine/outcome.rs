@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Machine, retry::capped_retry_after};
+use super::{Machine, rate_limits::keep_sums_unless_refused, retry::capped_retry_after};
 use crate::{
     CHILD, Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, Json, Outcome, Schema, Span,
     Status, Time, TimelineKind,
@@ -124,6 +124,9 @@ impl Machine<'_> {
         }
         let now = self.context.now;
         let repeatable = effect.doubt.as_ref().is_some_and(|doubt| doubt.repeatable);
+        if repeatable {
+            keep_sums_unless_refused(effect, &outcome);
+        }
         match outcome {
             Outcome::Applied {
                 detail,

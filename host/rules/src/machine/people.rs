@@ -260,6 +260,7 @@ impl Machine<'_> {
             return Err(reason);
         }
         let now = self.context.now;
+        let excess = effect.excess_asked();
         let expires_at = rule.map_or(Time::MAX, |rule| now + rule.valid_for);
         self.finish_task(
             effect.task.take(),
@@ -276,6 +277,7 @@ impl Machine<'_> {
             token: actor.token.clone(),
             at: now,
             expires_at,
+            excess,
         });
         self.make_due(effect);
         Ok(())

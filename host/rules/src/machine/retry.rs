@@ -65,6 +65,9 @@ impl Machine<'_> {
     /// told, and the wait goes on: being unable to check is no reason to send, and none to call it
     /// failed.
     pub(super) fn back_off(&mut self, effect: &mut Effect, mut reason: Reason) {
+        if let Some(turn) = reason.turn.take() {
+            return self.wait_for_turn(effect, reason, *turn);
+        }
         let now = self.context.now;
         let since = *effect.first_due_at.get_or_insert(now);
         // A breaker has one task for all that wait on it.

@@ -334,6 +334,7 @@ impl Machine<'_> {
                 failures: 0,
                 retry_at: None,
                 task: Some(task),
+                limit_wait: None,
             }
             .into(),
         );
@@ -345,12 +346,27 @@ impl Machine<'_> {
         self.touch();
         let wait = wait.max(capped_retry_after(reason.retry_after.take()));
         let now = self.context.now;
-        let (since, failures, mut task) = self
-            .snapshot
-            .instance
-            .stall
-            .take()
-            .map_or((now, 0, None), |s| (s.since, s.failures, s.task));
+        let mut earlier = self.snapshot.instance.stall.take();
+        let waited = earlier.as_mut().and_then(|stall| stall.limit_wait.take());
+        let (mut since, failures, mut task) =
+            earlier.map_or((now, 0, None), |s| (s.since, s.failures, s.task));
+        // Waiting for a turn is no failure, and brings no escalation nearer.
+        if let Some(turn) = reason.turn.take() {
+            let stall = Stall {
+                reason: reason.clone(),
+                since,
+                failures,
+                retry_at: Some(Time::MAX),
+                task,
+                limit_wait: Some(self.join_queue(None, *turn, waited)),
+            };
+            self.snapshot.instance.stall = Some(stall.into());
+            return self.answer(event, EventOutcome::Queued, Some(reason));
+        }
+        if waited.is_some() {
+            self.leave_queues(None, waited.as_ref());
+            since = now;
+        }
         // A breaker has one task for all that wait on it.
         if task.is_none() && now.since(since) >= READ_ESCALATES_AFTER && !reason.paused {
             let question = format!(
@@ -369,6 +385,7 @@ impl Machine<'_> {
             failures: failures + 1,
             retry_at: Some(now + wait),
             task,
+            limit_wait: None,
         };
         self.snapshot.instance.stall = Some(stall.into());
         self.answer(event, EventOutcome::Queued, Some(reason))
@@ -377,6 +394,7 @@ impl Machine<'_> {
     pub(super) fn end_stall(&mut self, resolution: &str) {
         if let Some(stall) = self.snapshot.instance.stall.take() {
             self.touch();
+            self.leave_queues(None, stall.limit_wait.as_ref());
             self.finish_task(stall.task, TaskStatus::Withdrawn, resolution);
         }
     }

@@ -2,8 +2,8 @@
 
 use super::{Guest, Handling, Occurrence, Provider, Request, World};
 use crate::{
-    CONTACTS, CheckResult, Effect, EffectId, Evidence, EvidenceCheck, GateAction, Json, Outcome,
-    Read, is_built_in,
+    CONTACTS, CheckResult, ConnectorTerms, Effect, EffectId, Evidence, EvidenceCheck, GateAction,
+    GrantUse, Json, Outcome, Read, is_built_in,
 };
 
 /// What `attach` named, with the evidence of having read it.
@@ -33,11 +33,7 @@ impl<G: Guest> World<G> {
                     (Err(reason), _) => CheckResult::Unavailable(reason),
                     (Ok(None), _) => CheckResult::Holds,
                 };
-                let check = EvidenceCheck {
-                    at: self.now,
-                    result,
-                };
-                let action = self.commit(|machine| machine.gate(id, Ok(&terms), Some(&check)));
+                let action = self.pass_gate(&effect, &terms, result);
                 if let (GateAction::Send { attempt, .. }, Ok(attached)) = (action, prepared) {
                     let outcome = self.attempt(&effect, attached);
                     self.commit(|machine| machine.answered(id, attempt, &terms, outcome, None));
@@ -53,6 +49,40 @@ impl<G: Guest> World<G> {
             }
             GateAction::Idle | GateAction::Send { .. } => {}
         }
+    }
+
+    /// The gate's last pass, for which the connector's limits must have room.
+    fn pass_gate(
+        &mut self,
+        effect: &Effect,
+        terms: &ConnectorTerms,
+        result: CheckResult,
+    ) -> GateAction {
+        let claimed = match result {
+            CheckResult::Holds => self.claim(effect),
+            result => Err(result),
+        };
+        let check = EvidenceCheck {
+            at: self.now,
+            result: claimed.clone().err().unwrap_or(CheckResult::Holds),
+        };
+        let granted = claimed.ok().flatten();
+        let (action, changes) = self.run_machine(|machine| {
+            let action = machine.gate(&effect.id, Ok(terms), Some(&check));
+            if let (GateAction::Send { .. }, Some((ledger, grant))) = (&action, &granted) {
+                machine.granted(&effect.id, ledger, grant);
+            }
+            action
+        });
+        if let Some((_, grant)) = &granted {
+            let used = match action {
+                GateAction::Send { .. } => GrantUse::Sent,
+                _ => GrantUse::Unused,
+            };
+            self.settle(effect, grant, used);
+        }
+        self.persist(changes);
+        action
     }
 
     fn prepare(&self, effect: &Effect) -> Result<Attached, CheckResult> {

@@ -100,7 +100,9 @@ impl<G> World<G> {
             .filter(|effect| !is_paused(effect))
             .filter_map(|effect| {
                 let (Due::At(at) | Due::Real(at)) = effect.due?;
-                Some((at, &effect.id))
+                let turn = self.ledgers.turns.get(&effect.id);
+                let at = turn.map_or(at, |turn| at.min(*turn));
+                (at < Time::MAX).then_some((at, &effect.id))
             });
         due.min().map(|(at, id)| (at, id.clone()))
     }

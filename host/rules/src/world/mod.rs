@@ -10,6 +10,8 @@ mod dispatch;
 mod facts;
 mod guest;
 mod inspect;
+mod ledgers;
+mod limits;
 mod provider;
 mod reads;
 mod step;
@@ -45,6 +47,7 @@ pub struct World<G> {
     store: store::Store,
     facts: SourceRecords,
     providers: BTreeMap<String, Provider>,
+    ledgers: ledgers::Ledgers,
     timeline: Vec<Arc<Line>>,
     hit_turn_limit: bool,
     /// By contact and fact, the number of the last effect that was declared when it was removed. No
@@ -72,6 +75,7 @@ impl<G: Guest> World<G> {
             store: store::Store::default(),
             facts: SourceRecords::default(),
             providers: BTreeMap::new(),
+            ledgers: Default::default(),
             timeline: Vec::new(),
             hit_turn_limit: false,
             removals: BTreeMap::new(),
@@ -287,6 +291,7 @@ impl<G: Guest> World<G> {
             .into_iter()
             .for_each(|entry| self.record(Occurrence::Journal(entry.record)));
         let link_messages = std::mem::take(&mut changes.link_messages);
+        self.review_limits(&changes);
         self.store.persist(changes);
         self.cancel_children(link_messages.into_keys());
     }

@@ -10,6 +10,7 @@ mod groups;
 mod json;
 mod people;
 mod proposals;
+mod rate_limits;
 mod rig;
 mod runs;
 mod schedules;

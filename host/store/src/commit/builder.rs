@@ -8,6 +8,7 @@ use super::{
     bloom::IdBloomFilter,
     counts::StateCountKey,
     index::{StoredIndex, wakes_in_time},
+    limits::LimitRows,
     loaded::Loaded,
     rows::{
         AgendaKey, AgendaRow, DedupRow, EffectRow, IndexRow, InstanceRow, JournalRow,
@@ -124,6 +125,7 @@ impl Commit {
         }
         commit.add_link_messages(changes, now);
         commit.add_records(changes);
+        commit.add_limits(LimitRows::of(address, changes));
         commit
     }
 
@@ -278,6 +280,16 @@ impl Commit {
         for task in changes.tasks.values() {
             let row = TaskRow::of(tenant, instance, task);
             self.rows.push((Write::Task, row.values()));
+        }
+    }
+
+    fn add_limits(&mut self, limits: LimitRows) {
+        for (write, rows) in [
+            (Write::LeaveQueues, limits.left),
+            (Write::JoinQueue, limits.joined),
+            (Write::LimitNotice, limits.notices),
+        ] {
+            self.rows.extend(rows.into_iter().map(|row| (write, row)));
         }
     }
 

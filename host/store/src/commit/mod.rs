@@ -7,6 +7,7 @@ mod builder;
 pub mod counts;
 pub mod deliveries;
 mod index;
+pub mod limits;
 mod loaded;
 pub mod rows;
 mod usage;

@@ -3,6 +3,7 @@
 use stateward_base::Hash;
 use stateward_rules::{EventOutcome, InstanceStatus, Status, Task, Time};
 
+use super::limits::{NoticeRow, WaiterKey, WaiterRow};
 use crate::sql::{PerRow, Value, codes, encode, row_type};
 
 /// What follows once an instance has been created or set, in the order that it is written.
@@ -21,6 +22,9 @@ pub enum Write {
     Task,
     Schedule,
     Unschedule,
+    LeaveQueues,
+    JoinQueue,
+    LimitNotice,
     Audit,
     Count,
     Usage,
@@ -42,6 +46,9 @@ impl Write {
             Self::Task => TaskRow::UPSERT,
             Self::Schedule => AgendaRow::UPSERT,
             Self::Unschedule => AgendaKey::DELETE,
+            Self::LeaveQueues => WaiterKey::DELETE,
+            Self::JoinQueue => WaiterRow::INSERT,
+            Self::LimitNotice => NoticeRow::INSERT,
             Self::Audit => AuditRow::INSERT,
             Self::Count => CountRow::ADD,
             Self::Usage => UsageRow::ADD,

@@ -20,7 +20,7 @@ use reqwest::{
 };
 use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{
-    ApprovalRule, CheckResult, ConnectorTerms, Evidence, Json, Outcome, Span,
+    ApprovalRule, CheckResult, ConnectorTerms, Evidence, Json, Outcome, RateLimits, Span,
     json::{self, Tree},
 };
 use tokio::time::Instant;
@@ -65,6 +65,7 @@ struct Settings {
     classify: Classifier,
     approval: Option<ApprovalRule>,
     max_concurrent: Option<usize>,
+    limits: Option<Json>,
 }
 
 pub struct ModelConnector {
@@ -127,6 +128,10 @@ impl ModelConnector {
                 repeatable: true,
                 metered: true,
                 approval: settings.approval,
+                limits: RateLimits::of_connector(
+                    settings.limits.as_ref(),
+                    settings.max_concurrent,
+                )?,
                 ..ConnectorTerms::default()
             },
         })

@@ -11,7 +11,7 @@ mod session;
 use async_trait::async_trait;
 use lettre::message::Mailbox;
 use serde::{Deserialize, de::IgnoredAny};
-use stateward_rules::{ApprovalRule, CheckResult, ConnectorTerms, Json, Span, json};
+use stateward_rules::{ApprovalRule, CheckResult, ConnectorTerms, Json, RateLimits, Span, json};
 
 use self::{email::Email, login::Login, server::Server, session::Session};
 use super::{
@@ -41,6 +41,7 @@ struct Settings {
     timeout: Option<Span>,
     approval: Option<ApprovalRule>,
     max_concurrent: Option<usize>,
+    limits: Option<Json>,
 }
 
 pub struct SmtpConnector {
@@ -80,6 +81,10 @@ impl SmtpConnector {
                     Span::minutes(10),
                 )?,
                 approval: settings.approval,
+                limits: RateLimits::of_connector(
+                    settings.limits.as_ref(),
+                    settings.max_concurrent,
+                )?,
                 fingerprint: "smtp".into(),
                 ..ConnectorTerms::default()
             },

@@ -23,7 +23,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub use header::message_id;
 use serde::Serialize;
-use stateward_rules::{Fact, Json, Reason, json::Tree};
+use stateward_rules::{Fact, Json, RateLimits, Reason, Span, json::Tree};
 
 use self::{
     list::{check_count, listed, run_by_size},
@@ -48,6 +48,14 @@ struct Thread {
 impl SourceDriver for ThreadSource {
     fn destinations(&self) -> Destinations {
         self.0.destinations()
+    }
+
+    fn limits(&self) -> Option<&RateLimits> {
+        self.0.limits()
+    }
+
+    fn timeout(&self) -> Span {
+        self.0.timeout
     }
 
     async fn read(&self, context: ReadContext<'_>) -> Result<Fact, Reason> {
