@@ -177,6 +177,13 @@ impl Client {
         })
     }
 
+    /// An instance's stream, if the host grants one. It is cut off after the usual timeout.
+    pub async fn stream(&self, instance: &Route) -> Option<reqwest::Response> {
+        let request = self.request(Method::GET, &instance.at("stream"));
+        let response = request.send().await.ok()?;
+        response.status().is_success().then_some(response)
+    }
+
     /// Creates the tenant if it is missing and the token may.
     pub async fn ensure_tenant(&self) -> Result<()> {
         let missing = match self.get::<Json>(&self.tenant).await {
@@ -204,7 +211,7 @@ impl Client {
         let request = self.http.request(method, format!("{}{route}", self.base));
         request
             .header(AUTHORIZATION, &self.credential.header)
-            .timeout(TIMEOUT)
+            .timeout(TIMEOUT + route.wait.into())
     }
 
     async fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Answer<T>> {

@@ -10,7 +10,7 @@ use stateward_rules::{
     json::{self, MAX_DEPTH},
 };
 
-use crate::output::Output;
+use crate::output::{Output, Report};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -23,6 +23,8 @@ pub enum Exit {
     NotAllowed = 5,
     /// Nothing was acknowledged, and the same command may work later.
     Unavailable = 6,
+    /// A wait ran out of time.
+    NotReached = 7,
 }
 
 impl Exit {
@@ -45,6 +47,7 @@ impl Exit {
             Self::Conflict => "conflict",
             Self::NotAllowed => "unauthenticated",
             Self::Unavailable => "unavailable",
+            Self::NotReached => "not_reached",
         }
     }
 }
@@ -63,6 +66,8 @@ pub struct Failure {
     hints: Vec<String>,
     /// The members of its problem document, where they are not the fields above.
     members: BTreeMap<String, Json>,
+    /// What the command has to say all the same. It takes the place of the problem document.
+    pub report: Option<Box<Report>>,
 }
 
 impl Failure {
@@ -74,6 +79,7 @@ impl Failure {
             problems: Vec::new(),
             hints: Vec::new(),
             members,
+            report: None,
         }
     }
 
@@ -107,6 +113,7 @@ impl Failure {
             problems,
             hints: Vec::new(),
             members,
+            report: None,
         })
     }
 
@@ -125,6 +132,11 @@ impl Failure {
         self
     }
 
+    pub fn after(self, report: Report) -> Self {
+        let report = Some(report.into());
+        Self { report, ..self }
+    }
+
     pub fn with_problems(self, problems: Vec<String>) -> Self {
         Self { problems, ..self }
     }
@@ -136,8 +148,12 @@ impl Failure {
     }
 
     pub fn output(&self) -> Output {
+        self.output_as("error")
+    }
+
+    pub fn output_as(&self, kind: &str) -> Output {
         let mut output = Output::new();
-        output.line(format!("error: {}", self.detail));
+        output.line(format!("{kind}: {}", self.detail));
         let is_said = matches!(self.problems.as_slice(), [only] if self.detail.ends_with(only));
         for problem in self.problems.iter().filter(|_| !is_said) {
             output.line(format!("  - {problem}"));

@@ -28,6 +28,7 @@ pub struct History {
     follow: bool,
 }
 
+/// The pause before it asks again, when it has no stream to tell it of a change.
 const POLL: Duration = Duration::from_millis(300);
 
 /// How far a history has been printed.
@@ -48,8 +49,18 @@ impl History {
         let mut printed = Printed::default();
         let mut is_final = printed.catch_up(client, &instance, as_json).await?;
         let mut is_away = false;
+        let mut stream = None;
         while !is_final {
-            tokio::time::sleep(POLL).await;
+            if stream.is_none() || is_away {
+                tokio::time::sleep(POLL).await;
+                stream = client.stream(&instance).await;
+            }
+            // The stream says only when to look, since its events lack a step's details.
+            if let Some(open) = &mut stream
+                && !matches!(open.chunk().await, Ok(Some(_)))
+            {
+                stream = None;
+            }
             match printed.catch_up(client, &instance, as_json).await {
                 Ok(has_ended) => {
                     is_final = has_ended;

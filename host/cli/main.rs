@@ -35,6 +35,7 @@ mod terminal;
 mod text;
 mod token;
 mod trial;
+mod waiting;
 
 use std::process::ExitCode;
 
@@ -52,7 +53,8 @@ The token is read from STATEWARD_TOKEN. For a host on this machine, STATEWARD_RO
 stateward-data/root-token stand in for it.
 
 Exit codes: 0 done, 1 refused, 2 bad usage or input, 3 not found, 4 conflict, 5 not allowed, 6 \
-                        unavailable.";
+                        unavailable,
+7 not reached in time.";
 
 /// A WebAssembly plugin host for user-defined workflows
 #[derive(Parser)]
@@ -180,9 +182,14 @@ async fn execute(command: Command, settings: Settings) -> ExitCode {
         }
         Command::Client(command) => command.run(&settings).await.and_then(print),
     };
-    let Err(failure) = outcome else {
+    let Err(mut failure) = outcome else {
         return ExitCode::SUCCESS;
     };
+    if let Some(report) = failure.report.take() {
+        print(*report).ok();
+        terminal::tell(&failure.output_as("note"));
+        return failure.exit.into();
+    }
     terminal::tell(&failure.output());
     if settings.json {
         terminal::print(&Output::json(&failure.json())).ok();

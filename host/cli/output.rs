@@ -11,6 +11,7 @@ use crate::text;
 const NARROWEST: u16 = 24;
 
 /// What a command has to say, for programs and for people.
+#[derive(Debug)]
 pub struct Report {
     pub json: Json,
     pub output: Output,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use stateward_rules::name;
+use stateward_rules::{Span, name};
 
 use crate::failure::{Failure, Result};
 
@@ -18,6 +18,8 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
 pub struct Route {
     path: String,
     query: String,
+    /// How long it asks the host to wait before it answers.
+    pub wait: Span,
 }
 
 impl Route {
@@ -25,6 +27,7 @@ impl Route {
         Self {
             path: "/v1".into(),
             query: String::new(),
+            wait: Span::ZERO,
         }
     }
 
@@ -32,7 +35,7 @@ impl Route {
     pub fn at(&self, segment: &str) -> Self {
         Self {
             path: format!("{}/{}", self.path, utf8_percent_encode(segment, RESERVED)),
-            query: self.query.clone(),
+            ..self.clone()
         }
     }
 
@@ -58,6 +61,11 @@ impl Route {
             );
         }
         self
+    }
+
+    pub fn waiting(mut self, wait: Option<Span>) -> Self {
+        self.wait = wait.unwrap_or_default();
+        self.query("wait", wait)
     }
 
     pub fn flag(self, name: &str, is_set: bool) -> Self {

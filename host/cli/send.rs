@@ -13,6 +13,7 @@ use crate::{
     input,
     output::{Output, Report},
     text::{compact, join, reads, timer},
+    waiting::WaitFor,
 };
 
 #[derive(Args)]
@@ -31,8 +32,10 @@ pub struct SendEvent {
     #[arg(long)]
     id: Option<String>,
     /// Run the workflow on live facts, show its proposal and commit nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "wait")]
     dry_run: bool,
+    #[command(flatten)]
+    wait_for: WaitFor,
 }
 
 impl SendEvent {
@@ -41,6 +44,7 @@ impl SendEvent {
             .instance(&self.workflow, &self.key)?
             .at("events")
             .flag("dry_run", self.dry_run);
+        let route = self.wait_for.add_to(route);
         let data = self
             .data
             .map(|data| input::json("event's data", &data))
@@ -66,16 +70,25 @@ impl SendEvent {
             }
         };
         let answer = client.post::<Json>(&route, &event).await.map_err(explain)?;
-        let output = if self.dry_run {
+        let mut output = if self.dry_run {
             describe_dry_run(read(&answer.json)?, &quote(&id))?
         } else {
             describe_sent(read(&answer.json).map_err(explain)?, &quote(&id))
         };
         let mut tree = answer.json.tree();
         tree.set("/id", Json::of(&id).tree()).ok();
-        Ok(Report {
-            json: tree.json(),
-            output,
+        let data = tree.at("/data").map(|data| data.json());
+        let data = data.filter(|data| !data.is_null());
+        output.fields(data.map(|data| ("data", compact(&data))));
+        let json = tree.json();
+        let concluded = self
+            .wait_for
+            .conclude(&answer.json, Report { json, output });
+        concluded.map_err(|failure| match failure.exit {
+            Exit::NotReached | Exit::Unavailable => {
+                failure.hint(format!("to go on waiting, send it again with --id {id}"))
+            }
+            _ => failure,
         })
     }
 }

@@ -14,6 +14,7 @@ use crate::{
     output::{Output, Report},
     route::Route,
     text::{compact, count, join, later_run, reads, timer, when},
+    waiting::WaitFor,
 };
 
 /// How many of an instance's ended effects are shown without `--all`.
@@ -22,6 +23,7 @@ const LATEST_ENDED: usize = 20;
 const LATEST_OF_FAN_OUT: u64 = 100;
 
 #[derive(Args)]
+#[command(mut_arg("wait", |wait| wait.requires("key").conflicts_with("effect")))]
 pub struct Show {
     /// List this workflow's instances
     workflow: Option<String>,
@@ -44,6 +46,8 @@ pub struct Show {
     all: bool,
     #[command(flatten)]
     list_limit: ListLimit,
+    #[command(flatten)]
+    wait_for: WaitFor,
 }
 
 impl Show {
@@ -141,7 +145,8 @@ impl Show {
     }
 
     async fn instance(&self, client: &Client, route: &Route) -> Result<Report> {
-        let instance = client.get::<InstanceView>(route).await?;
+        let waiting = self.wait_for.add_to(route.clone());
+        let instance = client.get::<InstanceView>(&waiting).await?;
         let members: u64 = instance.view.groups.iter().map(|it| it.declared).sum();
         let is_cut = !self.all && members > LATEST_OF_FAN_OUT;
         let effects = if is_cut {
@@ -177,10 +182,9 @@ impl Show {
                 count(hidden as u64, "older effect")
             ));
         }
-        Ok(Report {
-            json: json.json(),
-            output,
-        })
+        let json = json.json();
+        self.wait_for
+            .conclude(&instance.json, Report { json, output })
     }
 }
 

@@ -49,3 +49,4 @@ mod timers;
 mod unreadable;
 mod upgrades;
 mod uploads;
+mod waiting;

@@ -67,7 +67,7 @@ fields! {
         component_bytes, memory_bytes, fuel, step_millis, log_bytes, event_bytes, data_bytes,
         payload_bytes, answer_bytes, json_depth, reads_per_step, effects_per_step, queued_events,
         open_effects, timers, history_entries, concurrent_events, events_per_second, storage_bytes,
-        concurrent_reads, concurrent_effects, resources;
+        concurrent_reads, concurrent_effects, waiters, resources;
     LimitView: resource, max, per, by, sum, over, spent, values, waiting, restored_at;
     NoteView: name, version, value, by, at;
     TenantPage: items, next;
@@ -105,6 +105,8 @@ fields! {
     UsageView:
         steps, fuel, effects, attempts, input_tokens, output_tokens, instances, storage_bytes;
     VersionView: version, digest, bytes, uploaded_at, active;
+    WaitedEvent: sent, reached, met, stopped, data;
+    WaitedInstance: instance, reached, met, stopped;
     WaitingEvent: id, event_type, received_at, held;
     WorkflowView: name, version, digest, activated_at, warnings, jobs, dry_run, definition;
 }
@@ -115,6 +117,7 @@ variants! {
     Lookup: Found, Absent, Unavailable, Rejected, Unclear;
     Outcome: Applied, Retry, Failed, Unknown, Unauthorized;
     Role: Admin, Deploy, Send, Operate, Read;
+    StreamEvent: Change, Instance, Reset;
     TaskAction: Assign, Accept, Decline, Complete, Approve, Deny, Resolve, Retry, Skip;
 }
 
@@ -131,9 +134,10 @@ members! {
         common, feed, sending, release_sending, tenant, tenants, authenticate, now, advance_clock,
         set_clock, ready, metrics, shutdown, http;
     HostBuilder: manual_clock, workers, start;
-    HttpService: client_timeout, router;
+    HttpService: client_timeout, router, end_waits;
     Instance: effects, effect, send, dry_run, event, history, get, inbox, erase;
     Instance: members;
+    Instance: wait, send_and_wait, stream;
     Json: null, as_str, is_null;
     Limit: count, sum, by, or_approval, or_fail, lost;
     Limits: CEILING;
@@ -150,6 +154,8 @@ members! {
         token, tokens, revoke_token, workflow, workflows, test_connector, test_source;
     Terms: timeout, idempotent_for, lookup_after, repeatable, approval, max_concurrent, limit;
     Time: MAX, from_millis, millis, since, before;
+    StreamEvent: id;
+    Wait: LONGEST;
     Workflow: instances, counts, activate, activate_with, instance, get, versions, delete;
 }
 
@@ -192,6 +198,8 @@ async fn generic_functions(source: impl Source, connector: impl Connector) -> Re
         .await?;
     let workflow = host.tenant("acme").workflow("counter");
     workflow.deploy([]).await?;
+    let _ = Wait::new(Span::ZERO, ["paid"]);
+    let _: InstanceStream = workflow.instance("visits").stream(None).await?;
     workflow.deploy_with([], DeployOptions::default()).await?;
     let service = host
         .http()

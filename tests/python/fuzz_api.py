@@ -52,7 +52,8 @@ def fuzz(
     )
     @hypothesis.given(operation.as_strategy(generation_mode=mode))
     def attempt(case: schemathesis.Case) -> None:
-        if next(turns):
+        # The stream of an instance that exists would never end.
+        if next(turns) and not operation.path.endswith("/stream"):
             case.path_parameters.update(real_names(operation))
         response = case.call(
             base_url=URL.rpartition("/")[0], session=session, headers={"Authorization": f"Bearer {TOKEN}"}

@@ -90,6 +90,13 @@ impl Caller {
         }
     }
 
+    /// The id of their token, if that is one of this tenant's.
+    pub(crate) fn token_in(&self, tenant: &str) -> Option<&str> {
+        self.token
+            .as_deref()
+            .filter(|_| self.tenant() == Some(tenant))
+    }
+
     pub(crate) fn actor(&self) -> Actor {
         Actor {
             subject: self.subject.clone(),

@@ -28,6 +28,7 @@ use crate::{
     spawner::Spawner,
     vault::Vault,
     wakeups::{Alarm, Wakeups},
+    watches::{self, Watches},
 };
 
 /// How long a shutdown waits for attempts in flight. What is cut off is settled like any lost
@@ -95,6 +96,7 @@ impl Engine {
             let limiter = Limiter::new(services.clone(), catalog.clone(), restores.clone());
             let sources = Arc::new(Sources::new(services.clone(), tokens, limiter.into()));
             Instances::new(Environment {
+                watches: Arc::new(Watches::new(services.clone(), catalog.clone())),
                 services: services.clone(),
                 catalog,
                 sources,
@@ -125,6 +127,8 @@ impl Engine {
         scheduler::start(Arc::new(engine.dispatcher()), new_lanes);
         Schedules::start(engine.instances.clone(), engine.schedule_alarm.clone());
         Arc::new(engine.maintenance()).start();
+        let poll = watches::poll(engine.instances.environment.watches.clone());
+        engine.services.spawner.spawn_until_stopped(poll);
         Ok(Arc::new(engine))
     }
 

@@ -35,6 +35,7 @@ mod sources;
 mod spawner;
 pub mod vault;
 mod wakeups;
+mod watches;
 
 pub use engine::{Engine, EngineSettings};
 pub use restore::MARK_FILE;

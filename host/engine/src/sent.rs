@@ -6,7 +6,7 @@ use stateward_base::{
     Error,
     word::{self, Word},
 };
-use stateward_rules::Answer;
+use stateward_rules::{Answer, Step};
 use stateward_store::Handled;
 
 /// What became of an event.
@@ -69,6 +69,17 @@ impl Sent {
             Handled::Recorded(record) => Self::answered(record.answer.clone()),
             Handled::Erased => Self::erased(false),
         }
+    }
+
+    /// An event that was queued has had its step.
+    pub(crate) fn decided(step: Step, duplicate: bool) -> Self {
+        Self::answered(Answer {
+            outcome: step.outcome,
+            state: step.to,
+            revision: step.revision,
+            reason: step.reason,
+            duplicate,
+        })
     }
 
     pub(crate) fn erased(duplicate: bool) -> Self {

@@ -41,6 +41,7 @@ mod snapshot;
 mod status;
 mod task;
 mod time;
+mod until;
 mod version;
 mod window;
 pub mod world;
@@ -77,6 +78,7 @@ pub use snapshot::*;
 pub use status::*;
 pub use task::*;
 pub use time::*;
+pub use until::*;
 pub use version::*;
 pub use window::*;
 

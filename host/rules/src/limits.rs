@@ -88,6 +88,8 @@ limits! {
     concurrent_reads = 64, at most 10_000;
     /// Attempts in flight, over all connectors.
     concurrent_effects = 512, at most 10_000;
+    /// Waits and streams that are open at once, on each host.
+    waiters = 6_000, at most 1_000_000;
     /// Workflows, and likewise each of sources, connectors, secrets, hooks, schedules, tokens and
     /// notes.
     resources = 1_000, at most 100_000;

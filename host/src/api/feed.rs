@@ -143,8 +143,8 @@ fn mark(cursor: &str) -> Option<FeedPosition> {
     })
 }
 
-fn item(FeedRow { address, entry, .. }: FeedRow) -> FeedItem {
-    let change = match entry.record {
+pub(super) fn change(record: JournalRecord) -> Change {
+    match record {
         JournalRecord::Step(step) => Change::Step {
             event: step.event_id,
             event_type: step.event_type,
@@ -179,13 +179,16 @@ fn item(FeedRow { address, entry, .. }: FeedRow) -> FeedItem {
             status: status.as_str(),
             owner,
         },
-    };
+    }
+}
+
+fn item(FeedRow { address, entry, .. }: FeedRow) -> FeedItem {
     FeedItem {
         tenant: address.tenant.to_string(),
         workflow: address.workflow.to_string(),
         key: address.key.to_string(),
         number: entry.number,
         at: entry.at,
-        change,
+        change: change(entry.record),
     }
 }

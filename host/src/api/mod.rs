@@ -28,10 +28,12 @@ mod schedule;
 mod schedule_run;
 mod secret;
 mod sending;
+mod stream;
 mod task;
 mod tenant;
 mod token;
 mod trial;
+mod wait;
 mod workflow;
 
 #[doc(hidden)]
@@ -66,10 +68,12 @@ pub use schedule_run::{RequestedRuns, ScheduleRunView};
 pub use secret::SecretView;
 pub use sending::SendingView;
 use stateward_rules::{Reason, RunNumber, name};
+pub use stream::{InstanceStream, StreamEvent};
 pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{AuditQuery, Tenant, TenantView, UsageView};
 pub use token::TokenView;
 pub use trial::{ConnectorTest, ReadingView, RequestView, SampleAnswer, SourceTest, TestView};
+pub use wait::{Wait, WaitedEvent, WaitedInstance};
 pub use workflow::{JobView, VersionView, Workflow, WorkflowView};
 
 use crate::{Error, Result};

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use super::{
     body::{LazyBody, NoBody},
     query::Query,
+    service::HttpService,
 };
-use crate::{Caller, Common, Host, Instance, PageRequest, Result, Tenant, Workflow};
+use crate::{Caller, Common, Error, Host, Instance, PageRequest, Result, Role, Tenant, Workflow};
 
 pub struct Call<B = NoBody> {
     pub host: Host,
@@ -18,6 +19,7 @@ pub struct Call<B = NoBody> {
     pub parts: Parts,
     pub query: Query,
     pub body: LazyBody,
+    pub(super) service: HttpService,
     pub(super) path: RawPathParams,
     pub(super) takes: PhantomData<fn() -> B>,
 }
@@ -30,6 +32,7 @@ impl<B> Call<B> {
             parts,
             query,
             body,
+            service,
             path,
             ..
         } = self;
@@ -39,6 +42,7 @@ impl<B> Call<B> {
             parts,
             query,
             body,
+            service,
             path,
             takes: PhantomData,
         }
@@ -72,6 +76,22 @@ impl<B> Call<B> {
 
     pub fn instance(&self) -> Instance {
         self.workflow().instance(self.path("key"))
+    }
+
+    /// Asks an embedder whether the caller still has those of `roles` that it had when the request
+    /// began. The engine checks the host's own tokens.
+    pub async fn authenticate_again(&self, roles: &[Role]) -> Result<()> {
+        if self.service.authenticate.is_none() {
+            return Ok(());
+        }
+        let now = self.service.identify(&self.parts).await?;
+        let has_lost = |role: &Role| self.caller.may(*role) && !now.may(*role);
+        if now.tenant() != self.caller.tenant() || roles.iter().any(has_lost) {
+            return Err(Error::unauthenticated(
+                "the caller's access has been withdrawn",
+            ));
+        }
+        Ok(())
     }
 
     pub fn page(&self) -> Result<PageRequest> {

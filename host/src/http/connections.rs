@@ -2,7 +2,10 @@
 //! to new ones.
 
 use std::{
-    sync::{Arc, Weak},
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -12,6 +15,9 @@ use tokio::{
     time::timeout,
 };
 use tokio_util::sync::CancellationToken;
+
+use super::waiting_room::{Seat, WaitingRoom};
+use crate::Result;
 
 const MOST_CONNECTIONS: u64 = 10_000;
 /// A connection has this long to send its first request, or its next.
@@ -24,6 +30,7 @@ const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
 pub struct Connections {
     most: usize,
     room: Arc<Semaphore>,
+    waiting_room: Arc<WaitingRoom>,
     open: Vec<Weak<Connection>>,
     last_warning: Option<Instant>,
 }
@@ -32,7 +39,32 @@ pub struct Connections {
 pub struct Connection {
     activity: Mutex<Activity>,
     pub must_close: CancellationToken,
+    /// Its latest answer is a stream.
+    is_streaming: AtomicBool,
+    is_waiting: AtomicBool,
+    waiting_room: Arc<WaitingRoom>,
     _place: OwnedSemaphorePermit,
+}
+
+/// Until it is dropped, its connection carries a wait or a stream, and does not give way.
+pub struct Waiting {
+    connection: Arc<Connection>,
+    _seat: Seat,
+}
+
+impl Waiting {
+    pub fn for_stream(self) -> Self {
+        self.connection.is_streaming.store(true, Relaxed);
+        self
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        // However long it has waited, its answer gets the time to go out.
+        self.connection.end_request();
+        self.connection.is_waiting.store(false, Relaxed);
+    }
 }
 
 /// In the order in which they give way.
@@ -44,7 +76,21 @@ enum Activity {
 
 impl Connection {
     pub fn begin_request(&self) {
+        self.is_streaming.store(false, Relaxed);
         *self.activity.lock() = Activity::BusySince(Instant::now());
+    }
+
+    pub fn begin_waiting(self: &Arc<Self>, tenant: &str) -> Result<Waiting> {
+        let seat = self.waiting_room.seat(tenant)?;
+        self.is_waiting.store(true, Relaxed);
+        Ok(Waiting {
+            connection: self.clone(),
+            _seat: seat,
+        })
+    }
+
+    pub fn is_streaming(&self) -> bool {
+        self.is_streaming.load(Relaxed)
     }
 
     pub fn end_request(&self) {
@@ -61,6 +107,7 @@ impl Default for Connections {
         Self {
             most,
             room: Arc::new(Semaphore::new(most)),
+            waiting_room: Arc::new(WaitingRoom::among(most)),
             open: Vec::new(),
             last_warning: None,
         }
@@ -86,6 +133,9 @@ impl Connections {
         let connection = Arc::new(Connection {
             activity,
             must_close: CancellationToken::new(),
+            is_streaming: AtomicBool::new(false),
+            is_waiting: AtomicBool::new(false),
+            waiting_room: self.waiting_room.clone(),
             _place: place,
         });
         self.open.push(Arc::downgrade(&connection));
@@ -99,6 +149,7 @@ impl Connections {
             .open
             .iter()
             .filter_map(Weak::upgrade)
+            .filter(|connection| !connection.is_waiting.load(Relaxed))
             .map(|connection| {
                 let activity = *connection.activity.lock();
                 (activity, connection)

@@ -9,10 +9,11 @@ use super::{
     operation::require,
     query::{DRY_RUN, FORCE, PREFIX, Parameter, Shape},
     reply::{Done, EventReply},
+    waiting::{self, MaybeWaited},
 };
 use crate::{
     EffectView, InstanceQuery, InstanceSummary, InstanceView, MemberQuery, Page, Result, Role,
-    Sent, StateCount, StepView, WaitingEvent,
+    Sent, StateCount, StepView, WaitedEvent, WaitedInstance, WaitingEvent,
 };
 
 pub const FILTERS: [Parameter; 3] = [
@@ -41,8 +42,9 @@ pub const MEMBER_STATUS: Parameter = Parameter::new(
     "Only those with this status.",
 );
 
-pub async fn send(mut call: Call<Event>) -> Result<EventReply> {
+pub async fn send(mut call: Call<Event>) -> Result<MaybeWaited<EventReply, WaitedEvent>> {
     let instance = call.instance();
+    let wait = waiting::asked(&call.query)?;
     let dry_run = call.query.switch(DRY_RUN)?;
     if dry_run {
         // A proposal shows the instance's data and the facts.
@@ -61,6 +63,11 @@ pub async fn send(mut call: Call<Event>) -> Result<EventReply> {
         .ok()
         .filter(|_| bytes.trim_ascii_start().starts_with(b"{"));
     let event: Event = quick.map_or_else(|| body::parse(&bytes), Ok)?;
+    if let Some(wait) = wait {
+        drop((bytes, config));
+        let waited = Box::pin(waiting::send(call, wait, event, permit)).await?;
+        return Ok(MaybeWaited::Waited(waited.into()));
+    }
     let _charge = std::mem::take(&mut call.body.charge);
     // Its headers lie in the connection's buffer, which is used again only if nothing else holds
     // it.
@@ -70,11 +77,11 @@ pub async fn send(mut call: Call<Event>) -> Result<EventReply> {
         // Boxed, or every request would carry room for it.
         return Box::pin(instance.dry_run(&event.id, &event.event_type, event.data))
             .await
-            .map(EventReply::DryRun);
+            .map(|dry_run| MaybeWaited::AtOnce(EventReply::DryRun(dry_run)));
     }
     events::send(engine, &instance.address, event, permit)
         .await
-        .map(EventReply::Sent)
+        .map(|sent| MaybeWaited::AtOnce(EventReply::Sent(sent)))
 }
 
 pub async fn event(call: Call) -> Result<Sent> {
@@ -107,8 +114,11 @@ pub async fn counts(call: Call) -> Result<Page<StateCount>> {
         .of_map(&named.collect(), |_, count| count.clone())
 }
 
-pub async fn get(call: Call) -> Result<InstanceView> {
-    call.instance().get().await
+pub async fn get(call: Call) -> Result<MaybeWaited<InstanceView, WaitedInstance>> {
+    Ok(match waiting::asked(&call.query)? {
+        Some(wait) => MaybeWaited::Waited(Box::pin(waiting::get(call, wait)).await?.into()),
+        None => MaybeWaited::AtOnce(call.instance().get().await?),
+    })
 }
 
 pub async fn inbox(call: Call) -> Result<Page<WaitingEvent>> {

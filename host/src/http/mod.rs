@@ -22,8 +22,11 @@ mod schedules;
 mod secrets;
 mod server;
 mod service;
+mod stream;
 mod tasks;
 mod unpack;
+mod waiting;
+mod waiting_room;
 mod workflows;
 
 pub use service::HttpService;

@@ -89,7 +89,8 @@ fn describe(
         .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
     let parameters = in_path
         .map(path_parameter)
-        .chain(operation.query.iter().map(query_parameter));
+        .chain(operation.query.iter().map(query_parameter))
+        .chain(operation.header.iter().map(header_parameter));
     let body = (operation.describe_body)(bodies);
     let mut responses = (operation.describe_answers)(answers);
     for (status, name, _) in PROBLEMS
@@ -154,6 +155,12 @@ fn query_parameter(Parameter { name, shape, about }: &Parameter) -> Value {
     json!({"name": name, "in": "query", "description": about, "schema": schema})
 }
 
+fn header_parameter(header: &Parameter) -> Value {
+    let mut described = query_parameter(header);
+    described["in"] = "header".into();
+    described
+}
+
 const PROBLEMS: [(u16, &str, &str); 11] = [
     (
         400,
@@ -195,7 +202,10 @@ const PROBLEMS: [(u16, &str, &str); 11] = [
 fn may_answer(operation: &Operation, has_body: bool, status: u16) -> bool {
     let is_guarded = operation.access != Access::Public;
     let names_something = operation.path.contains('{');
+    let is_stream = operation.path.ends_with("/stream");
+    let may_wait = operation.query.iter().any(|it| it.name == "wait");
     match status {
+        422 | 429 if is_stream || may_wait => true,
         400 | 401 => is_guarded || names_something,
         403 => is_guarded,
         404 => names_something,

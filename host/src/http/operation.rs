@@ -44,6 +44,7 @@ pub struct Operation {
     pub about: &'static str,
     pub access: Access,
     pub query: Vec<Parameter>,
+    pub header: Option<Parameter>,
     pub describe_body: fn(&mut SchemaGenerator) -> Option<Value>,
     pub describe_answers: fn(&mut SchemaGenerator) -> Value,
     handler: Box<dyn Fn(Call) -> BoxFuture<'static, Result<Response>> + Send + Sync>,
@@ -72,6 +73,7 @@ where
         about: "",
         access,
         query: Vec::new(),
+        header: None,
         describe_body: B::describe,
         describe_answers: R::describe,
         handler: Box::new(handler),
@@ -99,6 +101,11 @@ impl Operation {
     pub fn query(mut self, parameters: &[Parameter]) -> Self {
         self.query.extend(parameters);
         self
+    }
+
+    pub fn header(self, header: Parameter) -> Self {
+        let header = Some(header);
+        Self { header, ..self }
     }
 
     pub fn paged(self) -> Self {
@@ -142,6 +149,7 @@ impl Operation {
             parts,
             query: Query::default(),
             body,
+            service: service.clone(),
             path,
             takes: PhantomData,
         };

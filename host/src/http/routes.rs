@@ -11,7 +11,7 @@ use super::{
     },
     operator,
     query::{DRY_RUN, FORCE, ORDER, PREFIX},
-    schedules, secrets, tasks, workflows,
+    schedules, secrets, stream, tasks, waiting, workflows,
 };
 use crate::{Json, Result, Role};
 
@@ -146,10 +146,14 @@ fn instances() -> Vec<Operation> {
         on("GET W/instances", "list_instances", READ, instances::list)
             .paged()
             .query(&instances::FILTERS),
-        on("GET I", "get_instance", READ, instances::get),
+        on("GET I", "get_instance", READ, instances::get).query(&waiting::PARAMETERS),
+        on("GET I/stream", "stream_instance", READ, stream::open)
+            .header(stream::LAST_EVENT_ID)
+            .about("Its steps, endings, tasks and position, as they change."),
         on("DELETE I", "erase_instance", ADMIN, instances::erase).query(&[FORCE]),
         on("POST I/events", "send_event", SEND, instances::send)
             .query(&[DRY_RUN])
+            .query(&waiting::PARAMETERS)
             .about(
                 "An id is handled once per instance. A dry run also takes `read`, and its \
                  `outcome` is `dry_run`.",

@@ -25,13 +25,16 @@ use super::{
 /// The most that a request's line and headers can be, and so the size of a connection's buffer.
 const LARGEST_HEAD: usize = 64 * 1024;
 const GRACE: Duration = Duration::from_secs(10);
+/// A stream's client that has stopped reading loses nothing by being cut off, since it can resume.
+const STREAM_GRACE: Duration = Duration::from_secs(1);
 
 impl HttpService {
     /// Serves until `stop` completes, and then for up to 10 seconds while requests in flight
-    /// finish.
-    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
+    /// finish. Waits are answered at once, and streams are ended.
+    pub async fn serve(mut self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let client_timeout = self.client_timeout;
-        let router = self.router();
+        self.waits_ended = Arc::new(self.waits_ended.child_token());
+        let router = self.clone().router();
         let tasks = TaskTracker::new();
         let stopping = CancellationToken::new();
         let mut connections = Connections::default();
@@ -65,6 +68,7 @@ impl HttpService {
         }
         drop(listener);
         stopping.cancel();
+        self.end_waits();
         tasks.close();
         tokio::time::timeout(GRACE, tasks.wait()).await.ok();
     }
@@ -84,9 +88,10 @@ async fn serve_connection(
         .set_tcp_user_timeout(Some(client_timeout))
         .ok();
     let router = TowerToHyperService::new(router);
-    let service = service_fn(move |request: Request<Incoming>| {
+    let service = service_fn(|mut request: Request<Incoming>| {
         let connection = connection.clone();
         connection.begin_request();
+        request.extensions_mut().insert(connection.clone());
         router
             .call(request)
             .inspect(move |_| connection.end_request())
@@ -105,6 +110,11 @@ async fn serve_connection(
         .is_none()
     {
         serving.as_mut().graceful_shutdown();
-        serving.await.ok();
+        let grace = if connection.is_streaming() {
+            STREAM_GRACE
+        } else {
+            GRACE
+        };
+        tokio::time::timeout(grace, serving).await.ok();
     }
 }

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
 
 use crate::{Caller, Host, Result};
 
@@ -34,6 +35,8 @@ pub struct HttpService {
     pub(super) host: Host,
     pub(super) client_timeout: Duration,
     pub(super) authenticate: Option<Arc<Authenticate>>,
+    /// In an `Arc`, since each request clones it and a token's own clone takes a lock.
+    pub(super) waits_ended: Arc<CancellationToken>,
 }
 
 impl Host {
@@ -43,6 +46,7 @@ impl Host {
             host: self.clone(),
             client_timeout: Duration::from_secs(30),
             authenticate: None,
+            waits_ended: Arc::default(),
         }
     }
 }
@@ -56,13 +60,20 @@ impl HttpService {
         }
     }
 
+    /// Answers the waits and ends the streams of this service and its clones, now and from now on.
+    /// If you mount the API, call it when your server begins to shut down, or they will hold that up.
+    pub fn end_waits(&self) {
+        self.waits_ended.cancel();
+    }
+
     /// Has `authenticate` say who each request is from, in place of the host's tokens. The host
     /// still checks the caller's tenant and roles. To take tokens as well, call
     /// [`Host::authenticate`] from it.
     ///
     /// It is not asked about health checks, the console's files, or hook deliveries, which are
     /// signed. It may trust a cookie: a form that a page of another origin submits is refused
-    /// before it is asked.
+    /// before it is asked. It is asked again before a wait is answered, and whenever a stream has
+    /// news.
     pub fn authenticate_with<F>(
         self,
         authenticate: impl Fn(Parts) -> F + Send + Sync + 'static,

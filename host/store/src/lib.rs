@@ -50,6 +50,7 @@ mod state_counts;
 mod store;
 mod usage;
 mod versions;
+mod watching;
 
 pub use activation::{Activation, NewComponent};
 pub use agenda::Item;
@@ -84,3 +85,4 @@ pub use simulated::{SimulatedDatabase, SimulatedTransaction, Statement};
 pub use sql::{decode, encode};
 pub use state_counts::StateCount;
 pub use store::Store;
+pub use watching::{EntryKey, Head, JournalEnd, Stamps};

@@ -10,6 +10,7 @@ mod schedules;
 mod serving;
 mod tasks;
 mod trials;
+mod waiting;
 
 use std::{fs, process::Stdio};
 

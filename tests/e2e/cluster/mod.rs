@@ -12,6 +12,7 @@ mod disk;
 mod hosts;
 mod outages;
 mod starting;
+mod waiting;
 mod workers;
 
 use crate::harness::*;

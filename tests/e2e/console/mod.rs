@@ -3,6 +3,7 @@
 mod access;
 mod browser;
 mod children;
+mod following;
 mod groups;
 mod incidents;
 mod instances;

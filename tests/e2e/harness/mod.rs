@@ -24,6 +24,7 @@ mod python;
 mod reply;
 mod resources;
 mod schemas;
+mod waiters;
 
 pub use check::{
     PATIENCE, assert_has, assert_mentions, column, eventually, has, merged, patiently, skip, span,
@@ -45,6 +46,7 @@ pub use resources::{Instance, Tenant, Workflow};
 pub use schemas::assert_schemas_agree;
 pub use serde_json::{Value, json};
 pub use stateward_rules::{Span, Time};
+pub use waiters::{Crowd, EventSource};
 
 /// A new host, its tenant `acme`, and this component as the workflow `flow`.
 pub async fn deployed(wasm: &[u8]) -> (Host, Tenant, Workflow) {

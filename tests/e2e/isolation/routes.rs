@@ -105,6 +105,7 @@ const ROUTES: &str = "
     DELETE I                         admin
     POST   I/events                  admin send
     GET    I/events/{id}             admin operate read send
+    GET    I/stream                  admin operate read
     GET    I/inbox                   admin operate read
     GET    I/history                 admin operate read
     GET    I/effects                 admin operate read
@@ -308,7 +309,13 @@ async fn every_route_lets_in_each_role_that_is_enough() {
     for role in ROLES {
         let member = estate.acme.member("dana", &[role]).await;
         for route in listed().filter(|route| route.admits(role)) {
-            if route.method == Method::GET
+            if route.path.ends_with("/stream") {
+                let order = member.workflow("orders").instance("1");
+                EventSource::open(&order, None)
+                    .await
+                    .expect("instance")
+                    .await;
+            } else if route.method == Method::GET
                 || route.path.ends_with("/retry")
                 || route.path.ends_with("deliveries/replay")
             {

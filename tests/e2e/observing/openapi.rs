@@ -12,7 +12,7 @@ async fn document_gives_each_operation_its_roles_body_and_answers() {
         ["post"];
     assert_eq!(
         column(&send["parameters"], "/name"),
-        ["tenant", "workflow", "key", "dry_run"]
+        ["tenant", "workflow", "key", "dry_run", "wait", "until"]
     );
     assert_mentions(&send["description"], &["the role `send`"]);
     assert_eq!(
@@ -20,8 +20,19 @@ async fn document_gives_each_operation_its_roles_body_and_answers() {
         json!(["id", "type"])
     );
     assert_eq!(
-        send["responses"]["202"]["content"]["application/json"]["schema"]["$ref"],
-        "#/components/schemas/Sent"
+        send["responses"]["202"]["content"]["application/json"]["schema"]["anyOf"],
+        json!([
+            {"$ref": "#/components/schemas/Sent"},
+            {"$ref": "#/components/schemas/WaitedEvent"},
+        ])
+    );
+    let stream = "/v1/tenants/{tenant}/workflows/{workflow}/instances/{key}/stream";
+    assert_has(
+        &document["paths"][stream]["get"],
+        json!({
+            "parameters": [{}, {}, {}, {"name": "Last-Event-ID", "in": "header"}],
+            "responses": {"200": {"content": {"text/event-stream": {}}}, "422": {}, "429": {}},
+        }),
     );
 
     let written = document.to_string();

@@ -11,6 +11,7 @@ use crate::{
     actors::{
         admin, people, schedules,
         senders::{self, Outgoing},
+        waiters,
     },
     chaos::{Chaos, Report},
     cluster::Cluster,
@@ -92,6 +93,7 @@ impl History {
             let longest = self.world.chaos.pick(&[10, 60, 300, 1_200]);
             sleep(self.world.chaos.millis_below(longest)).await;
             self.tick();
+            self.start_waiter();
         }
     }
 
@@ -153,6 +155,20 @@ impl History {
                 let span = Span::seconds(chaos.pick(&[1, 1, 1, 2, 2, 3, 5, 10, 4_000, 25_000]));
                 self.start(admin::move_clock(cluster, move |now| now + span));
             }
+            _ => {}
+        }
+    }
+
+    fn start_waiter(&mut self) {
+        let chaos = &self.world.chaos;
+        let cluster = self.cluster.clone();
+        let key = chaos.pick(&KEYS[..chaos.parameters.instances]);
+        let recent = self.sent.iter().rev().filter(|sent| !sent.is_webhook);
+        let recent = recent.take(1 + chaos.below(3) as usize).last().cloned();
+        match (chaos.below(100), recent) {
+            (0..5, Some(recent)) => self.start(waiters::send_and_wait(cluster, recent)),
+            (5..8, _) => self.start(waiters::wait(cluster, key)),
+            (8, _) => self.start(waiters::follow(cluster, key)),
             _ => {}
         }
     }

@@ -37,6 +37,7 @@ mod tests {
     const MUST_HAPPEN: &str = "fault:crash fault:pause fault:slow_commit fault:failed_commit fault:lost_commit_answer \
          fault:lost_answer fault:late_answer fault:late_request fault:restore fault:host_failure \
          later_run queued_start effect_outlived_its_run delivery_ignored \
+         wait_reached wait_passed_through wait_settled wait_timed_out stream_resumed \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
          joined more unhandled_join \
          schedule_sent schedule_missed schedule_overlapped schedule_refused cron_timer_fired \

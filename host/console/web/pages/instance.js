@@ -8,7 +8,7 @@ import { go, to } from "../place.js";
 import { may } from "../session.js";
 import { announce } from "../ui/feedback.js";
 import { ask, field, select, textArea } from "../ui/forms.js";
-import { growing } from "../ui/live.js";
+import { following, growing } from "../ui/live.js";
 import {
   badge,
   button,
@@ -64,7 +64,7 @@ export async function instancePage({ tenant, path, query: { view } }) {
     ["Timeline", to(path), view !== "diagram"],
     ["Diagram", to(path, { view: "diagram" }), view === "diagram"],
   ]);
-  return growing(load, ({ instance, steps, effects, inbox, open }, more) => {
+  const region = await growing(load, ({ instance, steps, effects, inbox, open }, more) => {
     const linked = new Set([instance.stall?.task, ...effects.items.map(({ task }) => task)]);
     const otherTasks = open.items.filter(({ id }) => !linked.has(id));
     return [
@@ -110,6 +110,7 @@ export async function instancePage({ tenant, path, query: { view } }) {
       ),
     ];
   });
+  return following(api, region);
 }
 
 /** @param {Instance} instance @param {Api} tasks @param {Task[]} open */

@@ -2,11 +2,12 @@
 
 import { fill, h } from "../dom.js";
 import { stringify } from "../json.js";
+import { follow } from "./follow.js";
 import { button, callout } from "./parts.js";
 import { sentence } from "./text.js";
 
 const PAGE_SIZE = 50;
-/** @type {WeakMap<Element, {isDue: () => boolean, update: () => Promise<void>}>} */
+/** @type {WeakMap<Element, {isDue: () => boolean, isSound: () => boolean, update: () => Promise<void>}>} */
 const regions = new WeakMap();
 
 /**
@@ -39,7 +40,11 @@ export async function live(load, draw, { everySeconds = 4, isQuiet = false } = {
     if (!isQuiet) fill(warning, callout("warn", "This may be out of date", h("p", sentence(error.message))));
   };
   await redraw();
-  regions.set(region, { isDue: () => Date.now() >= dueAt, update: () => redraw().catch(warn) });
+  regions.set(region, {
+    isDue: () => Date.now() >= dueAt,
+    isSound: () => !warning.hasChildNodes(),
+    update: () => redraw().catch(warn),
+  });
   return region;
 }
 
@@ -62,6 +67,28 @@ export async function growing(load, draw, everySeconds = 4) {
     (data) => draw(data, more),
     { everySeconds },
   );
+  return region;
+}
+
+/**
+ * Has a region update when an instance changes. It goes by the clock only while there is no stream, or a load fails.
+ * @param {import("../api.js").Api} instance
+ * @param {HTMLElement} region
+ */
+export function following(instance, region) {
+  const polled = regions.get(region);
+  if (!polled) return region;
+  let [hasChanged, isLoading] = [false, false];
+  const isOpen = follow(instance, region, () => {
+    hasChanged = true;
+  });
+  const update = async () => {
+    [hasChanged, isLoading] = [false, true];
+    await polled.update();
+    isLoading = false;
+  };
+  const isDue = () => !isLoading && (hasChanged || (!(isOpen() && polled.isSound()) && polled.isDue()));
+  regions.set(region, { ...polled, isDue, update });
   return region;
 }
 

@@ -11,6 +11,7 @@ use crate::{
     restore::RestoreGuard,
     services::Services,
     sources::Sources,
+    watches::Watches,
 };
 
 pub struct Environment {
@@ -19,6 +20,7 @@ pub struct Environment {
     pub sources: Arc<Sources>,
     pub restores: Arc<RestoreGuard>,
     pub kept_facts: KeptFacts,
+    pub watches: Arc<Watches>,
 }
 
 /// One instance, under one configuration.

@@ -373,6 +373,7 @@ impl<'a> Round<'a> {
             .metrics
             .committed(&work.changes, work.extras.usage.attempts, started.elapsed());
         log_changes(address, &work.changes);
+        self.scope.environment.watches.committed(address);
         self.loaded.index = Some(index);
         self.loaded.seen = seen;
         for (ledger, _) in &work.changes.limit_notices {

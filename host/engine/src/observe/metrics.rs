@@ -34,6 +34,7 @@ pub struct Metrics {
     limited: Labelled<Counter>,
     responses: Labelled<Counter, u16>,
     sending_held: Gauge,
+    pub(crate) waiters: Gauge,
     commit_seconds: Histogram,
     guest_seconds: Histogram,
     /// The backlog's gauges as text, and when they were read.
@@ -75,6 +76,12 @@ impl Default for Metrics {
                 to,
                 "sending_held",
                 "Whether effects are held after a restore",
+                Gauge::default(),
+            ),
+            waiters: add(
+                to,
+                "waiters",
+                "Waits and streams that are open",
                 Gauge::default(),
             ),
             commit_seconds: add(

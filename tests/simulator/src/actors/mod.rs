@@ -5,3 +5,4 @@ pub mod admin;
 pub mod people;
 pub mod schedules;
 pub mod senders;
+pub mod waiters;

@@ -12,5 +12,7 @@ mod runs;
 mod schedules;
 mod statuses;
 mod steps;
+mod waits;
 
 pub use model::{Judge, Model};
+pub use waits::{Asked, Goal};

@@ -62,6 +62,7 @@ pub struct Instance {
     pub ending_events: BTreeMap<String, EffectId>,
     pub is_nudged: bool,
     pub poke: Option<Poke>,
+    pub visits: Vec<Visit>,
     /// Those that are to join, by name.
     pub groups: BTreeMap<&'static str, Group>,
     /// Those that had not joined when their run ended.
@@ -72,6 +73,15 @@ pub struct Instance {
 pub struct Group {
     pub members: Vec<EffectId>,
     pub has_more: bool,
+}
+
+/// Where an applied step has left an instance.
+#[derive(Clone)]
+pub struct Visit {
+    pub event: String,
+    pub phase: Phase,
+    /// When it was committed, in true time.
+    pub at: Time,
 }
 
 #[derive(Clone, Debug)]

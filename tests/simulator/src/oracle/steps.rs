@@ -4,7 +4,7 @@
 use stateward_base::Hash;
 use stateward_rules::{EventOutcome, Json, Origin, Step, Task, Time};
 
-use super::model::{Declared, Judge, Poke};
+use super::model::{Declared, Judge, Poke, Visit};
 use crate::{
     ledgers::Meaning,
     workflow::{APPROVERS, HELD, Phase, nudge_after},
@@ -110,6 +110,11 @@ impl Judge<'_> {
 
     fn apply(&mut self, hash: Hash, at: Time, step: &Step, meaning: &Meaning) {
         let instance = self.model.instances.get_mut(&hash).unwrap();
+        instance.visits.push(Visit {
+            event: step.event_id.clone(),
+            phase: meaning.phase,
+            at: self.chaos.now(),
+        });
         if meaning.phase != instance.phase {
             instance.phase = meaning.phase;
             instance.entered_at = at;
