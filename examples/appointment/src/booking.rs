@@ -79,6 +79,7 @@ pub struct Request {
 }
 impl Event for Request {
     const TYPE: &str = "request";
+    const STARTS: bool = true;
 }
 
 #[derive(Deserialize, JsonSchema)]

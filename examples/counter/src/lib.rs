@@ -21,6 +21,7 @@ struct Add {
 
 impl Event for Add {
     const TYPE: &str = "add";
+    const STARTS: bool = true;
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -172,6 +172,7 @@ pub struct Announcement {
 }
 impl Event for Announcement {
     const TYPE: &str = "message";
+    const STARTS: bool = true;
 }
 
 pub struct Quiet;

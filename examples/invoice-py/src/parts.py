@@ -43,7 +43,7 @@ class Reminder:
     text: str
 
 
-SEND = Event("send", Nothing)
+SEND = Event("send", Nothing, starts=True)
 PAYMENT = Event("payment", Nothing)
 DUE = Timer("due")
 FOLLOW_UP = Timer("follow_up")

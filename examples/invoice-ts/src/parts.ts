@@ -5,7 +5,7 @@ import { effect, event, prompt, source, timer } from "#stateward";
 
 export type State = "draft" | "sent" | "first_reminder" | "second_reminder" | "overdue" | "paid";
 
-export const sendInvoice = event("send", z.object({}));
+export const sendInvoice = event("send", z.object({}), { starts: true });
 export const payment = event("payment", z.object({}));
 export const due = timer("due");
 export const followUp = timer("follow_up");

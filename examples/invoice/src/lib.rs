@@ -93,6 +93,7 @@ enum State {
 struct SendInvoice {}
 impl Event for SendInvoice {
     const TYPE: &str = "send";
+    const STARTS: bool = true;
 }
 
 #[derive(Deserialize, JsonSchema)]

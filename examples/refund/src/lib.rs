@@ -38,6 +38,10 @@ fn request(
     policy: Read<Policy>,
     pay: Emit<Pay>,
 ) -> Result<State> {
+    // A new run has fresh labels, so it could pay again.
+    if step.run() > 1 {
+        return Err(refuse("this refund has been decided; use another key"));
+    }
     step.data = Data {
         order: ask.order,
         amount: ask.amount,
@@ -170,6 +174,7 @@ struct Request {
 }
 impl Event for Request {
     const TYPE: &str = "request";
+    const STARTS: bool = true;
 }
 
 #[derive(Deserialize, JsonSchema)]

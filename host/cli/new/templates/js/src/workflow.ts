@@ -5,7 +5,8 @@ import { days, effect, event, type Handler, source, timer, Workflow } from "#sta
 
 type State = "new" | "waiting" | "reminding" | "closed";
 
-export const open = event("open", z.object({}));
+// Only this creates an instance, and it begins a new run of one that is closed.
+export const open = event("open", z.object({}), { starts: true });
 export const checkout = event("checkout", z.object({}));
 export const idle = timer("idle");
 

@@ -29,7 +29,8 @@ class Reminder:
     items: int
 
 
-OPEN = Event("open", Nothing)
+# Only this creates an instance, and it begins a new run of one that is closed.
+OPEN = Event("open", Nothing, starts=True)
 CHECKOUT = Event("checkout", Nothing)
 IDLE = Timer("idle")
 CARTS = Source("carts", Cart)

@@ -54,6 +54,8 @@ enum State {
 struct Open {}
 impl Event for Open {
     const TYPE: &str = "open";
+    // Only this creates an instance, and it begins a new run of one that is closed.
+    const STARTS: bool = true;
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -37,3 +37,14 @@ fn an_order_stops_a_reminder_that_is_already_queued() {
     sim.assert_state(Closed);
     assert!(sim.received::<Remind>().is_empty());
 }
+
+#[test]
+fn a_cart_that_is_opened_again_gets_a_new_run() {
+    let mut sim = opened();
+    sim.advance(days(3));
+    sim.send::<Open>(());
+    sim.advance(days(3));
+
+    assert_eq!(sim.run(), 2);
+    assert_eq!(sim.received::<Remind>().len(), 2);
+}
