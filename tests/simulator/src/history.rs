@@ -255,12 +255,14 @@ impl History {
         let chaos = &self.world.chaos;
         let database = self.cluster.database();
         let [mut by_workflow_time, by_real_time] = database.next_due();
+        // An effect that waits for a person, or an event that is held for a run, may be on the
+        // agenda for a distant expiry.
+        let is_near = |due: &Time| due.since(chaos.now()) < HORIZON;
+        by_workflow_time = by_workflow_time.filter(is_near);
         if let Some(due) = by_workflow_time.filter(|_| chaos.parameters.manual_clock) {
             admin::move_clock(self.cluster.clone(), move |now| now.max(due)).await;
             by_workflow_time = Some(last_progress);
         }
-        // An effect that waits for a person may be on the agenda for a distant expiry.
-        let is_near = |due: &Time| due.since(chaos.now()) < HORIZON;
         let first = by_workflow_time.into_iter().chain(by_real_time).min();
         let Some(due) = first.filter(is_near) else {
             return database.has_background_work();
