@@ -33,10 +33,17 @@ fn lingering() -> Puppet {
     shop().on("effect:send:succeeded", json!({}))
 }
 
+/// Says that it means a duplicate to be dropped.
+fn dropping_duplicates(guest: Puppet) -> Puppet {
+    guest.edge(json!({"from": ["placed"], "on": "effect:send:cancelled"}))
+}
+
 #[tokio::test]
 async fn effect_labelled_by_its_event_is_sent_twice_for_a_duplicate() {
     let again = json!({"from": ["placed"], "on": "place", "effects": ["send"]});
-    is_clean(&lingering().edge(again.clone())).await;
+    let labelled = lingering().edge(again.clone());
+    warns(&labelled, "unhandled_duplicate:send").await;
+    is_clean(&dropping_duplicates(labelled)).await;
     let warning = warns(
         &lingering().edge(again).on("place", mail_by_event()),
         "duplicate:send",
@@ -77,7 +84,11 @@ async fn own_retry_under_a_new_label_doubles_an_effect_whose_answer_was_lost() {
 
     is_clean(&impatient(shop(), placing(json!({})))).await;
     // This one sends it again whether the answer came or not.
-    is_clean(&impatient(lingering(), mail_by_event())).await;
+    is_clean(&impatient(
+        dropping_duplicates(lingering()),
+        mail_by_event(),
+    ))
+    .await;
 }
 
 #[tokio::test]

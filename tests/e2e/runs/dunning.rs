@@ -133,7 +133,10 @@ async fn without_starts_the_failed_payment_is_kept_until_a_version_has_them() {
     assert_mentions(&task["question"], &["starts"]);
     let kept = billing.acme.items(DELIVERIES).await[0].take();
     assert_has(&kept, json!({"status": "kept", "event": "february"}));
-    assert_mentions(&kept["detail"], &["which is final", "`\"starts\": true`"]);
+    assert_mentions(
+        text(&kept["detail"]),
+        &["which is final", "`\"starts\": true`"],
+    );
 
     billing.acme.deploy("flow", &with_runs().wasm()).await;
     billing.acme.act(&task, "retry", json!({})).await.ok();
