@@ -39,6 +39,8 @@ pub struct Parameters {
     pub has_runs: bool,
     /// The guest declares a reminder again whenever one is cancelled, which can be a loop.
     pub guest_insists: bool,
+    /// The connectors and the first source have limits.
+    pub has_limits: bool,
     pub kinds: [&'static Kind; 2],
     pub labels: usize,
     /// The rest are in percent. How often things go wrong.
@@ -87,6 +89,7 @@ impl Chaos {
             reaction_rate: dice.pick(&[0, 30, 30, 100]),
             group_rate: dice.pick(&[0, 0, 30, 80]),
             has_runs: dice.chance(40),
+            has_limits: dice.chance(35),
         };
         Self {
             parameters,

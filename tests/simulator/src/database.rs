@@ -76,20 +76,25 @@ impl Database {
     pub fn next_due(&self) -> [Option<Time>; 2] {
         let reader = self.reader.lock();
         let mut select = reader
-            .prepare_cached("SELECT min(due_at) FROM agenda WHERE is_real = ?")
+            .prepare_cached("SELECT min(due_at) FROM agenda WHERE is_real = ? AND due_at < ?")
             .unwrap();
+        // What waits for its turn under a limit has no time of its own.
+        let never = Time::MAX.millis() as i64;
         [false, true].map(|is_real| {
-            let due: Option<i64> = select.query_row([is_real], |row| row.get(0)).unwrap();
+            let due: Option<i64> = select
+                .query_row((is_real, never), |row| row.get(0))
+                .unwrap();
             due.map(|due| Time::from_millis(due as u64))
         })
     }
 
-    /// Whether a job is unfinished, or a delivery is queued.
+    /// Whether a job is unfinished, a delivery is queued, or something waits for a limit.
     pub fn has_background_work(&self) -> bool {
         self.reader
             .lock()
             .prepare_cached(
-                "SELECT 1 FROM jobs UNION ALL SELECT 1 FROM deliveries WHERE status = 0",
+                "SELECT 1 FROM jobs UNION ALL SELECT 1 FROM deliveries WHERE status = 0
+                 UNION ALL SELECT 1 FROM limit_waiters",
             )
             .unwrap()
             .exists([])

@@ -314,6 +314,10 @@ fn proposed(intent: &Intent, group: Option<&str>) -> ProposedEffect {
         EVENTS => {
             json!({"workflow": WORKFLOW, "key": KEYS[usize::from(intent.label == "b")], "type": "note"})
         }
+        name if crate::workflow::CONNECTORS.contains(&name) => {
+            let cents = crate::workflow::cents(intent.serial);
+            json!({"question": intent.serial.to_string(), "cents": cents})
+        }
         _ => json!({"question": intent.serial.to_string(), "accept_within": "5s"}),
     };
     ProposedEffect {

@@ -195,6 +195,8 @@ impl History {
     async fn restore(&mut self, backed_up: Model) {
         self.world.chaos.count("fault:restore");
         self.requests.abort_all();
+        self.world.ledgers.lock().traffic.clear();
+        self.world.ledgers.lock().restores += 1;
         self.cluster
             .replace_database(Database::open(&self.cluster.path("backup.db")));
         *self.world.model.lock() = Model {

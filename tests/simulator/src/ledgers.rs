@@ -12,6 +12,28 @@ pub struct Ledgers {
     pub provider: Provider,
     pub guest: GuestRuns,
     pub people: People,
+    /// Every request since the last restore, which no count outlasts.
+    pub traffic: Vec<Traffic>,
+    pub restores: u32,
+}
+
+#[derive(Clone)]
+pub struct Traffic {
+    /// A connector or a source.
+    pub to: String,
+    pub write: Option<EffectId>,
+    /// Set if it arrived before its timeout, as limits assume.
+    pub arrived_at: Option<Time>,
+    /// When it was answered, or else its timeout.
+    pub over_at: Time,
+}
+
+/// An application whose request arrived before its timeout.
+pub struct Payment {
+    pub connector: String,
+    pub effect: EffectId,
+    pub serial: u64,
+    pub at: Time,
 }
 
 /// A source's number, and a value that differs exactly when a reader of its record must notice a
@@ -105,6 +127,7 @@ impl Shop {
 #[derive(Default)]
 pub struct Provider {
     pub applied: Vec<Application>,
+    pub payments: Vec<Payment>,
     /// Requests that have left a host and not arrived yet.
     pub in_flight: Vec<EffectId>,
     pub is_down: bool,

@@ -15,6 +15,7 @@ mod database;
 mod dice;
 mod guest;
 mod history;
+mod journey;
 mod ledgers;
 mod machine;
 mod network;
@@ -38,6 +39,7 @@ mod tests {
          fault:lost_answer fault:late_answer fault:late_request fault:restore fault:host_failure \
          later_run queued_start effect_outlived_its_run delivery_ignored \
          wait_reached wait_passed_through wait_settled wait_timed_out stream_resumed \
+         rate_reached limited over_limit \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
          joined more unhandled_join \
          schedule_sent schedule_missed schedule_overlapped schedule_refused cron_timer_fired \

@@ -14,6 +14,7 @@ use stateward_rules::{EffectId, Span};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{
+    journey::Journey,
     ledgers::{Application, Read, Sighting},
     machine::Machine,
     workflow::{KEY_LASTS, SOURCES},
@@ -84,9 +85,14 @@ impl SimulatedNetwork for Network {
         }
         let allowed = *request.timeout().unwrap();
         let deadline = Instant::now() + allowed;
+        let write = match &call {
+            Call::Write { effect, .. } => Some(effect.clone()),
+            _ => None,
+        };
+        let journey = Journey::begin(&self.world, &request, write);
         let answered = timeout_at(
             deadline,
-            tokio::spawn(exchange(self.world.clone(), call, allowed)),
+            tokio::spawn(exchange(self.world.clone(), call, allowed, journey)),
         )
         .await;
         // Like the real client, it looks at the time first when its host comes back from a pause.
@@ -147,7 +153,12 @@ impl Call {
 }
 
 /// Carries a request there and its answer back. `None` if the answer is lost.
-async fn exchange(world: Arc<World>, call: Call, allowed: Duration) -> Option<Response> {
+async fn exchange(
+    world: Arc<World>,
+    call: Call,
+    allowed: Duration,
+    journey: Journey,
+) -> Option<Response> {
     let chaos = &world.chaos;
     let is_late = chaos.fault("fault:late_request", 6);
     sleep(chaos.millis_below(if is_late {
@@ -161,6 +172,7 @@ async fn exchange(world: Arc<World>, call: Call, allowed: Duration) -> Option<Re
     } else {
         4
     };
+    let applied_before = world.ledgers.lock().provider.applied.len();
     let response = match call {
         Call::Read { source } => read(&world, source),
         Call::LookUp { account, effect } => look_up(&world, &account, &effect),
@@ -170,8 +182,11 @@ async fn exchange(world: Arc<World>, call: Call, allowed: Duration) -> Option<Re
             effect,
         } => write(&world, &connector, account, effect),
     };
+    let is_applied = world.ledgers.lock().provider.applied.len() > applied_before;
+    journey.arrive(&world, is_applied);
     let is_late = chaos.fault("fault:late_answer", 6);
     sleep(chaos.millis_below(if is_late { 5_000 } else { 30 })).await;
+    journey.end(&world);
     (!chaos.fault("fault:lost_answer", rarity)).then_some(response)
 }
 

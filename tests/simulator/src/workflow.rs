@@ -124,9 +124,43 @@ pub const KEY_LASTS: Span = Span::seconds(25);
 pub const SETTLE: Span = Span::seconds(3);
 
 pub const APPROVERS: [&str; 2] = ["manager", "deputy"];
+/// Has a token, and is no approver.
+pub const OUTSIDER: &str = "clerk";
 pub const APPROVAL_LASTS: Span = Span::seconds(6);
 /// For an approval that the connector `both` demands.
 pub const DEMAND_LASTS: Span = Span::seconds(4);
+
+/// The `max` and `per` of each limit.
+pub const RATE: (usize, Span) = (2, Span::seconds(1));
+pub const RATE_BY_KEY: (usize, Span) = (4, Span::seconds(5));
+pub const BUDGET: (u64, Span) = (20, Span::seconds(8));
+pub const READ_RATE: (usize, Span) = (5, Span::seconds(1));
+pub const CONCURRENT: usize = 2;
+
+/// The amount of the effect with this serial number.
+pub fn cents(serial: u64) -> u64 {
+    1 + serial * 5 % 12
+}
+
+/// Adds its limits to a connector or a source.
+pub fn limited(name: &str, mut config: Value) -> Value {
+    if name == SOURCES[0] {
+        config["limits"] = json!([{"max": READ_RATE.0, "per": READ_RATE.1}]);
+    } else if CONNECTORS.contains(&name) {
+        let over = match name {
+            "lookup" => "fail",
+            "both" => "approval",
+            _ => "wait",
+        };
+        config["max_concurrent"] = json!(CONCURRENT);
+        config["limits"] = json!([
+            {"max": RATE.0, "per": RATE.1},
+            {"max": RATE_BY_KEY.0, "per": RATE_BY_KEY.1, "by": "{key}"},
+            {"max": BUDGET.0, "per": BUDGET.1, "sum": "/cents", "over": over},
+        ]);
+    }
+    config
+}
 
 /// India keeps this offset all year, so the oracle needs no zone database.
 pub const ZONE: &str = "Asia/Kolkata";

@@ -13,12 +13,10 @@ use stateward_store::{Edit, Kind, encode};
 use crate::{
     cluster::Cluster,
     scheduled,
-    workflow::{self, APPROVERS, CONNECTORS, SOURCES, TENANT, WORKFLOW},
+    workflow::{self, APPROVERS, CONNECTORS, OUTSIDER, SOURCES, TENANT, WORKFLOW},
     world::World,
 };
 
-/// Has a token, and is no approver.
-pub const OUTSIDER: &str = "clerk";
 /// How every token of the tenant begins.
 const TOKEN_PREFIX: &str = "sw.YWNtZQ";
 
@@ -57,6 +55,15 @@ async fn configure(
     cluster: &Cluster,
     edits: impl Fn() -> Vec<Edit> + Send + Sync + 'static,
 ) -> Result<()> {
+    let has_limits = cluster.world.chaos.parameters.has_limits;
+    let limited = move |edit| match edit {
+        Edit::Put(kind @ (Kind::Source | Kind::Connector), name, record) if has_limits => {
+            let config = workflow::limited(&name, record.parse().unwrap());
+            Edit::Put(kind, name, config.to_string())
+        }
+        other => other,
+    };
+    let edits = move || edits().into_iter().map(limited).collect();
     cluster
         .request(|engine| async move {
             engine

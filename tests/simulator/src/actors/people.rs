@@ -13,10 +13,10 @@ use stateward_engine::{
 };
 use stateward_rules::{Anchor, Cause, Json, Task, TaskStatus, TaskType};
 
-use super::admin::{OUTSIDER, token_text};
+use super::admin::token_text;
 use crate::{
     cluster::Cluster,
-    workflow::{APPROVERS, CONTACT, TENANT},
+    workflow::{APPROVERS, CONTACT, OUTSIDER, TENANT},
     world::World,
 };
 

@@ -6,6 +6,7 @@ mod attempts;
 mod commits;
 mod deliveries;
 mod groups;
+mod limits;
 mod model;
 mod progress;
 mod runs;

@@ -81,6 +81,9 @@ impl Judge<'_> {
         /// A step may have taken this long from its read to its commit.
         const STEP_LASTS: Span = Span::seconds(30);
         let Some(reason) = &stored.reason else { return };
+        if reason.code == Cause::Limited {
+            self.chaos.count("limited");
+        }
         let intent = &declared.intent;
         let is_true = match reason.code {
             Cause::StateLeft | Cause::Revised | Cause::Withdrawn => declared.is_called_off,
