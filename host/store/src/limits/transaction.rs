@@ -12,7 +12,7 @@ use crate::{
     db::Tx,
     lane::LaneKey,
     lock::TxLock,
-    sql::{Row, Sql, Value, encode, row_type, sql},
+    sql::{PerRow, Row, Sql, Value, encode, row_type, sql},
     store::Store,
 };
 
@@ -20,6 +20,13 @@ use crate::{
 const BATCH: u64 = 512;
 /// The condition of the index by due time.
 const BY_DUE_TIME: &str = "AND due_at >= 0";
+
+const DELETE_NOTICE: PerRow = PerRow("DELETE FROM @limit_notices {using} WHERE position = $1");
+const DELETE_ACCOUNT: PerRow = PerRow(
+    "DELETE FROM @limit_accounts {using} WHERE tenant = $1 AND resource = $2 AND account = $3",
+);
+const DELETE_SUM: PerRow =
+    PerRow("DELETE FROM @limit_sums {using} WHERE tenant = $1 AND resource = $2 AND ticket = $3");
 
 row_type! {
     struct AccountRow<'a> {
@@ -113,11 +120,12 @@ impl LedgerTx<'_> {
 
     /// Removes the oldest notices, and returns them with whether they were all.
     pub async fn take_notices(&mut self) -> Result<(Vec<LimitNotice>, bool)> {
-        let oldest = self.from("SELECT position", "limit_notices");
-        let delete = sql!("DELETE FROM @limit_notices WHERE position IN")
-            .subquery(oldest.then(sql!("ORDER BY position LIMIT ?", BATCH)))
-            .then(sql!("RETURNING record"));
-        let rows = self.tx.rows(delete).await?;
+        let oldest = self.from("SELECT record, position", "limit_notices");
+        let oldest = oldest.then(sql!("ORDER BY position LIMIT ?", BATCH));
+        let rows = self.tx.rows(oldest).await?;
+        let positions = rows.iter().map(|row| Ok(vec![row.count(1)?.into()]));
+        let positions = positions.collect::<Result<_>>()?;
+        self.tx.run_for(DELETE_NOTICE, positions).await?;
         let notices = rows.iter().map(|row| row.record(0));
         Ok((notices.collect::<Result<_>>()?, (rows.len() as u64) < BATCH))
     }
@@ -189,19 +197,18 @@ impl LedgerTx<'_> {
         let keys = all.into_iter().map(|id| agenda_key(id).values()).collect();
         let mut lanes = Vec::new();
         let mut woken = BTreeSet::new();
-        let mut updates = Vec::new();
+        let mut updates = BTreeMap::new();
         for keys in batches(keys) {
-            let select = "SELECT w.tenant, w.instance, w.effect, w.owner, w.resource, w.account,
-                a.lane FROM @limit_waiters w JOIN @agenda a
-                ON a.tenant = w.tenant AND a.effect = w.effect AND a.instance = w.instance
-                WHERE (w.tenant, w.effect, w.instance) IN";
-            let select = sql!(select)
-                .subquery(
-                    sql!("SELECT * FROM (VALUES")
-                        .rows(keys)
-                        .then(sql!(") keys")),
-                )
-                .then(self.tx.row_lock("FOR UPDATE SKIP LOCKED"));
+            let columns = "SELECT w.tenant, w.instance, w.effect, w.owner, w.resource, w.account,
+                a.lane FROM (VALUES";
+            // A cross join makes SQLite go by the keys, and not through all of a tenant's waiters.
+            let joins = ") k CROSS JOIN @limit_waiters w CROSS JOIN @agenda a
+                WHERE w.tenant = k.column1 AND w.effect = k.column2 AND w.instance = k.column3
+                AND a.tenant = k.column1 AND a.effect = k.column2 AND a.instance = k.column3";
+            let select = sql!(columns)
+                .rows(keys)
+                .then(sql!(joins))
+                .then(self.tx.row_lock("FOR UPDATE OF w, a SKIP LOCKED"));
             for row in self.tx.rows(select).await? {
                 let id = waiter_id(&row)?;
                 let (owner, resource, account) = (row.get(3)?, row.get(4)?, row.get::<&str>(5)?);
@@ -219,7 +226,7 @@ impl LedgerTx<'_> {
                         account,
                         needs: encode(needs),
                     };
-                    updates.push(update.values());
+                    updates.insert((id.clone(), account.to_owned()), update.values());
                 }
                 if called.contains(&id) {
                     lanes.push(LaneKey {
@@ -232,7 +239,9 @@ impl LedgerTx<'_> {
         }
         let woken = woken.iter().map(|id| agenda_key(id).values()).collect();
         self.tx.run_for(AgendaKey::MAKE_DUE, woken).await?;
-        self.tx.run_for(NeedsRow::UPDATE, updates).await?;
+        self.tx
+            .run_for(NeedsRow::UPDATE, updates.into_values().collect())
+            .await?;
         Ok(lanes)
     }
 
@@ -245,7 +254,7 @@ impl LedgerTx<'_> {
         let mut removed = Vec::new();
         for (account, stored) in accounts {
             let Some(stored) = stored else {
-                removed.push(account.into());
+                removed.push(self.key(account));
                 continue;
             };
             let row = AccountRow {
@@ -259,7 +268,7 @@ impl LedgerTx<'_> {
             rows.push(row.values());
         }
         self.tx.run_for(AccountRow::UPSERT, rows).await?;
-        self.delete("limit_accounts", "account", removed).await
+        self.tx.run_for(DELETE_ACCOUNT, removed).await
     }
 
     /// Stores each ticket's sums with their due time, or with `None` removes them.
@@ -268,7 +277,7 @@ impl LedgerTx<'_> {
         let mut removed = Vec::new();
         for (ticket, held) in sums {
             let Some((held, due_at)) = held else {
-                removed.push(ticket.into());
+                removed.push(self.key(ticket));
                 continue;
             };
             let row = SumRow {
@@ -281,7 +290,7 @@ impl LedgerTx<'_> {
             rows.push(row.values());
         }
         self.tx.run_for(SumRow::UPSERT, rows).await?;
-        self.delete("limit_sums", "ticket", removed).await
+        self.tx.run_for(DELETE_SUM, removed).await
     }
 
     /// Commits, and returns when something in the ledger is next due.
@@ -315,25 +324,26 @@ impl LedgerTx<'_> {
         let due = select.clone().then(sql!(BY_DUE_TIME)).then(due);
         let mut rows = self.tx.rows(due).await?;
         for keys in batches(keys) {
-            let named = sql!(format!("AND {column} IN")).list(keys);
-            rows.extend(self.tx.rows(select.clone().then(named)).await?);
+            // With a list, PostgreSQL reads the whole ledger if it was small when it last looked.
+            let named = |key: Value| select.clone().then(sql!(format!("AND {column} = ?"), key));
+            let both = |one: Sql, other| one.then(sql!("UNION ALL")).then(other);
+            if let Some(all) = keys.into_iter().map(named).reduce(both) {
+                rows.extend(self.tx.rows(all).await?);
+            }
         }
         Ok(rows)
     }
 
-    async fn delete(&mut self, table: &str, column: &str, keys: Vec<Value>) -> Result<()> {
-        for keys in batches(keys) {
-            let named = sql!(format!("AND {column} IN")).list(keys);
-            self.tx.run(self.from("DELETE", table).then(named)).await?;
-        }
-        Ok(())
+    fn key(&self, last: impl Into<Value>) -> Vec<Value> {
+        let LedgerId { owner, resource } = self.id;
+        vec![owner.into(), resource.into(), last.into()]
     }
 }
 
 /// Lists of a few lengths only, so that their statements stay prepared. Each repeats its last key.
 fn batches<T: Clone>(keys: Vec<T>) -> Vec<Vec<T>> {
     let padded = |chunk: &[T]| {
-        let lengths = [1, 8, 64].into_iter();
+        let lengths = [1, 4, 16].into_iter();
         let length = lengths.filter(|length| *length >= chunk.len()).min();
         let mut keys = chunk.to_vec();
         keys.resize(
@@ -342,7 +352,7 @@ fn batches<T: Clone>(keys: Vec<T>) -> Vec<Vec<T>> {
         );
         keys
     };
-    keys.chunks(64).map(padded).collect()
+    keys.chunks(16).map(padded).collect()
 }
 
 fn agenda_key(id: &WaiterId) -> AgendaKey<'_> {
