@@ -98,6 +98,29 @@ async fn members_are_sent_while_the_next_page_cannot_be_read() {
 }
 
 #[tokio::test]
+async fn members_that_wait_for_a_rate_limit_hold_back_the_next_page() {
+    let billing = Billing::of(fanning_out(), 50, 1_000).await;
+    let limited = json!({"limits": [{"max": 1, "per": "1d"}]});
+    let connector = billing.mail.config(limited);
+    billing.acme.put("connectors/mail", connector).await.ok();
+    billing.start().await;
+    let waiting = json!(vec![json!({"reason": "limited"}); 149]);
+    let pending = "groups/charges/members?status=pending&limit=1000";
+    billing.run.until_items(pending, waiting).await;
+    assert_eq!(billing.pages.requests().len(), 3);
+}
+
+#[tokio::test]
+async fn instance_is_not_settled_between_pages() {
+    let billing = Billing::of(fanning_out(), 1, 5).await;
+    billing.acme.limit(json!({"open_effects": 1})).await;
+    let start = json!({"id": "start", "type": "go", "data": with_more(json!({}))});
+    let answer = billing.run.post("events?wait=50s&until=settled", start);
+    assert_has(&answer.await.ok(), json!({"state": "b"}));
+    billing.assert_each_charged_once(5);
+}
+
+#[tokio::test]
 async fn by_default_a_member_is_bound_to_its_page() {
     let puppet = fanning_out().with(json!({"effects": {"send": {"evidence": null}}}));
     let billing = Billing::of(puppet, 2, 2).await;

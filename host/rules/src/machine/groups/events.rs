@@ -70,7 +70,8 @@ impl Machine<'_> {
     }
 
     /// Members that wait for a child, a person or a later time leave the lanes idle, so they hold
-    /// back the next page only at the tenant's limit.
+    /// back the next page only at the tenant's limit. So do those that wait for a `by` value of
+    /// their own, which must hold up no other.
     fn runs_low(&self, group: &Group) -> bool {
         let soon = self.snapshot.instance.updated_at + SOON;
         let is_ready = |effect: &Effect| {
@@ -78,6 +79,7 @@ impl Machine<'_> {
                 && effect.reason.as_ref().is_none_or(|reason| {
                     reason.paused
                         || reason.code == Cause::Inbox
+                        || effect.limit_wait().is_some_and(|wait| !wait.turn.is_keyed)
                         || matches!(effect.due, Some(Due::At(at)) if at <= soon)
                 })
         };
