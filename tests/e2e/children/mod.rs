@@ -3,6 +3,7 @@
 mod cancelling;
 mod crashes;
 mod erasure;
+mod groups;
 mod runs;
 mod showing;
 mod starting;
