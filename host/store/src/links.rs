@@ -112,7 +112,8 @@ async fn erasure_messages(tx: &mut Tx, address: &Address) -> Result<Vec<(Hash, L
     let Some(row) = tx.row(select).await? else {
         return Ok(Vec::new());
     };
-    let instance: Instance = row.record(0)?;
+    // A record that cannot be read must not keep its instance from being erased.
+    let instance: Instance = row.record(0).unwrap_or_default();
     let mut messages = Vec::new();
 
     // A parent that no longer waits must still forget the key.
@@ -132,7 +133,9 @@ async fn erasure_messages(tx: &mut Tx, address: &Address) -> Result<Vec<(Hash, L
         .then(sql!("AND is_open = 1"));
     let mut children = BTreeMap::<Hash, Vec<EffectId>>::new();
     for row in tx.rows(open).await? {
-        let effect: Effect = row.record(0)?;
+        let Ok(effect) = row.record::<Effect>(0) else {
+            continue;
+        };
         if let Some(child) = effect.child.filter(|_| effect.attempts > 0) {
             let child = Address::new(tenant.clone(), child.workflow, child.key);
             children.entry(child.hash).or_default().push(effect.id);
