@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use stateward_base::{Address, Hash, Result};
 use stateward_rules::{
-    Effect, EffectId, Instance, InstanceStatus, LinkMessage, LinkMessageKind, Time,
+    Effect, EffectId, Instance, InstanceStatus, LinkMessage, LinkMessageKind, RunNumber, Time,
 };
 
 use crate::{
@@ -25,7 +25,8 @@ pub struct Parent {
     pub address: Address,
     /// Whether that effect is open.
     pub is_waiting: bool,
-    pub is_final: bool,
+    /// The run that declared it.
+    pub run: RunNumber,
 }
 
 impl Store {
@@ -49,7 +50,7 @@ impl Store {
             let parent = Parent {
                 address: Address::new(tenant, row.get::<&str>(1)?, row.get::<&str>(2)?),
                 is_waiting: row.count(3)? == 1,
-                is_final: row.status(5)? == InstanceStatus::Final,
+                run: row.record::<Effect>(5)?.run,
             };
             Ok((EffectId(row.get(0)?), parent))
         };
@@ -153,7 +154,7 @@ async fn erasure_messages(tx: &mut Tx, address: &Address) -> Result<Vec<(Hash, L
 }
 
 fn select_parents(tenant: &str, effects: &[&EffectId]) -> Sql {
-    let select = "SELECT e.id, i.workflow, i.key, e.is_open, i.instance, i.status FROM @effects e
+    let select = "SELECT e.id, i.workflow, i.key, e.is_open, i.instance, e.record FROM @effects e
                   JOIN @instances i ON i.tenant = e.tenant AND i.instance = e.instance
                   WHERE e.tenant = ? AND e.id IN";
     sql!(select, tenant).list(effects.iter().map(|id| id.0.as_str()))

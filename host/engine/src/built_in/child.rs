@@ -130,22 +130,27 @@ impl Child {
 
 /// Whether `ancestor` is `instance`, or waits for it by way of any number of children.
 async fn waits_for(store: &Store, ancestor: &Address, instance: &Address) -> Result<bool> {
-    // One that is final has nothing left to wait for, although its effects may still be open.
     let mut seen = HashSet::from([instance.hash]);
-    let mut pending = vec![instance.clone()];
+    let mut pending = Vec::from_iter(store.instance_record(instance).await?);
     while !seen.contains(&ancestor.hash)
         && seen.len() <= MOST_ANCESTORS
-        && let Some(next) = pending.pop()
+        && let Some(record) = pending.pop()
     {
-        let record = store.instance_record(&next).await?.unwrap_or_default();
         let running = record
             .parents
             .unsettled()
             .filter(|link| matches!(link.stage, LinkStage::Queued | LinkStage::Running));
         let effects = Vec::from_iter(running.map(|link| &link.effect));
-        for parent in store.parents(&next.tenant, &effects).await?.into_values() {
-            if parent.is_waiting && !parent.is_final && seen.insert(parent.address.hash) {
-                pending.push(parent.address);
+        let parents = store.parents(&instance.tenant, &effects).await?;
+        for parent in parents.into_values() {
+            if !parent.is_waiting || seen.contains(&parent.address.hash) {
+                continue;
+            }
+            // A run that is over waits for nothing, although its effects may still be open.
+            let record = store.instance_record(&parent.address).await?;
+            if let Some(record) = record.filter(|it| it.is_running() && it.run == parent.run) {
+                seen.insert(parent.address.hash);
+                pending.push(record);
             }
         }
     }
