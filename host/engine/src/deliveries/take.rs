@@ -142,6 +142,9 @@ impl Taking<'_> {
             ErrorKind::Refused(cause @ Cause::NotStarted) => {
                 self.ignore(cause.because(refusal.detail())).await
             }
+            // Another version may have refused it than the one that is asked below, so it is read
+            // again.
+            ErrorKind::Refused(Cause::NoEdge) if self.is_outdated().await? => Ok(()),
             ErrorKind::Refused(cause @ Cause::NoEdge) if self.is_between_runs().await? => {
                 self.ignore(cause.because(refusal.detail())).await
             }
@@ -258,6 +261,13 @@ impl Taking<'_> {
             // It is read again, under the configuration as it now is.
             None => Ok(()),
         }
+    }
+
+    /// Whether the tenant's configuration has changed since the delivery was read.
+    async fn is_outdated(&self) -> Result<bool> {
+        let catalog = &self.taker.instances.environment.catalog;
+        let current = catalog.current(&self.address.tenant).await?;
+        Ok(current.epoch != self.route.config.epoch)
     }
 
     /// Whether its instance is final, and waits for a starting event.
