@@ -75,6 +75,9 @@ impl Chaos {
         } else {
             dice.index(KINDS.len())
         };
+        let has_limits = dice.chance(35);
+        // The first five kinds have connectors, which limits can hold up.
+        let second_kind = dice.index(if has_limits { 5 } else { KINDS.len() });
         let parameters = Parameters {
             guest_insists,
             hosts: dice.pick(&[1, 1, 2, 3]),
@@ -82,14 +85,14 @@ impl Chaos {
             manual_clock,
             // A host cannot know how far a manual clock had been moved in lost history.
             has_restore: !manual_clock && dice.chance(25),
-            kinds: [&KINDS[first_kind], &KINDS[dice.index(KINDS.len())]],
+            kinds: [&KINDS[first_kind], &KINDS[second_kind]],
             labels: dice.pick(&[2, 6, 26]),
             fault_rate: dice.pick(&[3, 15, 30]),
             option_rate: dice.pick(&[0, 10, 30]),
             reaction_rate: dice.pick(&[0, 30, 30, 100]),
             group_rate: dice.pick(&[0, 0, 30, 80]),
             has_runs: dice.chance(40),
-            has_limits: dice.chance(35),
+            has_limits,
         };
         Self {
             parameters,

@@ -133,13 +133,13 @@ pub const DEMAND_LASTS: Span = Span::seconds(4);
 /// The `max` and `per` of each limit.
 pub const RATE: (usize, Span) = (2, Span::seconds(1));
 pub const RATE_BY_KEY: (usize, Span) = (4, Span::seconds(5));
-pub const BUDGET: (u64, Span) = (20, Span::seconds(8));
+pub const BUDGET: (u64, Span) = (12, Span::seconds(8));
 pub const READ_RATE: (usize, Span) = (5, Span::seconds(1));
-pub const CONCURRENT: usize = 2;
+pub const CONCURRENT: usize = 1;
 
-/// The amount of the effect with this serial number.
+/// The amount of the effect with this serial number. The highest is more than [`BUDGET`] allows.
 pub fn cents(serial: u64) -> u64 {
-    1 + serial * 5 % 12
+    1 + serial * 5 % 13
 }
 
 /// Adds its limits to a connector or a source.
