@@ -52,6 +52,8 @@ pub enum Reason {
     PredecessorEnded,
     /// Its child was erased before it reported.
     Erased,
+    /// Its child was started, and then cancelled because it was waiting for this instance.
+    Cycle,
     /// A reason from a newer host. A newer SDK gives it a variant of its own.
     #[serde(untagged)]
     Other(String),

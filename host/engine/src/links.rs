@@ -2,9 +2,7 @@
 //! a message leaves the agenda with the last of them, so a crash only makes it run again.
 
 use stateward_base::{Address, Error, ErrorKind, Result};
-use stateward_rules::{
-    Cancellation, EffectId, Json, LinkMessage, LinkMessageKind, Message, Report, json,
-};
+use stateward_rules::{EffectId, Json, LinkMessage, LinkMessageKind, Message, Report, json};
 use stateward_store::Store;
 
 use crate::instances::{Instances, Needs};
@@ -81,17 +79,9 @@ impl Links<'_> {
             return Ok(None);
         };
         let child = Address::new(parent.tenant.clone(), child.workflow, child.key);
-        self.tell_cancelled(&child, cancellation).await
-    }
-
-    pub async fn tell_cancelled(
-        &self,
-        child: &Address,
-        cancellation: Cancellation,
-    ) -> Result<Option<Report>> {
         let told = self
             .0
-            .transition(child, Needs::Nothing, move |mut context| {
+            .transition(&child, Needs::Nothing, move |mut context| {
                 context.machine.take_cancellation(&cancellation)
             });
         unless_gone(told.await)

@@ -121,6 +121,7 @@ words! {
         PredecessorEnded = "predecessor_ended",
         CannotResend = "cannot_resend",
         Erased = "erased",
+        Cycle = "cycle",
 
         // An exception opens.
         NeedsHuman = "needs_human",

@@ -186,11 +186,13 @@ async fn two_instances_that_start_each_other_at_once_do_not_both_wait() {
     family.until_idle().await;
     for pair in &pairs {
         let mut statuses = Vec::new();
-        for key in pair {
-            statuses.extend(column(
-                &family.flow.instance(key).effects().await,
-                "/status",
-            ));
+        for (key, other) in [(&pair[0], &pair[1]), (&pair[1], &pair[0])] {
+            let effect = family.flow.instance(key).effects().await[0].take();
+            let steps = family.flow.instance(other).history().await;
+            let was_taken = column(&steps, "/event/id").contains(&text(&effect["id"]).to_owned());
+            let is_denied = text(&effect["explanation"]).starts_with("not applied");
+            assert_ne!(was_taken, is_denied, "{effect}\n{steps}");
+            statuses.push(text(&effect["status"]).to_owned());
         }
         assert!(statuses.contains(&"failed".to_owned()), "{statuses:?}");
     }

@@ -6,16 +6,14 @@ use std::{collections::HashSet, sync::Arc};
 use async_trait::async_trait;
 use stateward_base::{Address, Result};
 use stateward_connect::connector::{AttemptContext, ConnectorDriver, Prepared, SendOptions};
-use stateward_rules::{
-    Cancellation, Cause, CheckResult, ConnectorTerms, LinkStage, Lookup, Outcome,
-};
+use stateward_rules::{Cause, CheckResult, ConnectorTerms, LinkStage, Lookup, Outcome};
 use stateward_store::Store;
 
 use super::{
     events::{Events, target},
     terms::DATABASE_WRITE,
 };
-use crate::{links::Links, services::Services};
+use crate::{instances::Needs, services::Services};
 
 const CYCLE: &str = "the child is this instance or waits for it, so neither could finish first";
 
@@ -61,11 +59,7 @@ impl ConnectorDriver for Child {
                     return outcome;
                 }
                 match self.break_cycle(context, &child).await {
-                    Ok(false) => outcome,
-                    Ok(true) => Outcome::Failed {
-                        detail: CYCLE.into(),
-                        response: None,
-                    },
+                    Ok(()) => outcome,
                     Err(error) => Outcome::Unknown {
                         detail: error.detail().to_owned(),
                         after: None,
@@ -98,33 +92,26 @@ impl Child {
             .and_then(|record| record.parents.stage(context.id));
         Ok(match stage {
             None | Some(LinkStage::Settled) => Lookup::Absent,
-            Some(_) if self.break_cycle(context, child).await? => Lookup::Rejected {
-                detail: CYCLE.into(),
-                response: None,
-            },
-            Some(_) => Lookup::Found(None),
+            Some(_) => {
+                self.break_cycle(context, child).await?;
+                Lookup::Found(None)
+            }
         })
     }
 
     /// Two instances that start each other at once both pass the first search. So each searches
-    /// again when its link is stored, and cancels that if it closes a cycle. True if it did.
-    async fn break_cycle(&self, context: AttemptContext<'_>, child: &Address) -> Result<bool> {
+    /// again when its link is stored, and cancels its child if that closes a cycle.
+    async fn break_cycle(&self, context: AttemptContext<'_>, child: &Address) -> Result<()> {
         if !waits_for(&self.services.store, child, context.address).await? {
-            return Ok(false);
+            return Ok(());
         }
-        let cancellation = Cancellation {
-            workflow: context.address.workflow.to_string(),
-            key: context.address.key.to_string(),
-            effect: context.id.clone(),
-            reason: CYCLE.into(),
-            provenance: context.details.provenance,
-            trace: context.details.trace.clone(),
-        };
+        let id = context.id.clone();
         let instances = self.events.instances()?;
-        let report = Links(&instances)
-            .tell_cancelled(child, cancellation)
-            .await?;
-        Ok(report.is_none())
+        instances
+            .transition(context.address, Needs::Nothing, move |mut context| {
+                context.machine.break_cycle(&id)
+            })
+            .await
     }
 }
 

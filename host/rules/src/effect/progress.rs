@@ -38,7 +38,7 @@ impl Effect {
                 if self
                     .reason
                     .as_ref()
-                    .is_some_and(|it| it.code == Cause::Erased) =>
+                    .is_some_and(|it| matches!(it.code, Cause::Erased | Cause::Cycle)) =>
             {
                 "not finished"
             }

@@ -80,6 +80,18 @@ impl Machine<'_> {
         self.post_link_message(LinkMessageKind::Cancel, &effect.id);
     }
 
+    /// Cancels a child that has taken its event, and turns out to wait for this instance.
+    pub fn break_cycle(&mut self, id: &EffectId) {
+        let reason = Cause::Cycle.because(
+            "its child took the event, and was cancelled because it waits for this instance, so \
+             neither could finish first",
+        );
+        self.update(id, |machine, effect| {
+            machine.mark_started(effect);
+            machine.cancel_child(effect, reason);
+        });
+    }
+
     /// The child has taken the cancellation, or has no link for it. `ended` is the stored effect,
     /// if it is no longer open.
     pub fn child_cancelled(&mut self, id: &EffectId, ended: Option<Effect>) {
@@ -122,6 +134,7 @@ impl Machine<'_> {
         self.leave_loop_if_slow(effect);
         let (status, reason) = match effect.unwanted.clone() {
             Some(reason) if reason.code == Cause::Expired => (Status::Stale, reason),
+            Some(reason) if reason.code == Cause::Cycle => (Status::Failed, reason),
             Some(reason) => (Status::Cancelled, reason),
             None => (Status::Failed, failure),
         };
