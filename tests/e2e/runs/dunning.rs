@@ -61,7 +61,11 @@ impl Billing {
 
     /// Delivers an event, and waits until the hook has dealt with it.
     async fn report(&self, id: &str, event_type: &str) -> Value {
-        let body = json!({"id": id, "type": event_type, "subscription": "sub-1"}).to_string();
+        let body = json!({"id": id, "type": event_type, "subscription": "sub-1"});
+        self.deliver(body.to_string()).await
+    }
+
+    async fn deliver(&self, body: String) -> Value {
         let mac = Hmac::<sha2::Sha256>::new_from_slice(SECRET.as_bytes()).unwrap();
         let signature = hex::encode(mac.chain_update(&body).finalize().into_bytes());
         let provider = self.host.without_token();
@@ -78,6 +82,27 @@ impl Billing {
             .until_items("effects", effects.collect())
             .await
     }
+}
+
+#[tokio::test]
+async fn a_resent_delivery_that_found_no_run_does_not_end_a_later_one() {
+    let billing = Billing::open(with_runs()).await;
+    billing.report("january", "paid").await;
+    billing.report("february", "payment_failed").await;
+    billing.report("february-late", "paid").await;
+    billing.report("march", "paid").await;
+    billing.report("april", "payment_failed").await;
+
+    for id in ["january", "march"] {
+        let same = billing.report(id, "paid").await;
+        // Other bytes, as when a provider signs each attempt anew.
+        let body = json!({"id": id, "type": "paid", "subscription": "sub-1"});
+        let respelt = billing.deliver(format!("{body:#}")).await;
+        assert_eq!([&same["reason"], &respelt["reason"]], ["not_started"; 2]);
+    }
+    let chasing = json!({"run": 2, "state": "chasing"});
+    assert_has(&billing.subscription.view().await, chasing);
+    assert_eq!(billing.report("may", "paid").await["state"], "recovered");
 }
 
 #[tokio::test]

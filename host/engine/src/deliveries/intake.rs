@@ -11,7 +11,7 @@ use stateward_store::{DeliveryRecord, DeliveryStatus, KnownDelivery, NewDelivery
 use super::{
     counts::Outcome,
     questions::question,
-    route::{Route, item_digest},
+    route::{Route, item_digest, repeat_without_run},
     waiters::Waiter,
     workers::Workers,
 };
@@ -317,6 +317,7 @@ impl<'a> Intake<'a> {
                 let refusal = record.reason.map(Error::from);
                 refusal.map_or_else(|| Sent::stored(None), |refusal| Sent::refused(&refusal))
             }
+            Ok(Some((DeliveryStatus::Ignored, _))) => Sent::refused(&repeat_without_run().into()),
             Ok(None | Some((_, None))) => Sent::erased(true),
             Ok(Some(_)) | Err(_) => Sent::stored(obstacle.as_ref()),
         }

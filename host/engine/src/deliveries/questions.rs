@@ -35,8 +35,9 @@ pub fn question(tenant: &str, hook: &str, cause: Cause) -> Reason {
         ),
         Cause::NoEdge => kept(
             "that their instance did not take in the state that it was in",
-            "A final instance takes only a type that is declared with `\"starts\": true`, which \
-             begins a new run. Mend the workflow or wait for a state that takes them,",
+            "A live instance needs an edge in its state. A final one takes only a type that is \
+             declared with `\"starts\": true`, and retrying such a delivery then begins a new run. \
+             If they should still be taken, mend the workflow",
         ),
         Cause::IdReused => kept(
             "whose id was used for an event with other content",

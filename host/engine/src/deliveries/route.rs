@@ -51,6 +51,7 @@ impl Route<'_> {
                 is_duplicate: false,
             },
             content: reading.content,
+            had_no_run: false,
         }
     }
 
@@ -80,6 +81,11 @@ impl Route<'_> {
             request: encode(request),
         }
     }
+}
+
+/// Why the repeat of a delivery that found no run is ignored as well.
+pub fn repeat_without_run() -> Reason {
+    Cause::NotStarted.because("it repeats a delivery that came when its instance had no run")
 }
 
 /// The digest of one item of the delivery whose digest is `whole`.

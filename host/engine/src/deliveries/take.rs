@@ -14,7 +14,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::{
     counts::{Counts, Outcome},
     questions::question,
-    route::{Route, item_digest},
+    route::{Route, item_digest, repeat_without_run},
     waiters::Waiters,
 };
 use crate::{
@@ -120,6 +120,9 @@ impl Taking<'_> {
             Ok(event) => event,
             Err(problem) => return self.keep(Cause::InvalidRequest.because(problem)).await,
         };
+        if self.had_no_run(&event).await? {
+            return self.ignore_without_run(repeat_without_run()).await;
+        }
         let refusal = match self.send(event, at_limit).await {
             Ok(sent) => {
                 let outcome = match sent.duplicate {
@@ -140,13 +143,15 @@ impl Taking<'_> {
             }
             // Most of what a provider reports is about keys that have no run, and needs none.
             ErrorKind::Refused(cause @ Cause::NotStarted) => {
-                self.ignore(cause.because(refusal.detail())).await
+                self.ignore_without_run(cause.because(refusal.detail()))
+                    .await
             }
             // Another version may have refused it than the one that is asked below, so it is read
             // again.
             ErrorKind::Refused(Cause::NoEdge) if self.is_outdated().await? => Ok(()),
             ErrorKind::Refused(cause @ Cause::NoEdge) if self.is_between_runs().await? => {
-                self.ignore(cause.because(refusal.detail())).await
+                self.ignore_without_run(cause.because(refusal.detail()))
+                    .await
             }
             // The API's advice is for a sender, which a hook's owner is not.
             ErrorKind::Refused(cause @ Cause::IdReused) => {
@@ -182,7 +187,7 @@ impl Taking<'_> {
         // The instance compares all of the data, with the members that are volatile.
         let store = &self.taker.services().store;
         if !store
-            .has_taken_content(self.address, self.routed.content)
+            .has_delivery(self.address, self.routed.content, DeliveryStatus::Taken)
             .await?
         {
             return Err(error);
@@ -279,6 +284,24 @@ impl Taking<'_> {
         let store = &self.taker.services().store;
         let loaded = store.load(self.address, &[], None).await?;
         Ok(loaded.snapshot.instance.finished_at.is_some())
+    }
+
+    /// Whether the same event came before, perhaps signed anew, and found no run.
+    async fn had_no_run(&self, event: &Event) -> Result<bool> {
+        let workflow = self.route.config.workflow(&self.address.workflow)?;
+        let definition = &workflow.active.definition;
+        if !definition.has_starts() || definition.starts(&event.event_type) {
+            return Ok(false);
+        }
+        let store = &self.taker.services().store;
+        store
+            .has_delivery(self.address, self.routed.content, DeliveryStatus::Ignored)
+            .await
+    }
+
+    async fn ignore_without_run(mut self, reason: Reason) -> Result<()> {
+        self.routed.had_no_run = true;
+        self.ignore(reason).await
     }
 
     /// Only counts it. `reason` outlives erasures, so it must not quote a key or any data.

@@ -14,7 +14,8 @@ use crate::{
 };
 
 /// A delivery that comes again is queued again if it was not taken (1, 3 and 4), or if it was taken
-/// (2) by the instance that it would go to now, which then knows its id.
+/// (2) by the instance that it would go to now, which then knows its id. One that was ignored
+/// (3) for want of a run has its `content`, and stays ignored.
 const UPSERT: PerRow = PerRow(
     "INSERT INTO @deliveries AS old (tenant, hook, stamp, digest, variant, status, cause, workflow,
         instance, content, due_at, pause, expires_at, is_lasting, record, request) {values}
@@ -23,7 +24,8 @@ const UPSERT: PerRow = PerRow(
         due_at = excluded.due_at, pause = excluded.pause, record = excluded.record,
         request = excluded.request,
         expires_at = CASE WHEN old.status = 2 THEN old.expires_at ELSE excluded.expires_at END
-    WHERE excluded.status = 0 AND old.variant = excluded.variant AND (old.status IN (1, 3, 4)
+    WHERE excluded.status = 0 AND old.variant = excluded.variant AND (old.status IN (1, 4)
+        OR (old.status = 3 AND old.content IS NULL)
         OR (old.status = 2 AND old.instance = excluded.instance
             AND old.content = excluded.content))",
 );

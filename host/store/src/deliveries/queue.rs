@@ -7,7 +7,7 @@ use stateward_rules::{Span, Time};
 
 use super::rows::{
     COLUMNS, DeliveryRecord,
-    DeliveryStatus::{self, Queued, Taken},
+    DeliveryStatus::{self, Queued},
     KnownDelivery, NewDelivery, Routed, StoredDelivery,
 };
 use crate::{
@@ -125,11 +125,16 @@ impl Store {
         self.db.find(select).await?.pop().map(read).transpose()
     }
 
-    /// Whether the instance has taken a delivery with this content.
-    pub async fn has_taken_content(&self, address: &Address, content: Hash) -> Result<bool> {
+    /// Whether a delivery to the instance with this content has this status.
+    pub async fn has_delivery(
+        &self,
+        address: &Address,
+        content: Hash,
+        status: DeliveryStatus,
+    ) -> Result<bool> {
         let select = format!(
             "SELECT 1 FROM @deliveries
-             WHERE tenant = ? AND instance = ? AND status = {Taken} AND content = ? LIMIT 1"
+             WHERE tenant = ? AND instance = ? AND status = {status} AND content = ? LIMIT 1"
         );
         let select = sql!(select, &address.tenant, address.hash, content);
         Ok(self.db.row(select).await?.is_some())

@@ -20,7 +20,7 @@ pub enum DeliveryStatus {
     /// It was refused, and waits for a person.
     Kept = 1,
     Taken = 2,
-    /// The workflow takes no event of its type.
+    /// The workflow takes no event of its type, or its instance had no run to take it.
     Ignored = 3,
     Discarded = 4,
     Erased = 5,
@@ -84,17 +84,21 @@ pub struct Routed {
     pub record: DeliveryRecord,
     /// Tells an event that is sent again from another one under its id.
     pub content: Hash,
+    /// It is ignored because its instance had no run, so a repeat must not reach a later one.
+    pub had_no_run: bool,
 }
 
 impl Routed {
-    /// `workflow`, `instance`, `content` and `record`. Of a delivery that is ignored, none is kept.
+    /// `workflow`, `instance`, `content` and `record`. Of a delivery that is ignored, only what
+    /// recognises a repeat is kept, and only if that matters.
     pub(super) fn columns(&self, tenant: &str, status: DeliveryStatus) -> [Value; 4] {
-        let kept = Some(self).filter(|_| status != DeliveryStatus::Ignored);
+        let listed = Some(self).filter(|_| status != DeliveryStatus::Ignored);
+        let kept = listed.or(self.had_no_run.then_some(self));
         [
             kept.map(|it| &it.record.workflow).into(),
             kept.map(|it| it.record.address(tenant).hash).into(),
             kept.map(|it| it.content).into(),
-            kept.map(|it| encode(&it.record)).into(),
+            listed.map(|it| encode(&it.record)).into(),
         ]
     }
 }
