@@ -39,9 +39,14 @@ impl Until {
                 _ if states.contains_key(name) => Condition::State(name.clone()),
                 FINAL => Condition::Final,
                 SETTLED => Condition::Settled,
+                _ if !may_name_states => {
+                    let name = quote(name);
+                    return Err(format!(
+                        "`until` has {name}, which is no state of the workflow"
+                    ));
+                }
                 _ => {
-                    let states = states.keys().filter(|_| may_name_states);
-                    let known = states.map(String::as_str).chain([FINAL, SETTLED]);
+                    let known = states.keys().map(String::as_str).chain([FINAL, SETTLED]);
                     return Err(format!(
                         "`until` has {}, which is no state of the workflow; {}",
                         quote(name),

@@ -17,6 +17,7 @@ async fn a_mistake_in_a_limit_is_refused_with_its_cause() {
         (rate(json!({"max": 0})), "would never end"),
         (rate(json!({"max": 1.5})), "must be whole"),
         (rate(json!({"sum": "cents"})), "not a JSON pointer"),
+        (rate(json!({"sum": ""})), "a member of the payload"),
         (rate(json!({"by": "/to"})), "no placeholder"),
         (
             rate(json!({"by": "{secret:pay}"})),
@@ -33,6 +34,17 @@ async fn a_mistake_in_a_limit_is_refused_with_its_cause() {
         let config = bank.provider.config(json!({"limits": limits}));
         let answer = bank.acme.put("connectors/mail", config).await;
         assert_mentions(answer.problem(422, "invalid"), &[said]);
+    }
+    for counted in [
+        json!({"sum": "/Cents"}),
+        json!({"by": "{payload:/cents/to}"}),
+    ] {
+        let settings = json!({"limits": rate(counted), "inject": {"/cents": "{payload:/amount}"}});
+        let answer = bank
+            .acme
+            .put("connectors/mail", bank.provider.config(settings))
+            .await;
+        assert_mentions(answer.problem(422, "invalid"), &["`inject` sets `/cents`"]);
     }
     let of_sources = [
         (rate(json!({"sum": "/cents"})), "no `sum`"),

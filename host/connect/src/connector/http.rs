@@ -154,6 +154,9 @@ impl HttpConnector {
             limits: RateLimits::of_connector(settings.limits.as_ref(), settings.max_concurrent)?,
             fingerprint: fingerprint(config, &body.omitted),
         };
+        body.inject
+            .keys()
+            .try_for_each(|injected| terms.limits.check_injection(injected))?;
         settings
             .sign
             .iter()

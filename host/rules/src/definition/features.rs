@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::{
     Json,
-    name::{list, quote},
+    name::{quote, suggest},
 };
 
 const FEATURES: [&str; 4] = ["children", "cron_timers", "groups", "runs"];
@@ -24,9 +24,10 @@ pub(super) fn check(definition: &Json) -> Result<(), String> {
     match requires.iter().find(|it| !FEATURES.contains(&it.as_str())) {
         None => Ok(()),
         Some(lacking) => Err(format!(
-            "the workflow requires the feature {}, and this host has only {}; upgrade the host",
+            "the workflow requires the feature {}, which this host lacks; upgrade the host, or \
+             mend the name ({})",
             quote(lacking),
-            list(FEATURES)
+            suggest(lacking, FEATURES)
         )),
     }
 }

@@ -90,7 +90,7 @@ impl By {
             let values = match part {
                 Part::Tenant => vec![spender.tenant.to_owned()],
                 Part::Workflow => vec![spender.workflow.to_owned()],
-                Part::Key => vec![normalised(spender.key)],
+                Part::Key => vec![spender.key.to_owned()],
                 Part::Payload(pointer) => values_at(spender.payload, pointer)?,
             };
             if hashes.len() * values.len() > MOST_VALUES {

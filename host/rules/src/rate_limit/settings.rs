@@ -116,6 +116,28 @@ impl RateLimits {
         })
     }
 
+    /// Fails if a limit counts what the connector replaces at `injected`, since the provider would
+    /// then get something else than was counted. Some providers match names in any case.
+    pub fn check_injection(&self, injected: &str) -> Result<(), String> {
+        let closed = |pointer: &str| pointer.to_lowercase() + "/";
+        let is_replaced = |counted: &&str| {
+            closed(counted).starts_with(&closed(injected))
+                || closed(injected).starts_with(&closed(counted))
+        };
+        let limits = self.list.iter();
+        let mut counted =
+            limits.flat_map(|limit| limit.sum().into_iter().chain(limit.by_pointers()));
+        match counted.find(is_replaced) {
+            None => Ok(()),
+            Some(counted) => Err(format!(
+                "`inject` sets {}, so the provider would not get the {} that a limit counts; \
+                 point the limit at the member that the value comes from",
+                quote(injected),
+                quote(counted)
+            )),
+        }
+    }
+
     /// Those that were written in `limits`.
     pub fn listed(&self) -> &[Arc<RateLimit>] {
         &self.list
@@ -200,6 +222,9 @@ impl RateLimit {
             return Err("with a `max` of 0, a wait would never end; raise it".into());
         }
         let measure = match settings.sum {
+            Some(pointer) if pointer.is_empty() => {
+                return Err("`sum` must point to a member of the payload, like `/cents`".into());
+            }
             Some(pointer) => json::check_pointer(&pointer).map(|()| Measure::Sum(pointer))?,
             None if !max.is_whole() => {
                 return Err("without `sum`, `max` counts requests and must be whole".into());

@@ -12,6 +12,8 @@ use crate::{Event, EventOutcome, Span, Time};
 const LATE: Span = Span::minutes(1);
 /// What the hosts' clocks and a handover between them may differ by.
 const SLACK: Span = Span::seconds(2);
+/// Progress that is further ahead than this was made under a clock that has been set back.
+const AHEAD: Span = Span::minutes(5);
 /// How many missed due times are queued at once.
 const BATCH: usize = 100;
 pub(super) const MOST_QUEUED: usize = 2_000;
@@ -47,7 +49,7 @@ impl Schedule {
 
     /// One that begins after `now`. `left` is what a deleted one of that name has left.
     pub fn new(name: &str, settings: Settings, left: Progress, now: Time) -> Result<Self, String> {
-        let through = left.through.max(now);
+        let through = fresh_start(left.through, now);
         Self::stored(name, settings, Progress { through, ..left })
     }
 
@@ -104,7 +106,7 @@ impl Schedule {
         if !settings.has_times_of(&self.settings) {
             self.queue_due(now, MOST_QUEUED);
             self.skip_through(now, SkipReason::Edited);
-            self.progress.through = self.progress.through.max(now);
+            self.progress.through = fresh_start(self.progress.through, now);
         }
         self.settings = settings;
         self.timing = timing;
@@ -149,7 +151,9 @@ impl Schedule {
         while self.progress.queue.len() < most
             && let Some(due) = self.next_due(now)
         {
-            self.progress.queue.push_back(Run::at(due));
+            if !self.progress.has_run(due) {
+                self.progress.queue.push_back(Run::at(due));
+            }
             self.progress.through = due;
         }
     }
@@ -205,5 +209,14 @@ impl Schedule {
             outcome,
             reason,
         });
+    }
+}
+
+/// The time after which new settings count.
+fn fresh_start(through: Time, now: Time) -> Time {
+    if through.since(now) > AHEAD {
+        now
+    } else {
+        through.max(now)
     }
 }

@@ -233,3 +233,14 @@ fn placeholders_are_filled_in_the_key_and_in_the_strings_of_the_data() {
     let filled = json!({"on": ["2027-01-02"], "text": "2027-01-01T23:30:00Z for {name}"});
     assert_eq!(schedule.event(run).data, Json::of(&filled));
 }
+
+#[test]
+fn one_that_is_made_again_after_the_clock_went_back_fires_and_repeats_nothing() {
+    let hourly = || settings(json!({"every": "1h"}));
+    let mut ahead = Schedule::new("s", hourly(), Progress::default(), after("1h").now).unwrap();
+    assert_eq!(sent_at(&mut ahead, after("2h")), [7200]);
+
+    let mut again = Schedule::new("s", hourly(), ahead.remains(), start()).unwrap();
+    let sent = ["1h", "2h", "3h"].map(|span| sent_at(&mut again, after(span)));
+    assert_eq!(sent.concat(), [3600, 10800]);
+}
