@@ -101,6 +101,15 @@ impl Database {
             .unwrap()
     }
 
+    /// Whether an effect on `host:child` is open, or a child has yet to report.
+    pub fn has_waiting_link(&self) -> bool {
+        let select = r#"SELECT 1 FROM effects WHERE is_open = 1 AND record LIKE '%host:child%'
+            UNION ALL SELECT 1 FROM instances WHERE record LIKE '%"stage":"finished"%'"#;
+        let reader = self.reader.lock();
+        let mut select = reader.prepare_cached(select).unwrap();
+        select.exists([]).unwrap()
+    }
+
     /// Rolls back the transaction of a machine, if it has one.
     pub fn roll_back(&self, machine: u64) {
         let mut writer = self.writer.lock();

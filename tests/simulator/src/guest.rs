@@ -19,6 +19,7 @@ use stateward_rules::{
 
 use crate::{
     dice::Dice,
+    family,
     ledgers::{Intent, Meaning, Sighting},
     scheduled,
     workflow::{self, CONTACT, GROUPS, KEYS, KINDS, Kind, Phase, SOURCES, WORKFLOW, ZONE},
@@ -43,6 +44,7 @@ impl GuestRunner for Guest {
         _: &Limits,
     ) -> Result<String> {
         Ok(match (component.load)().await?[0] {
+            family::COMPONENT => family::definition(),
             scheduled::COMPONENT => scheduled::definition(),
             version => workflow::definition(version.into(), self.0.chaos.parameters.has_runs),
         }
@@ -59,6 +61,17 @@ impl GuestRunner for Guest {
             return Err(Error::unavailable("the host is short of memory"));
         }
         let dice = Dice::new(u64::from_le_bytes(*input.seed.first_chunk().unwrap()));
+        if family::is_about(&input) {
+            let (result, log) = family::decide(&input, dice);
+            return Ok(Run {
+                result,
+                evidence: Vec::new(),
+                log,
+                fuel: 1,
+                took: Duration::ZERO,
+                used_wasi: false,
+            });
+        }
         let mut step = Step {
             world: &self.0,
             input,

@@ -9,7 +9,7 @@ use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
     actors::{
-        admin, people, schedules,
+        admin, family, people, schedules,
         senders::{self, Outgoing},
         waiters,
     },
@@ -58,6 +58,7 @@ pub async fn run(seed: u64, is_verbose: bool) -> Report {
     }
     let cluster = Cluster::start(world.clone());
     admin::set_up(&cluster).await.unwrap();
+    family::deploy(&cluster).await.unwrap();
 
     let mut history = History {
         world,
@@ -104,6 +105,9 @@ impl History {
         let key = chaos.pick(&KEYS[..chaos.parameters.instances]);
         if chaos.chance(4) {
             self.start(schedules::act(cluster.clone()));
+        }
+        if chaos.chance(3) {
+            self.start(family::visit(cluster.clone()));
         }
         match chaos.below(200) {
             0..70 => self.send_event(key),
@@ -246,7 +250,11 @@ impl History {
             world.judge(|judge| judge.idle());
             match people::pick_task(&world) {
                 Some(task) => people::attend(self.cluster.clone(), task).await,
-                None => return world.judge(|judge| judge.end()),
+                None => {
+                    let waiting = self.cluster.database().has_waiting_link();
+                    assert!(!waiting, "stuck: a parent or a child waits for ever");
+                    return world.judge(|judge| judge.end());
+                }
             }
         }
         panic!("never settles: work is still due after {MOST_CALM_TICKS} quiet ticks");

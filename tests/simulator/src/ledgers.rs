@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use stateward_base::Hash;
 use stateward_rules::{EffectId, Json, Span, Time, Waiting};
 
 use crate::workflow::{Kind, Phase};
@@ -194,6 +195,8 @@ pub struct People {
     pub sends: BTreeMap<String, u32>,
     /// The effect, the name of the action on its task, and who took it.
     pub actions: BTreeSet<(EffectId, &'static str, String)>,
+    /// The instances that somebody has asked to erase.
+    pub erasures: BTreeSet<Hash>,
 }
 
 impl People {

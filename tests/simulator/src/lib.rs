@@ -13,6 +13,7 @@ mod chaos;
 mod cluster;
 mod database;
 mod dice;
+mod family;
 mod guest;
 mod history;
 mod journey;
@@ -37,6 +38,7 @@ mod tests {
     /// A run in which one of these never happens proves less than it seems to.
     const MUST_HAPPEN: &str = "fault:crash fault:pause fault:slow_commit fault:failed_commit fault:lost_commit_answer \
          fault:lost_answer fault:late_answer fault:late_request fault:restore fault:host_failure \
+         child_finished child_cancelled child_erased child_refused_late parent_erased \
          later_run queued_start effect_outlived_its_run delivery_ignored \
          wait_reached wait_passed_through wait_settled wait_timed_out stream_resumed \
          rate_reached limited over_limit \

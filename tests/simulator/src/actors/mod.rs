@@ -2,6 +2,7 @@
 //! over HTTP does.
 
 pub mod admin;
+pub mod family;
 pub mod people;
 pub mod schedules;
 pub mod senders;

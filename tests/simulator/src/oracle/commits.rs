@@ -8,6 +8,7 @@ use stateward_store::StoredFact;
 
 use super::model::{Judge, Queued};
 use crate::{
+    family,
     rows::Written,
     scheduled,
     workflow::{APPROVERS, HELD},
@@ -22,7 +23,16 @@ impl Judge<'_> {
                 row.table, row.name, row.record
             ));
         }
-        let of = |table| written.iter().filter(move |row| row.table == table);
+        let (families, written): (Vec<_>, Vec<_>) = written
+            .iter()
+            .partition(|row| family::is_member(&row.instance));
+        self.family_commit(&families);
+        let of = |table| {
+            written
+                .iter()
+                .copied()
+                .filter(move |row| row.table == table)
+        };
         for row in of("resources") {
             if row.record.is_empty() {
                 self.model.resources.remove(&row.name);

@@ -3,6 +3,7 @@
 //! promise that was broken.
 
 mod attempts;
+mod children;
 mod commits;
 mod deliveries;
 mod groups;

@@ -41,6 +41,8 @@ pub struct Model {
     pub acknowledged: BTreeSet<String>,
     /// By their positions.
     pub deliveries: BTreeMap<u64, Delivery>,
+    /// By the effect on `host:child`.
+    pub links: BTreeMap<EffectId, Link>,
     pub is_restored: bool,
     /// From the restore until the operator asks for the release.
     pub is_held: bool,
@@ -97,6 +99,23 @@ pub struct Delivery {
     pub record: DeliveryRecord,
     /// It has been queued ever since it was first stored.
     pub is_new: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Link {
+    pub parent: Option<Hash>,
+    pub status: Option<Status>,
+    /// The commit in which the parent stopped wanting the child.
+    pub unwanted_in: Option<u64>,
+    /// The instance that has applied the effect's event.
+    pub child: Option<Hash>,
+    pub is_running: bool,
+    /// The commit in which the child became final, and its state and data.
+    pub result: Option<(u64, serde_json::Value)>,
+    /// The child has stored `host:cancelled`.
+    pub is_told: bool,
+    /// Its guest has decided that event.
+    pub has_heard: bool,
 }
 
 /// The timer that proposals set.
