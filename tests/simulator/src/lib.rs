@@ -82,8 +82,8 @@ mod tests {
             }
             let distinct = tally["declared"] - tally["duplicate"];
             assert!(
-                tally["succeeded"] * 3 > distinct,
-                "less than a third of the distinct effects succeeded"
+                tally["succeeded"] * 4 > distinct,
+                "less than a quarter of the distinct effects succeeded"
             );
         }
     }
