@@ -90,7 +90,9 @@ impl Shop {
 
     /// Waits until none is queued, and returns the list.
     async fn deliveries(&self) -> Value {
-        self.acme.until(DELIVERIES, json!({"queued": 0})).await
+        self.acme.until(DELIVERIES, json!({"queued": 0})).await;
+        // Its items may have been read before its counts.
+        self.acme.get(DELIVERIES).await.ok()
     }
 
     async fn event_ids(&self) -> Vec<String> {

@@ -44,7 +44,8 @@ async fn state_that_is_left_within_one_commit_counts() {
     let answer = post(&order, LONG, "b", go("through", to("b"))).await;
     assert_has(&answer.ok(), json!({"reached": true}));
     assert_has(&waiting.await.unwrap().ok(), json!({"reached": true}));
-    assert_eq!(column(&order.history().await, "/to"), ["b", "c"]);
+    let steps = json!([{"to": "b"}, {"to": "c"}]);
+    order.until_items("history", steps).await;
 }
 
 #[tokio::test]
