@@ -164,9 +164,8 @@ impl Request {
             let proves = settles.types.contains(&notice_type.render(fill).ok()?);
             settles.effect.render(fill).ok().filter(|_| proves)
         });
-        let text = data.as_ref().map_or("", Json::as_str);
-        let stable =
-            (hook.volatile.as_ref().zip(tree.ok())).map(|(volatile, tree)| without(tree, volatile));
+        let volatile = hook.volatile.as_deref().unwrap_or_default();
+        let stable = tree.ok().map(|tree| without(tree, volatile));
         let is_ping = hook.verify.scheme == Scheme::Github
             && self.outside_body(&GITHUB_EVENT) == Some("ping")
             && (event_type.is_err()
@@ -178,7 +177,7 @@ impl Request {
             content: short_hash(&[
                 id.as_deref().unwrap_or_default(),
                 event_type.as_deref().unwrap_or_default(),
-                stable.as_deref().unwrap_or(text),
+                stable.as_deref().unwrap_or_default(),
             ]),
             is_ping,
             data,
