@@ -20,6 +20,7 @@ mod instance;
 mod instance_list;
 mod limit;
 mod link;
+mod member;
 mod note;
 mod page;
 mod resource;
@@ -50,13 +51,14 @@ pub use event::DryRun;
 #[doc(hidden)]
 pub use event::{Proposal, ProposedEffect, ProposedTimer};
 pub use feed::{Change, Feed, FeedItem};
-pub use group::{GroupView, MemberQuery};
+pub use group::GroupView;
 pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
 pub use instance::{Instance, InstanceView, RunView, StallView, TimerView, WaitingEvent};
 pub use instance_list::{InstanceQuery, InstanceSummary, StateCount};
 pub use limit::LimitView;
 pub use link::{ChildView, ParentView};
+pub use member::MemberQuery;
 pub use note::NoteView;
 pub use page::{Page, PageRequest};
 #[cfg(feature = "http")]
