@@ -5,15 +5,21 @@
 #![forbid(unsafe_code)]
 
 mod apply;
+mod audit;
 mod check;
 mod client;
 mod clock;
 mod deploy;
 mod dev;
+mod erase;
+mod export;
 mod failure;
+mod find;
 mod graph;
+mod health;
 mod history;
 mod input;
+mod jobs;
 mod limits;
 mod members;
 mod new;
@@ -113,6 +119,18 @@ enum ClientCommand {
     Members(members::Members),
     /// Draw a workflow as a Mermaid state diagram
     Graph(graph::Graph),
+    /// Show what is failing, paused or waiting, or try it again now
+    Health(health::Health),
+    /// Find instances, effects, events and tasks
+    Find(find::Find),
+    /// Act on many instances at once, and follow or stop such a job
+    Jobs(jobs::Jobs),
+    /// Erase a person or an instance
+    Erase(erase::Erase),
+    /// Write a blocked instance as a scenario that fails the same way
+    Export(export::Export),
+    /// Read the audit trail
+    Audit(audit::Audit),
     /// List and act on what waits for a person
     Tasks(tasks::Tasks),
     /// Show, run, backfill and pause schedules
@@ -222,6 +240,12 @@ impl ClientCommand {
             Self::Schedule(command) => command.run(client).await,
             Self::Secret(command) => command.run(client).await,
             Self::Token(command) => command.run(client).await,
+            Self::Health(command) => command.run(client).await,
+            Self::Find(command) => command.run(client).await,
+            Self::Jobs(command) => command.run(client).await,
+            Self::Erase(command) => command.run(client).await,
+            Self::Export(command) => command.run(client).await,
+            Self::Audit(command) => command.run(client).await,
             Self::Clock(command) => command.run(client).await,
         }
     }

@@ -3,13 +3,19 @@
 import { Problem } from "./api.js";
 import { auditPage } from "./pages/audit.js";
 import { contactPage, contactsPage } from "./pages/contacts.js";
+import { effectListPage } from "./pages/effect-list.js";
+import { erasurePage } from "./pages/erasure.js";
 import { membersPage } from "./pages/groups.js";
 import { instancePage } from "./pages/instance.js";
 import { instancesPage } from "./pages/instances.js";
+import { jobPage } from "./pages/job.js";
+import { jobsPage } from "./pages/jobs.js";
 import { limitsPage } from "./pages/limits.js";
 import { notePage, notesPage } from "./pages/notes.js";
+import { overviewPage } from "./pages/overview.js";
 import { resourcesPage } from "./pages/resources.js";
 import { schedulePage, schedulesPage } from "./pages/schedules.js";
+import { searchPage } from "./pages/search.js";
 import { secretsPage } from "./pages/secrets.js";
 import { taskPage } from "./pages/task.js";
 import { tasksPage } from "./pages/tasks.js";
@@ -25,6 +31,11 @@ import { may } from "./session.js";
 const SECTIONS = [
   { name: "tasks", group: "", roles: ["read"] },
   { name: "instances", group: "", roles: ["read"] },
+  { name: "effects", group: "", roles: ["read"] },
+  { name: "search", group: "", roles: ["read"] },
+  { name: "overview", group: "", roles: ["read"] },
+  { name: "jobs", group: "", roles: ["read"] },
+  { name: "erasure", group: "", roles: ["admin"] },
   { name: "workflows", group: "", roles: ["read", "deploy"] },
   { name: "schedules", group: "", roles: ["read"] },
   { name: "notes", group: "Memory", roles: ["read"] },
@@ -42,6 +53,12 @@ const SECTIONS = [
 /** Every second segment of a path is a name, written `*`. */
 const PAGES = new Map(
   /** @type {[string, Page][]} */ ([
+    ["overview", overviewPage],
+    ["effects", effectListPage],
+    ["search", searchPage],
+    ["jobs", jobsPage],
+    ["jobs/*", jobPage],
+    ["erasure", erasurePage],
     ["tasks", tasksPage],
     ["tasks/*", taskPage],
     ["instances", instancesPage],

@@ -127,6 +127,7 @@ impl Engine {
         scheduler::start(Arc::new(engine.dispatcher()), new_lanes);
         Schedules::start(engine.instances.clone(), engine.schedule_alarm.clone());
         Arc::new(engine.maintenance()).start();
+        crate::health::start(engine.instances.clone());
         let poll = watches::poll(engine.instances.environment.watches.clone());
         engine.services.spawner.spawn_until_stopped(poll);
         Ok(Arc::new(engine))

@@ -173,6 +173,7 @@ impl HostBuilder {
             workers: self.workers,
         })
         .await?;
+        stateward_engine::operations::bulk::start(&engine);
         Ok(Host {
             engine,
             root_token_hash: hash_token(root_token.expose_secret().trim()).into(),

@@ -4,15 +4,19 @@
 //! The HTTP API is these handles behind a check of the caller's role, and its answers are these
 //! views.
 
+mod bulk;
 mod clock;
 mod common;
 mod contact;
 mod delivery;
 mod deploy;
 mod effect;
+mod etags;
 mod event;
 mod feed;
+mod find;
 mod group;
+mod health;
 mod history;
 mod hook;
 mod host;
@@ -30,6 +34,7 @@ mod schedule_run;
 mod secret;
 mod sending;
 mod stream;
+mod subjects;
 mod task;
 mod tenant;
 mod token;
@@ -37,6 +42,8 @@ mod trial;
 mod wait;
 mod workflow;
 
+#[allow(unused_imports)]
+pub use bulk::*;
 #[doc(hidden)]
 pub use clock::ClockView;
 pub use common::Common;
@@ -47,11 +54,17 @@ pub use delivery::{
     Deliveries, DeliveryCount, DeliveryList, DeliveryQuery, DeliveryView, Replayed,
 };
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
+#[allow(unused_imports)]
+pub use etags::*;
 pub use event::DryRun;
 #[doc(hidden)]
 pub use event::{Proposal, ProposedEffect, ProposedTimer};
 pub use feed::{Change, Feed, FeedItem};
+#[allow(unused_imports)]
+pub use find::*;
 pub use group::GroupView;
+#[allow(unused_imports)]
+pub use health::*;
 pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
 pub use instance::{Instance, InstanceView, RunView, StallView, TimerView, WaitingEvent};
@@ -71,6 +84,8 @@ pub use secret::SecretView;
 pub use sending::SendingView;
 use stateward_rules::{Reason, RunNumber, name};
 pub use stream::{InstanceStream, StreamEvent};
+#[allow(unused_imports)]
+pub use subjects::*;
 pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{AuditQuery, Tenant, TenantView, UsageView};
 pub use token::TokenView;

@@ -3,10 +3,14 @@
 
 mod body;
 mod budget;
+mod bulk;
 mod call;
 mod config;
 mod connections;
 mod console;
+mod etags;
+mod find;
+mod health;
 mod hooks;
 mod identity;
 mod instances;
@@ -23,6 +27,7 @@ mod secrets;
 mod server;
 mod service;
 mod stream;
+mod subjects;
 mod tasks;
 mod unpack;
 mod waiting;

@@ -22,13 +22,18 @@ const OPERATE: Access = Roles(&[Role::Operate]);
 const READ: Access = Roles(&[Role::Read]);
 
 /// The operations, in named groups. `metrics` says who may read those.
-pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 10] {
+pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 15] {
     [
         ("Host", host(metrics)),
         ("Tenants", tenants()),
         ("Workflows", workflows()),
         ("Instances", instances()),
         ("Deliveries", deliveries()),
+        ("Usage of resources", super::etags::operations()),
+        ("Erasure", super::subjects::operations()),
+        ("Jobs", super::bulk::operations()),
+        ("Search", super::find::operations()),
+        ("Health", super::health::operations()),
         ("Schedules", schedules()),
         ("Tasks", tasks()),
         ("Notes and contacts", memory()),

@@ -1,13 +1,18 @@
 //! The commands, run as a user runs them and judged by what the host and the providers then hold.
 
+mod bulk;
 mod configuring;
 mod credentials;
+mod etags;
+mod find;
 mod groups;
+mod health;
 mod instances;
 mod limits;
 mod runs;
 mod schedules;
 mod serving;
+mod subjects;
 mod tasks;
 mod trials;
 mod waiting;

@@ -2,9 +2,12 @@
 
 mod access;
 mod browser;
+mod bulk;
 mod children;
+mod find;
 mod following;
 mod groups;
+mod health;
 mod incidents;
 mod instances;
 mod limits;
@@ -12,6 +15,7 @@ mod runs;
 mod schedules;
 mod serving;
 mod settings;
+mod subjects;
 mod tasks;
 mod workflows;
 

@@ -4,14 +4,17 @@
 //! current one.
 
 pub mod authentication;
+pub mod bulk;
 pub mod contacts;
 pub mod deliveries;
 pub mod deploy;
 pub mod erasure;
 pub mod events;
 pub mod following;
+pub mod health;
 pub mod limits;
 pub mod schedules;
+pub mod subjects;
 pub mod tasks;
 pub mod waiting;
 pub mod webhooks;

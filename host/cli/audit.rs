@@ -1,0 +1,14 @@
+//! audit
+
+use clap::Args;
+
+use crate::{client::Client, failure::Result, output::Report};
+
+#[derive(Args)]
+pub struct Audit {}
+
+impl Audit {
+    pub async fn run(self, _client: &Client) -> Result<Report> {
+        unimplemented!()
+    }
+}

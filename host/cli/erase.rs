@@ -1,0 +1,14 @@
+//! erase
+
+use clap::Args;
+
+use crate::{client::Client, failure::Result, output::Report};
+
+#[derive(Args)]
+pub struct Erase {}
+
+impl Erase {
+    pub async fn run(self, _client: &Client) -> Result<Report> {
+        unimplemented!()
+    }
+}

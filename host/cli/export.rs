@@ -1,0 +1,14 @@
+//! export
+
+use clap::Args;
+
+use crate::{client::Client, failure::Result, output::Report};
+
+#[derive(Args)]
+pub struct Export {}
+
+impl Export {
+    pub async fn run(self, _client: &Client) -> Result<Report> {
+        unimplemented!()
+    }
+}

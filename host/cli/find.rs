@@ -1,0 +1,14 @@
+//! find
+
+use clap::Args;
+
+use crate::{client::Client, failure::Result, output::Report};
+
+#[derive(Args)]
+pub struct Find {}
+
+impl Find {
+    pub async fn run(self, _client: &Client) -> Result<Report> {
+        unimplemented!()
+    }
+}

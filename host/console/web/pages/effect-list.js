@@ -1,0 +1,6 @@
+// effect-list
+
+/** @type {Page} */
+export async function effectListPage() {
+  return [];
+}

@@ -1,0 +1,6 @@
+// erasure
+
+/** @type {Page} */
+export async function erasurePage() {
+  return [];
+}

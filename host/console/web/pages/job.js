@@ -1,0 +1,6 @@
+// job
+
+/** @type {Page} */
+export async function jobPage() {
+  return [];
+}

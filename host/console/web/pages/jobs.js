@@ -1,0 +1,6 @@
+// jobs
+
+/** @type {Page} */
+export async function jobsPage() {
+  return [];
+}

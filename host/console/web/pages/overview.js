@@ -1,0 +1,6 @@
+// overview
+
+/** @type {Page} */
+export async function overviewPage() {
+  return [];
+}

@@ -1,0 +1,6 @@
+// search
+
+/** @type {Page} */
+export async function searchPage() {
+  return [];
+}

@@ -1,0 +1,7 @@
+//! bulk
+
+use std::sync::Arc;
+
+use crate::Engine;
+
+pub fn start(_engine: &Arc<Engine>) {}

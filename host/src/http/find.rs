@@ -1,0 +1,7 @@
+//! find
+
+use super::operation::Operation;
+
+pub fn operations() -> Vec<Operation> {
+    Vec::new()
+}
