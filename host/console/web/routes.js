@@ -27,19 +27,19 @@ import { workflowPage } from "./pages/workflow.js";
 import { workflowsPage } from "./pages/workflows.js";
 import { may } from "./session.js";
 
-/** @type {{name: string, group: string, roles: Role[]}[]} */
+/** A section whose group is null is not in the navigation. @type {{name: string, group: string | null, roles: Role[]}[]} */
 const SECTIONS = [
+  { name: "overview", group: "", roles: ["read"] },
   { name: "tasks", group: "", roles: ["read"] },
   { name: "instances", group: "", roles: ["read"] },
   { name: "effects", group: "", roles: ["read"] },
-  { name: "search", group: "", roles: ["read"] },
-  { name: "overview", group: "", roles: ["read"] },
-  { name: "jobs", group: "", roles: ["read"] },
-  { name: "erasure", group: "", roles: ["admin"] },
   { name: "workflows", group: "", roles: ["read", "deploy"] },
   { name: "schedules", group: "", roles: ["read"] },
+  { name: "jobs", group: "", roles: ["read"] },
+  { name: "search", group: null, roles: ["read"] },
   { name: "notes", group: "Memory", roles: ["read"] },
   { name: "contacts", group: "Memory", roles: ["read"] },
+  { name: "erasure", group: "Memory", roles: ["admin"] },
   { name: "connectors", group: "Connections", roles: ["admin"] },
   { name: "sources", group: "Connections", roles: ["admin"] },
   { name: "hooks", group: "Connections", roles: ["admin"] },
@@ -84,9 +84,9 @@ const PAGES = new Map(
   ]),
 );
 
-/** The sections that the caller may open. */
+/** The sections of the navigation that the caller may open. */
 export function sections() {
-  return SECTIONS.filter(({ roles }) => may(...roles));
+  return SECTIONS.filter(({ group, roles }) => group !== null && may(...roles));
 }
 
 export function home() {

@@ -100,7 +100,7 @@ function tool(label, picture, click) {
 }
 
 function search() {
-  const label = "Find an instance";
+  const label = "Search";
   const input = h("input", {
     id: "find",
     type: "search",
@@ -112,7 +112,7 @@ function search() {
   const submit = (event) => {
     event.preventDefault();
     const field = /** @type {HTMLInputElement} */ (input);
-    go(to(["instances"], { prefix: field.value.trim(), jump: true }));
+    go(to(["search"], { q: field.value.trim() }));
     field.value = "";
   };
   return h("form.find", { role: "search", submit }, icon("search"), input, h("kbd", "/"));

@@ -10,6 +10,13 @@ const box = (x, y, width, height) =>
 
 /** @type {Record<string, string>} */
 const PATHS = {
+  overview: "M3 12h4l3-7.5 4 15 3-7.5h4",
+  effects: "M13 3L5 13.5h6L10.5 21l8.5-11h-6z",
+  jobs: "M4 6.5L5.5 8l3-3.5M4 13l1.5 1.5 3-3.5M12 6.5h8M12 13h8M12 19.5h8M5 19.5h2",
+  erasure: "M8.5 20L4 15.5q-1-1 0-2l9-9q1-1 2 0l5 5q1 1 0 2L11.5 20M8.5 20H20M8.5 9l7 7",
+  pause: "M9 5v14M15 5v14",
+  repair: "M14.5 3.5a5.5 5.5 0 0 0-4.5 7.5l-6.5 6.5 3 3L13 14a5.5 5.5 0 0 0 7.5-5.5L17 11l-4-4z",
+  stop: box(6, 6, 12, 12),
   tasks: `${box(4, 4, 16, 16)}M8.5 12l2.5 2.5 4.5-5`,
   instances: "M12 4l9 4.5-9 4.5-9-4.5zM3 12.5l9 4.5 9-4.5M3 16.5l9 4.5 9-4.5",
   workflows: `${box(3, 3, 8, 7)}${box(13, 14, 8, 7)}M7 10v4.5q0 3 3 3h3`,

@@ -6,8 +6,10 @@ import { showDialog } from "./forms.js";
 import { button, properties } from "./parts.js";
 
 const DESTINATIONS = new Map([
+  ["o", "overview"],
   ["t", "tasks"],
   ["i", "instances"],
+  ["e", "effects"],
   ["w", "workflows"],
 ]);
 
@@ -44,7 +46,7 @@ export function showShortcuts() {
     h(
       "div.stack",
       properties([
-        ["Find an instance", keys("/")],
+        ["Search", keys("/")],
         ["Next row", keys("j")],
         ["Previous row", keys("k")],
         ["Open the row", keys("Enter")],

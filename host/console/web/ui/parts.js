@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { icon } from "./icons.js";
 import { capital } from "./text.js";
 
-/** The statuses of instances, effects and tasks. Any other is plain. */
+/** The statuses of instances, effects, tasks and jobs, and the states of health. Any other is plain. */
 const TONES = new Map(
   /** @type {[string, Tone][]} */ ([
     ["active", "good"],
@@ -12,6 +12,9 @@ const TONES = new Map(
     ["applied", "good"],
     ["completed", "good"],
     ["accepted", "good"],
+    ["ok", "good"],
+    ["done", "good"],
+    ["running", "accent"],
     ["open", "accent"],
     ["assigned", "accent"],
     ["pending", "accent"],
@@ -20,6 +23,9 @@ const TONES = new Map(
     ["unknown", "warn"],
     ["stale", "warn"],
     ["skipped", "warn"],
+    ["paused", "warn"],
+    ["stopped", "warn"],
+    ["failing", "bad"],
     ["blocked", "bad"],
     ["failed", "bad"],
     ["needs_human", "bad"],
