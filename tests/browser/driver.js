@@ -1,4 +1,4 @@
-// Drives one page of headless Chromium for the end-to-end tests, and finds things as a person would: by their
+// Drives headless Chromium for the end-to-end tests, and finds things as a person would: by their
 // labels. Each line in is `[COMMAND, ...ARGUMENTS]`, and each line out is `{value, faults}`.
 
 import { createInterface } from "node:readline";
@@ -6,20 +6,23 @@ import { chromium } from "playwright-core";
 
 const [executablePath, patience] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-const page = await browser.newPage({ locale: "en-GB", timezoneId: "Europe/Berlin" });
-page.setDefaultTimeout(Number(patience));
+const context = await browser.newContext({ locale: "en-GB", timezoneId: "Europe/Berlin" });
+context.setDefaultTimeout(Number(patience));
 
 /** What must not happen in any test. A breach of the content security policy is a console error. */
 const faults = [];
 let origin;
-page.on("pageerror", (error) => faults.push(`uncaught: ${error.stack}`));
-page.on("console", (message) => {
+context.on("weberror", (error) => faults.push(`uncaught: ${error.error().stack}`));
+context.on("console", (message) => {
   const isRefusal = /status of 4\d\d/.test(message.text()) && message.location().url.includes("/v1/");
   if (message.type() === "error" && !isRefusal) faults.push(`console error: ${message.text()}`);
 });
-page.on("request", (request) => {
+context.on("request", (request) => {
   if (new URL(request.url()).origin !== origin) faults.push(`a request left the host: ${request.url()}`);
 });
+
+/** The tab that commands go to. */
+let page = await context.newPage();
 
 /** An open dialog, or else the page. */
 const front = () => page.locator("dialog[open], body:not(:has(dialog[open]))");
@@ -30,6 +33,22 @@ const commands = {
   async open(url) {
     origin = new URL(url).origin;
     await page.goto(url);
+  },
+  async tab(number) {
+    page = context.pages()[number] ?? (await context.newPage());
+    await page.bringToFront();
+  },
+  async screenshots(stem) {
+    const size = page.viewportSize();
+    for (const [look, colorScheme, viewport] of [
+      ["phone", "light", { width: 360, height: 740 }],
+      ["dark", "dark", size],
+      ["light", "light", size],
+    ]) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize(viewport);
+      await page.screenshot({ path: `${stem}-${look}.png`, fullPage: true });
+    }
   },
   async reload() {
     await page.reload();

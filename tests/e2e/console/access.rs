@@ -43,10 +43,13 @@ async fn a_reader_is_offered_no_action_no_other_tenant_and_nothing_once_revoked(
     assert_eq!(
         sections,
         [
+            "Overview",
             "Tasks1",
             "Instances",
+            "Effects",
             "Workflows",
             "Schedules",
+            "Jobs",
             "Notes",
             "Contacts",
             "Usage"
@@ -79,6 +82,7 @@ async fn the_operator_chooses_a_tenant_and_stays_signed_in_until_signing_out() {
     host.tenant("a/b #c").await;
     browser.sign_in(&host, "").await;
     browser.click("a/b #c").await;
+    browser.click("Tasks").await;
     browser.sees(&["Nothing waits for a person"]).await;
     browser.reload().await;
     browser.sees(&["Nothing waits for a person"]).await;

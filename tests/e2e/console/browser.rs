@@ -94,6 +94,19 @@ impl Browser {
         self.click("Sign in").await;
     }
 
+    /// Goes to a tab, counted from 0. The first number that is not in use opens one.
+    pub async fn switch_to_tab(&mut self, number: usize) {
+        self.run(json!(["tab", number])).await;
+    }
+
+    /// Saves the page light, dark and on a phone, if `STATEWARD_SCREENSHOTS` names a folder.
+    pub async fn screenshot(&mut self, name: &str) {
+        if let Some(folder) = env::var_os("STATEWARD_SCREENSHOTS") {
+            self.run(json!(["screenshots", Path::new(&folder).join(name)]))
+                .await;
+        }
+    }
+
     pub async fn reload(&mut self) {
         self.run(json!(["reload"])).await;
     }

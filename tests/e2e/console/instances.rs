@@ -33,9 +33,9 @@ async fn an_instance_is_found_by_its_key_and_unblocked_by_a_retry_and_then_a_ski
     browser.press(&["/"]).await;
     assert_eq!(
         browser.evaluate("document.activeElement.ariaLabel").await,
-        "Find an instance"
+        "Search"
     );
-    browser.fill("Find an instance", "order-1").await;
+    browser.fill("Search", "order-1").await;
     browser.press(&["Enter"]).await;
     browser.sees(&["This instance is blocked", "patient"]).await;
 

@@ -51,7 +51,7 @@ async fn a_manager_approves_a_refund_on_a_phone_with_its_payload_and_facts_in_vi
     };
     let shop = Shop::start().await;
     browser.become_a_phone().await;
-    browser.sign_in(&shop.dana, "").await;
+    browser.sign_in(&shop.dana, "acme/tasks").await;
     browser.sees(&["amount: 12900"]).await;
     browser.assert_fits_its_window().await;
     browser
@@ -129,7 +129,7 @@ async fn an_overdue_handoff_comes_first_and_is_taken_accepted_and_completed() {
         host.advance("1h").await;
     }
     let dana = acme.member("dana", &["operate"]).await;
-    browser.sign_in(&dana, "").await;
+    browser.sign_in(&dana, "acme/tasks").await;
     assert_eq!(
         browser.texts(".question").await,
         ["Is there parking?", "No hurry"]
