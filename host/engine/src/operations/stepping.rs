@@ -1,0 +1,1 @@
+//! Moves a manual clock from one due time to the next.

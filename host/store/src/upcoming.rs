@@ -1,0 +1,1 @@
+//! What a manual clock has to wait for, and where it stops next.
