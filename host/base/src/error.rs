@@ -28,6 +28,9 @@ pub enum ErrorKind {
     Timeout,
     Conflict,
     InDoubt,
+    /// The index that a query needs is still being filled.
+    Indexing,
+    PreconditionFailed,
     TooLarge,
     Invalid,
     InvalidComponent,
@@ -62,6 +65,8 @@ impl ErrorKind {
             Self::Timeout => (408, "timeout"),
             Self::Conflict => (409, "conflict"),
             Self::InDoubt => (409, "in_doubt"),
+            Self::Indexing => (409, "indexing"),
+            Self::PreconditionFailed => (412, "precondition_failed"),
             Self::TooLarge => (413, "too_large"),
             Self::Invalid => (422, "invalid"),
             Self::InvalidComponent => (422, "invalid_component"),
@@ -132,7 +137,8 @@ impl Error {
 
     /// Whether the same request may succeed later.
     pub fn is_retryable(&self) -> bool {
-        self.kind == ErrorKind::Unavailable || self.kind.class() == ErrorClass::Throttled
+        matches!(self.kind, ErrorKind::Unavailable | ErrorKind::Indexing)
+            || self.kind.class() == ErrorClass::Throttled
     }
 
     /// For an embedder's authentication: the caller is not known.
