@@ -1,9 +1,12 @@
 //! Looking at effects: where each stands, and why.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::word::{self, Word};
 use stateward_rules::{Cause, Due, Effect, EffectId, Evidence, InstanceStatus, Json, Time};
+use stateward_store::PageCursor;
 
 use super::link;
 use crate::{ChildView, Error, Instance, Page, PageRequest, Result};
@@ -116,6 +119,27 @@ impl Instance {
         let mut page = page
             .by_number(effects, |effect| effect.number)
             .map(|effect| view(effect, None));
+        self.explain_children(&mut page.items).await?;
+        Ok(page)
+    }
+
+    /// Those of its effects that have not ended, oldest first.
+    pub async fn open_effects(&self, page: &PageRequest) -> Result<Page<EffectView>> {
+        let cursor = page.numeric_cursor()?;
+        let fetched = page.to_fetch()? as usize;
+        let mut open = Vec::from_iter(self.snapshot().await?.effects.into_values());
+        open.sort_by_key(|effect| effect.number);
+        match cursor {
+            PageCursor::After(last) => open.retain(|effect| effect.number > last),
+            PageCursor::Before(last) => {
+                open.retain(|effect| effect.number < last);
+                open.reverse();
+            }
+        }
+        open.truncate(fetched);
+        let mut page = page
+            .by_number(open, |effect| effect.number)
+            .map(|effect| view(Arc::unwrap_or_clone(effect), None));
         self.explain_children(&mut page.items).await?;
         Ok(page)
     }
