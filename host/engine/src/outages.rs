@@ -133,7 +133,7 @@ impl Outages {
             let name = quote(&breaker.name);
             tracing::warn!(
                 tenant = &*breaker.tenant,
-                "the {kind} {name} is paused; see the tenant's tasks"
+                "the {kind} {name} is failing; see the tenant's tasks"
             );
         }
         Ok(())

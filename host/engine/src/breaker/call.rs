@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use stateward_base::{Hash, short_hash};
 use stateward_rules::{Cause, Reason, Span, Time};
+use stateward_store::overview::Tally;
 
 use super::{
     circuit::Breaker,
@@ -77,8 +78,12 @@ impl Call<'_> {
 
     /// The other side is there, and took the credentials, whatever it said of the request.
     pub fn answered(self) {
-        let state = &mut *self.breaker.state.lock();
         let now = self.breaker.clock.real_now();
+        self.tally(|tally| {
+            tally.sample.done += 1;
+            tally.calls.answered_at = now;
+        });
+        let state = &mut *self.breaker.state.lock();
         state.refused_at.remove(&self.subject);
         state.failed_before.remove(&self.subject);
         match &state.open {
@@ -106,6 +111,7 @@ impl Call<'_> {
 
     /// There was no answer, or one that says to come back. True if the breaker is now open.
     pub fn failed(self, detail: &str) -> bool {
+        self.tally_failure();
         let state = &mut *self.breaker.state.lock();
         if self.count_failure(state) || self.is_probe {
             self.open(state, self.breaker.outage(detail));
@@ -116,6 +122,7 @@ impl Call<'_> {
     /// The source has asked not to be read for `wait`. That opens the breaker, and holds back its
     /// probes.
     pub fn was_told_to_wait(self, detail: &str, wait: Span) {
+        self.tally_failure();
         let state = &mut *self.breaker.state.lock();
         self.open(state, self.breaker.asked_to_wait(detail));
         if let Some(open) = &mut state.open {
@@ -130,6 +137,9 @@ impl Call<'_> {
         if is_down && !self.is_probe {
             return self.failed(detail);
         }
+        if is_down {
+            self.tally_failure();
+        }
         // It proved nothing, so a breaker that is open stays so, for the reason that it has.
         let state = &mut *self.breaker.state.lock();
         if let Some(reason) = state.open.as_ref().map(|open| open.reason.clone()) {
@@ -140,6 +150,7 @@ impl Call<'_> {
 
     /// The provider has refused the credentials. With `may_be_own`, perhaps only for this effect.
     pub fn refused(self, detail: &str, may_be_own: bool) -> Blame {
+        self.tally_failure();
         let state = &mut *self.breaker.state.lock();
         if state.refused_at.len() >= MOST_SUBJECTS_KEPT {
             state.refused_at.clear();
@@ -163,6 +174,20 @@ impl Call<'_> {
         }
         self.open(state, self.breaker.lockout(detail));
         Blame::Connector
+    }
+
+    fn tally(&self, change: impl FnOnce(&mut Tally)) {
+        let breaker = self.breaker;
+        let path = breaker.kind.path(&breaker.name);
+        breaker.activity.note(&breaker.tenant, path, change);
+    }
+
+    fn tally_failure(&self) {
+        let now = self.breaker.clock.real_now();
+        self.tally(|tally| {
+            tally.sample.failed += 1;
+            tally.calls.failed_at = now;
+        });
     }
 
     /// True once too many have failed in a row.

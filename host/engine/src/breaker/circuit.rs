@@ -8,8 +8,11 @@ use stateward_rules::{Cause, Reason, Span, Time, name::quote};
 use stateward_store::Kind;
 use tokio::sync::{Notify, mpsc};
 
-use super::state::{MonitorWork, State};
-use crate::clock::Clock;
+use super::{
+    state::{MonitorWork, State},
+    summary::summary,
+};
+use crate::{clock::Clock, observe::activity::Activity, services::Services};
 
 /// An effect or key that has not failed yet may probe this soon, since those that have may be the
 /// whole trouble.
@@ -35,6 +38,7 @@ impl Monitor {
 /// A tenant's breakers.
 pub struct Breakers {
     clock: Arc<Clock>,
+    activity: Arc<Activity>,
     monitor: Monitor,
     by_path: Mutex<HashMap<String, Arc<Breaker>>>,
 }
@@ -44,6 +48,7 @@ pub struct Breaker {
     pub kind: Kind,
     pub name: String,
     pub(super) clock: Arc<Clock>,
+    pub(super) activity: Arc<Activity>,
     pub(super) state: Mutex<State>,
     monitor: Monitor,
     has_new_work: Notify,
@@ -53,8 +58,16 @@ impl Breakers {
     pub fn new(clock: Arc<Clock>, monitor: Monitor) -> Self {
         Self {
             clock,
+            activity: Arc::default(),
             monitor,
             by_path: Mutex::default(),
+        }
+    }
+
+    pub fn for_tenant(services: &Services, monitor: Monitor) -> Self {
+        Self {
+            activity: services.metrics.activity.clone(),
+            ..Self::new(services.clock.clone(), monitor)
         }
     }
 
@@ -69,6 +82,7 @@ impl Breakers {
                 kind,
                 name: name.to_owned(),
                 clock: self.clock.clone(),
+                activity: self.activity.clone(),
                 state: Mutex::default(),
                 monitor: self.monitor.clone(),
                 has_new_work: Notify::new(),
@@ -151,33 +165,29 @@ impl Breaker {
         }
     }
 
-    pub(super) fn outage(&self, detail: &str) -> Reason {
+    pub(super) fn outage(&self, error: &str) -> Reason {
         let cause = if self.kind == Kind::Source {
             Cause::SourceUnavailable
         } else {
             Cause::ConnectorUnavailable
         };
+        self.why_open(cause, "call after call has failed", error)
+    }
+
+    pub(super) fn asked_to_wait(&self, error: &str) -> Reason {
+        self.why_open(Cause::SourceUnavailable, "it has asked for a wait", error)
+    }
+
+    pub(super) fn lockout(&self, error: &str) -> Reason {
+        self.why_open(Cause::NotConfigured, "its credentials are refused", error)
+    }
+
+    fn why_open(&self, cause: Cause, why: &str, error: &str) -> Reason {
         let kind = self.kind.as_str();
         let name = quote(&self.name);
-        cause
-            .because(format!(
-                "the {kind} {name} is paused, since call after call has failed: {detail}"
-            ))
-            .paused()
-    }
-
-    pub(super) fn asked_to_wait(&self, detail: &str) -> Reason {
-        let name = quote(&self.name);
-        let detail =
-            format!("the source {name} is paused, since it has asked for a wait: {detail}");
-        Cause::SourceUnavailable.because(detail).paused()
-    }
-
-    pub(super) fn lockout(&self, detail: &str) -> Reason {
-        let name = quote(&self.name);
-        let detail =
-            format!("the connector {name} is paused, since its credentials are refused: {detail}");
-        Cause::NotConfigured.because(detail).paused()
+        let error = summary(error);
+        let detail = format!("calls to the {kind} {name} wait, since {why}: {error}");
+        cause.because(detail).paused()
     }
 
     pub(super) fn alert_monitor(self: &Arc<Self>, state: &mut State) {

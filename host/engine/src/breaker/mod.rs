@@ -7,6 +7,7 @@
 mod call;
 mod circuit;
 mod state;
+mod summary;
 
 pub use call::{Blame, Call};
 pub use circuit::{Breaker, Breakers, BreakersToMonitor, Monitor};

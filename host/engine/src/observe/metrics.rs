@@ -1,7 +1,7 @@
 //! Prometheus metrics. Every label's values are the host's own words, so no tenant can add a
 //! series.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use prometheus_client::{
     encoding::text,
@@ -17,6 +17,7 @@ use stateward_rules::{Changes, EventOutcome, JournalRecord, Over, Span, Status};
 use stateward_store::{Backlog, Store};
 use tokio::time::Instant;
 
+use super::activity::Activity;
 use crate::clock::Clock;
 
 /// Anyone may scrape, so the database is asked no more often than this.
@@ -37,6 +38,7 @@ pub struct Metrics {
     pub(crate) waiters: Gauge,
     commit_seconds: Histogram,
     guest_seconds: Histogram,
+    pub(crate) activity: Arc<Activity>,
     /// The backlog's gauges as text, and when they were read.
     backlog: tokio::sync::Mutex<Option<(Instant, String)>>,
 }
@@ -91,6 +93,7 @@ impl Default for Metrics {
                 seconds(1e-4),
             ),
             guest_seconds: add(to, "guest_seconds", "One call of a guest", seconds(2.5e-5)),
+            activity: Arc::default(),
             backlog: Default::default(),
             registry,
         };
@@ -238,12 +241,12 @@ fn gauges(backlog: Option<Backlog>) -> Registry {
         ),
         (
             "tasks_open",
-            "Spawner that are unfinished",
+            "Tasks that are unfinished",
             backlog.open_tasks,
         ),
         (
             "tasks_overdue",
-            "Spawner that nobody accepted in time",
+            "Tasks that nobody accepted in time",
             backlog.overdue_tasks,
         ),
     ];

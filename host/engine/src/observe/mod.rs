@@ -1,6 +1,7 @@
 //! What the host tells its operator: metrics and log lines. Neither holds a key, a payload or a
 //! guest's text.
 
+pub mod activity;
 mod log;
 mod metrics;
 
