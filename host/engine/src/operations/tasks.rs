@@ -1,7 +1,11 @@
 //! Acting on a task.
 
+use std::sync::Arc;
+
 use stateward_base::{Address, Error, Result};
-use stateward_rules::{Action, ActionKind, Anchor, Json, Task, TaskId, TaskType, Time};
+use stateward_rules::{
+    Action, ActionKind, Anchor, Cause, Json, Reason, Task, TaskId, TaskType, Time,
+};
 use stateward_store::Disposal;
 
 use super::schedules;
@@ -49,13 +53,31 @@ pub async fn act(
     id: &str,
     action: TaskAction,
 ) -> Result<(Address, Task)> {
+    act_if(engine, config, caller, id, action, |_, _| true).await
+}
+
+/// Like [`act`], but a conflict unless the task `is_as_seen` at the moment that it is changed.
+pub async fn act_if(
+    engine: &Engine,
+    config: &Config,
+    caller: &Caller,
+    id: &str,
+    action: TaskAction,
+    is_as_seen: impl Fn(&Address, &Task) -> bool + Send + Sync + 'static,
+) -> Result<(Address, Task)> {
     let (address, task) = find(engine, &config.tenant, id).await?;
+    let seen_at = address.clone();
+    let check = move |task: &Task| match is_as_seen(&seen_at, task) {
+        true => Ok(()),
+        false => Err(Cause::TaskConflict.because("the task has changed since it was read")),
+    };
     let acting = Acting {
         engine,
         config,
         caller,
         address: &address,
         task: &task,
+        check: Arc::new(check),
     };
     let action = acting.checked(action).await?;
     let task = match task.anchor {
@@ -65,12 +87,15 @@ pub async fn act(
     Ok((address, task))
 }
 
+type Check = Arc<dyn Fn(&Task) -> Result<(), Reason> + Send + Sync>;
+
 struct Acting<'a> {
     engine: &'a Engine,
     config: &'a Config,
     caller: &'a Caller,
     address: &'a Address,
     task: &'a Task,
+    check: Check,
 }
 
 impl Acting<'_> {
@@ -87,24 +112,22 @@ impl Acting<'_> {
         let connector = effect.map(|(_, effect, _)| effect.rules.connector);
         let actor = self.caller.actor();
         let missing = Error::not_found("task", &task.id.0);
+        let check = self.check.clone();
         let act = move |TransitionContext {
                             mut machine,
                             config,
                             task,
                             ..
                         }: TransitionContext<'_>| {
+            let task = task.ok_or_else(|| missing.clone())?;
+            check(&task)?;
             let driver = connector
                 .as_ref()
                 .and_then(|name| config.connector(name).ok());
             let demand = driver
                 .as_ref()
                 .and_then(|driver| driver.terms().approval.as_ref());
-            Ok(machine.act(
-                task.ok_or_else(|| missing.clone())?,
-                &actor,
-                action.clone(),
-                demand,
-            )?)
+            Ok(machine.act(task, &actor, action.clone(), demand)?)
         };
         engine
             .instances
@@ -121,7 +144,10 @@ impl Acting<'_> {
             Action::Skip => Some(Disposal::Discard),
             _ => None,
         };
-        let act = |task: &mut Task| task.act_on_incident(&actor, action.clone(), now);
+        let act = |task: &mut Task| {
+            (self.check)(task)?;
+            task.act_on_incident(&actor, action.clone(), now)
+        };
         if let Some(name) = self.task.schedule().filter(|_| disposal.is_some()) {
             let schedule = (&*config.tenant, name);
             return schedules::finish_task(engine, schedule, self.task, &action, act).await;
