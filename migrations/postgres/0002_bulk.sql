@@ -17,15 +17,15 @@ CREATE INDEX bulk_jobs_running ON stateward.bulk_jobs (tenant, position) WHERE f
 CREATE INDEX bulk_jobs_finished ON stateward.bulk_jobs (finished_at) WHERE finished_at IS NOT NULL;
 
 CREATE TABLE stateward.bulk_items (
-    tenant   TEXT COLLATE "C" NOT NULL,
-    job      BIGINT NOT NULL,
-    number   BIGINT NOT NULL,
-    instance BYTEA NOT NULL,
-    target   TEXT COLLATE "C" NOT NULL,
-    digest   BYTEA,
-    reason   TEXT COLLATE "C",
-    detail   TEXT,
+    tenant     TEXT COLLATE "C" NOT NULL,
+    job        BIGINT NOT NULL,
+    number     BIGINT NOT NULL,
+    instance   BYTEA NOT NULL,
+    target     TEXT COLLATE "C" NOT NULL,
+    created_at BIGINT NOT NULL,
+    reason     TEXT COLLATE "C",
+    detail     TEXT,
     PRIMARY KEY (tenant, job, number)
 );
-CREATE INDEX bulk_items_by_instance ON stateward.bulk_items (tenant, instance, job, target);
+CREATE INDEX bulk_items_by_instance ON stateward.bulk_items (tenant, instance);
 CREATE INDEX bulk_items_failed ON stateward.bulk_items (tenant, job, number) WHERE reason IS NOT NULL;

@@ -19,17 +19,17 @@ CREATE INDEX bulk_jobs_running ON bulk_jobs (tenant, position) WHERE finished_at
 CREATE INDEX bulk_jobs_finished ON bulk_jobs (finished_at) WHERE finished_at IS NOT NULL;
 
 -- What a job has yet to act on, and with a `reason` its first failures. `job` is the job's position. `target` is a
--- task's or an effect's id, or empty, and `digest` is that of the effect's record.
+-- task's or an effect's id, or empty, and `created_at` is the instance's.
 CREATE TABLE bulk_items (
-    tenant   TEXT    NOT NULL,
-    job      INTEGER NOT NULL,
-    number   INTEGER NOT NULL,
-    instance BLOB    NOT NULL,
-    target   TEXT    NOT NULL,
-    digest   BLOB,
-    reason   TEXT,
-    detail   TEXT,
+    tenant     TEXT    NOT NULL,
+    job        INTEGER NOT NULL,
+    number     INTEGER NOT NULL,
+    instance   BLOB    NOT NULL,
+    target     TEXT    NOT NULL,
+    created_at INTEGER NOT NULL,
+    reason     TEXT,
+    detail     TEXT,
     PRIMARY KEY (tenant, job, number)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX bulk_items_by_instance ON bulk_items (tenant, instance, job, target);
+CREATE INDEX bulk_items_by_instance ON bulk_items (tenant, instance);
 CREATE INDEX bulk_items_failed ON bulk_items (tenant, job, number) WHERE reason IS NOT NULL;
