@@ -125,7 +125,7 @@ enum ClientCommand {
     Find(find::Find),
     /// Act on many instances at once, and follow or stop such a job
     Jobs(jobs::Jobs),
-    /// Erase a person or an instance
+    /// Erase all that is held about a person, or one instance
     Erase(erase::Erase),
     /// Write a blocked instance as a scenario that fails the same way
     Export(export::Export),

@@ -59,6 +59,7 @@ pub struct Engine {
     pub(crate) delivery_workers: Arc<deliveries::Workers>,
     pub(crate) delivery_counts: Arc<deliveries::Counts>,
     pub(crate) schedule_alarm: Arc<Alarm>,
+    pub(crate) bulk_alarm: tokio::sync::Notify,
 }
 
 impl Engine {
@@ -113,6 +114,7 @@ impl Engine {
             delivery_workers: Arc::new(delivery_workers),
             delivery_counts,
             schedule_alarm: Arc::default(),
+            bulk_alarm: Default::default(),
             catalog: catalog.clone(),
             sources: sources.clone(),
             restores,

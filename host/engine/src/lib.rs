@@ -15,6 +15,7 @@ pub mod clock;
 mod deliveries;
 mod dispatch;
 mod engine;
+mod failed_call;
 mod health;
 mod instances;
 mod lane_permits;

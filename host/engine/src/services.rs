@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use stateward_base::{Result, System, guest::GuestRunner, trace::Tracer};
+use stateward_base::{Address, Result, System, guest::GuestRunner, trace::Tracer};
 use stateward_connect::egress::Egress;
+use stateward_rules::json;
 use stateward_store::{COMMON, Store};
 
 use crate::{clock::Clock, observe::Metrics, spawner::Spawner, vault::Vault, wakeups::Wakeups};
@@ -25,6 +26,17 @@ pub struct Services {
 }
 
 impl Services {
+    /// The seed of a guest's random numbers, for one event.
+    pub fn seed(&self, address: &Address, event_id: &str) -> [u8; 32] {
+        let Address {
+            tenant,
+            workflow,
+            key,
+            ..
+        } = address;
+        json::hash(&[&self.salt, tenant, workflow, key, event_id])
+    }
+
     /// Tells the scheduler what the agenda holds, for one tenant or for all.
     pub async fn scan_agenda(&self, tenant: Option<&str>) -> Result<()> {
         if self.wakeups.has_scheduler() {

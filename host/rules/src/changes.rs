@@ -88,4 +88,14 @@ pub struct Step {
     pub data: Option<Json>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub log: String,
+    /// Set if a person took it, and no guest.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by: Option<Author>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Author {
+    pub subject: String,
+    /// What they did and why, as a sentence.
+    pub detail: String,
 }

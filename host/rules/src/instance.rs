@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EarlierRun, Group, Json, Parents, Provenance, Reason, Recurrence, RunNumber, Task, Time,
-    is_default, macros::words,
+    EarlierRun, Group, Intervention, Json, Origin, Parents, Provenance, Reason, Recurrence,
+    RunNumber, Task, Time, Waiting, is_default, macros::words,
 };
 
 /// Where an instance stands in its current run.
@@ -38,6 +38,9 @@ pub struct Instance {
     pub updated_at: Time,
     #[serde(default, skip_serializing_if = "is_default")]
     pub finished_at: Option<Time>,
+    /// Set if a person has ended the run. Its state then need not be a final one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub terminated: Option<Box<Intervention>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub timers: BTreeMap<String, Timer>,
     /// The state's timers that fired or were cleared during this stay. An upgrade does not bring
@@ -106,6 +109,34 @@ pub struct Stall {
     /// The turn that its step waits for at a source. The source's ledger wakes it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limit_wait: Option<crate::LimitWait>,
+    /// If it is blocked, the number of the journal's entry that says so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub entry: Option<u64>,
+    /// If the guest has blocked it, what that call was given beside the instance and the event.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub call: Option<FailedCall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedCall {
+    pub now: Time,
+    /// The fields that it read, which only the vault can open. `None` if they were too large.
+    pub sealed_facts: Option<String>,
+}
+
+impl Stall {
+    pub(crate) fn new(reason: Reason, since: Time, retry_at: Option<Time>) -> Self {
+        Self {
+            reason,
+            since,
+            failures: 0,
+            retry_at,
+            task: None,
+            limit_wait: None,
+            entry: None,
+            call: None,
+        }
+    }
 }
 
 words! {
@@ -145,6 +176,15 @@ impl Instance {
 
     pub fn group(&self, name: &str) -> Option<&Group> {
         self.current_groups().find(|group| group.name == name)
+    }
+
+    /// The data of a group's event. It is made when its turn comes, so that its counts are current.
+    pub fn group_event_data(&self, event: &Waiting) -> Option<Json> {
+        let Origin::Group { number, .. } = event.origin else {
+            return None;
+        };
+        let group = self.groups.iter().find(|group| group.number == number);
+        group.map(Group::event_data)
     }
 
     pub fn status(&self) -> InstanceStatus {

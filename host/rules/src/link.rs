@@ -60,7 +60,8 @@ pub enum LinkStage {
     Running,
     /// The run is final, and the parent has yet to hear of it.
     Finished,
-    /// The event was queued and then not applied, and the parent has yet to hear of it.
+    /// The event was queued and then not applied, or the run was terminated. The parent has yet to
+    /// hear of it.
     Refused(Reason),
     /// The parent has its report, or has cancelled.
     Settled,
@@ -138,7 +139,7 @@ impl Parents {
 pub enum Report {
     /// The child is final. This is `{"state", "data"}`.
     Finished(Json),
-    /// The child queued the event, and then did not apply it.
+    /// The child queued the event and then did not apply it, or was terminated.
     Refused(Reason),
     Erased,
 }

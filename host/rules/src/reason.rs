@@ -14,6 +14,10 @@ pub struct Reason {
     /// task speaks for them all, and a recovery ends the wait early.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub paused: bool,
+    /// The path of what it waits for, such as `sources/orders`, unless that is an effect's own
+    /// connector.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub resource: Option<Box<str>>,
     /// The wait that a source or a lookup asked for. The rules turn it into a due time, and store
     /// only that.
     #[serde(skip)]
@@ -44,6 +48,14 @@ impl Reason {
         }
     }
 
+    #[must_use]
+    pub fn about(self, resource: &str) -> Self {
+        Self {
+            resource: Some(resource.into()),
+            ..self
+        }
+    }
+
     /// Whether a change of configuration, or a recovery, may end this wait before its time.
     pub fn may_end_early(&self) -> bool {
         self.paused || self.code == Cause::NotConfigured
@@ -57,6 +69,7 @@ impl Cause {
             code: self,
             detail: clip(detail.as_ref(), 2048),
             paused: false,
+            resource: None,
             retry_after: None,
             turn: None,
         }
@@ -83,6 +96,7 @@ words! {
         SourceUnavailable = "source_unavailable",
         ConnectorUnavailable = "connector_unavailable",
         NotConfigured = "not_configured",
+        Paused = "paused",
         Restored = "restored",
         Approval = "approval",
         Predecessor = "predecessor",
@@ -122,6 +136,7 @@ words! {
         CannotResend = "cannot_resend",
         Erased = "erased",
         Cycle = "cycle",
+        Terminated = "terminated",
 
         // An exception opens.
         NeedsHuman = "needs_human",

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::word::{self, Word};
-use stateward_rules::{Entry, JournalRecord, Json, Time};
+use stateward_rules::{Entry, InstanceStatus, JournalRecord, Json, Snapshot, Time};
+use stateward_store::{Fetched, PageCursor};
 
 use crate::{EvidenceView, Instance, Page, PageRequest, Result};
 
@@ -20,7 +21,7 @@ pub struct StepView {
     pub run: u64,
     /// Its event.
     pub event: EventView,
-    /// `applied`, `refused` or `skipped`.
+    /// `applied`, `refused` or `skipped`. The step that blocks the instance now is `blocked`.
     #[serde(deserialize_with = "word::one")]
     pub outcome: Word,
     /// The state before it.
@@ -34,8 +35,11 @@ pub struct StepView {
     /// The code of why it was not applied.
     #[serde(deserialize_with = "word::optional")]
     pub reason: Option<Word>,
-    /// The same, as a sentence.
+    /// The same as a sentence, or what a person did.
     pub detail: Option<String>,
+    /// The person who took it, in place of the guest.
+    #[serde(default)]
+    pub by: Option<String>,
     /// What the guest read.
     pub evidence: Vec<EvidenceView>,
     /// What the guest declared.
@@ -73,27 +77,67 @@ pub struct DeclaredEffect {
 impl Instance {
     /// Its steps, oldest first.
     pub async fn history(&self, page: &PageRequest) -> Result<Page<StepView>> {
-        self.snapshot().await?;
-        let entries = self
-            .tenant
-            .engine
-            .store()
-            .steps(&self.address, page.numeric_cursor()?, page.to_fetch()?)
-            .await?;
-        let Page { items, next } = page.by_number(entries, |entry| entry.number);
-        Ok(Page {
-            items: items.into_iter().filter_map(StepView::of).collect(),
-            next,
-        })
+        let snapshot = self.snapshot().await?;
+        let cursor = page.numeric_cursor()?;
+        let store = self.tenant.engine.store();
+        let Fetched { items, is_cut } =
+            store.steps(&self.address, cursor, page.to_fetch()?).await?;
+        let mut items = Vec::from_iter(items.into_iter().filter_map(StepView::of));
+        let precedes = |one: u64, other: u64| match cursor {
+            PageCursor::After(_) => one < other,
+            PageCursor::Before(_) => one > other,
+        };
+        let (PageCursor::After(start) | PageCursor::Before(start)) = cursor;
+        if let Some(blocked) = StepView::blocked(snapshot).filter(|it| precedes(start, it.number)) {
+            let place = items.partition_point(|step| precedes(step.number, blocked.number));
+            if place < items.len() || !is_cut {
+                items.insert(place, blocked);
+            }
+        }
+        Ok(page.by_number(Fetched { items, is_cut }, |step| step.number))
     }
 }
 
 impl StepView {
+    /// It is no entry of the journal, since a retry may yet apply it. It has its task's number.
+    fn blocked(snapshot: Snapshot) -> Option<Self> {
+        let Snapshot {
+            instance,
+            mut inbox,
+            ..
+        } = snapshot;
+        let stall = instance.stall.filter(|stall| stall.retry_at.is_none())?;
+        let event = inbox.pop_front()?;
+        let task = stall.task?;
+        Some(Self {
+            number: stall.entry.unwrap_or(instance.counts.entries),
+            at: stall.since,
+            run: instance.run.0,
+            event: EventView {
+                id: event.id,
+                event_type: event.event_type,
+                data: None,
+            },
+            outcome: InstanceStatus::Blocked.as_str(),
+            from: instance.state.clone(),
+            to: instance.state,
+            revision: instance.revision,
+            version: instance.version,
+            reason: Some(stall.reason.code.as_str()),
+            detail: Some(stall.reason.detail),
+            by: None,
+            evidence: EvidenceView::all(task.evidence),
+            effects: Vec::new(),
+            log: task.log,
+        })
+    }
+
     pub(crate) fn of(Entry { number, at, record }: Entry) -> Option<Self> {
         let JournalRecord::Step(step) = record else {
             return None;
         };
         let (reason, detail) = super::split(step.reason);
+        let (by, done) = step.by.map(|by| (by.subject, by.detail)).unzip();
         let effects = step
             .effects
             .into_iter()
@@ -117,7 +161,8 @@ impl StepView {
             revision: step.revision,
             version: step.version,
             reason,
-            detail,
+            detail: detail.or(done),
+            by,
             evidence: EvidenceView::all(step.evidence),
             effects: effects.collect(),
             log: step.log,

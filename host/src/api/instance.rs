@@ -1,16 +1,21 @@
 //! Looking at one instance, and erasing it.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::{
     Address,
     word::{self, Word},
 };
-use stateward_engine::operations::{erasure, events};
-use stateward_rules::{EarlierRun, Json, Snapshot, Time};
+use stateward_engine::{
+    catalog::Config,
+    operations::{erasure, events},
+};
+use stateward_rules::{EarlierRun, Intervention, Json, Snapshot, Stall, Time, Timer, Waiting};
 
 use super::link;
-use crate::{ChildView, Error, GroupView, Page, PageRequest, ParentView, Result, Tenant, Workflow};
+use crate::{ChildView, Error, GroupView, ParentView, Result, Tenant, Workflow};
 
 /// A handle on one instance of a workflow, which need not exist yet.
 #[derive(Clone)]
@@ -30,6 +35,9 @@ pub struct InstanceView {
     /// `active`, `blocked` or `final`.
     #[serde(deserialize_with = "word::one")]
     pub status: Word,
+    /// Set if a person has ended its run. It is then `final` in a state that need not be.
+    #[serde(default)]
+    pub terminated: Option<Termination>,
     /// The number of its run, from 1. A starting event on a final instance begins the next.
     #[serde(default = "super::first_run")]
     pub run: u64,
@@ -118,6 +126,35 @@ pub struct TimerView {
     pub zone: Option<String>,
 }
 
+impl TimerView {
+    pub(super) fn of((name, timer): (String, Timer)) -> Self {
+        Self {
+            name,
+            at: timer.at,
+            zone: timer.recurrence.as_ref().and_then(|it| it.zone.clone()),
+            cron: timer.recurrence.map(|it| it.cron),
+        }
+    }
+}
+
+/// Who terminated an instance.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Termination {
+    /// Their subject.
+    pub by: String,
+    /// When.
+    pub at: Time,
+    /// Why, if they said.
+    pub reason: Option<String>,
+}
+
+impl Termination {
+    fn of(Intervention { by, at, reason }: Intervention) -> Self {
+        Self { by, at, reason }
+    }
+}
+
 /// Why an instance is blocked or waiting.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -129,25 +166,46 @@ pub struct StallView {
     pub detail: String,
     /// When it began.
     pub since: Time,
-    /// When the host tries again; `None` if the instance is blocked.
+    /// When the host tries again; `None` if the instance is blocked, or its workflow paused.
     pub retry_at: Option<Time>,
     /// The id of its exception task.
     pub task: Option<String>,
+    /// The event that is not being decided.
+    #[serde(default)]
+    pub event: Option<StalledEvent>,
+    /// What the guest printed before its fault, which ends with the message of a panic.
+    #[serde(default)]
+    pub log: String,
 }
 
-/// An event that has been accepted, and not yet decided.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+/// The first event of a stalled inbox.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct WaitingEvent {
+pub struct StalledEvent {
     /// Its id.
     pub id: String,
     /// Its type.
     #[serde(rename = "type")]
     pub event_type: String,
-    /// When it was accepted.
-    pub received_at: Time,
-    /// Whether it is held until a state takes it, rather than in line.
-    pub held: bool,
+}
+
+impl StallView {
+    fn of(stall: Stall, event: Option<&Waiting>) -> Self {
+        let turn_at = stall.limit_wait.map(|wait| wait.turn.not_before);
+        let (task, log) = stall.task.map(|task| (task.id.0, task.log)).unzip();
+        Self {
+            reason: stall.reason.code.as_str(),
+            detail: stall.reason.detail,
+            since: stall.since,
+            retry_at: turn_at.or(stall.retry_at).filter(|at| *at < Time::MAX),
+            task,
+            event: event.map(|event| StalledEvent {
+                id: event.id.clone(),
+                event_type: event.event_type.clone(),
+            }),
+            log: log.unwrap_or_default(),
+        }
+    }
 }
 
 impl Workflow {
@@ -163,15 +221,7 @@ impl Workflow {
 impl Instance {
     /// Where the instance stands.
     pub async fn get(&self) -> Result<InstanceView> {
-        let config = self.tenant.config().await?;
-        let mut snapshot = self.snapshot().await?;
-        // As the active version finds it, although that is stored only when it is next touched.
-        events::upgrade_snapshot(
-            &self.tenant.engine,
-            &config,
-            &self.address.workflow,
-            &mut snapshot,
-        )?;
+        let (_, snapshot) = self.current().await?;
         let store = self.tenant.engine.store();
         let parents = link::parents(store, &self.tenant.name, &snapshot).await?;
         let children = link::running_children(store, &self.tenant.name, &snapshot).await?;
@@ -196,46 +246,14 @@ impl Instance {
             created_at: instance.created_at,
             entered_at: instance.entered_at,
             updated_at: instance.updated_at,
-            timers: instance
-                .timers
-                .into_iter()
-                .map(|(name, timer)| TimerView {
-                    name,
-                    at: timer.at,
-                    zone: timer.recurrence.as_ref().and_then(|it| it.zone.clone()),
-                    cron: timer.recurrence.map(|it| it.cron),
-                })
-                .collect(),
+            timers: instance.timers.into_iter().map(TimerView::of).collect(),
+            terminated: instance.terminated.map(|it| Termination::of(*it)),
             queued: inbox.len() as u64,
             held: held.len() as u64,
             parents,
             children,
-            stall: instance.stall.map(|stall| StallView {
-                reason: stall.reason.code.as_str(),
-                detail: stall.reason.detail,
-                since: stall.since,
-                retry_at: (stall.limit_wait.map(|wait| wait.turn.not_before)).or(stall.retry_at),
-                task: stall.task.map(|task| task.id.0),
-            }),
+            stall: (instance.stall).map(|stall| StallView::of(*stall, inbox.front())),
         })
-    }
-
-    /// The events in its inbox, in their order, and then those that are held.
-    pub async fn inbox(&self, page: &PageRequest) -> Result<Page<WaitingEvent>> {
-        let Snapshot { inbox, held, .. } = self.snapshot().await?;
-        let after = page.after_number()?;
-        let fetched = (1..)
-            .zip(inbox.into_iter().chain(held))
-            .skip(after as usize)
-            .take(page.to_fetch()? as usize);
-        Ok(page
-            .by_number(Vec::from_iter(fetched), |(place, _)| *place)
-            .map(|(_, event)| WaitingEvent {
-                id: event.id,
-                event_type: event.event_type,
-                received_at: event.received_at,
-                held: event.place.is_none(),
-            }))
     }
 
     /// Removes the instance, leaving only hashes of its event ids for 45 days. Refused while an
@@ -249,6 +267,15 @@ impl Instance {
         }
         config.workflow(&self.address.workflow)?;
         Err(Error::not_found("instance", &self.address.key))
+    }
+
+    /// As the active version finds it, although that is stored only when it is next touched.
+    pub(super) async fn current(&self) -> Result<(Arc<Config>, Snapshot)> {
+        let config = self.tenant.config().await?;
+        let mut snapshot = self.snapshot().await?;
+        let workflow = &self.address.workflow;
+        events::upgrade_snapshot(&self.tenant.engine, &config, workflow, &mut snapshot)?;
+        Ok((config, snapshot))
     }
 
     pub(super) async fn snapshot(&self) -> Result<Snapshot> {

@@ -4,15 +4,19 @@
 //! The HTTP API is these handles behind a check of the caller's role, and its answers are these
 //! views.
 
+mod audit;
 mod bulk;
 mod clock;
 mod common;
 mod contact;
 mod delivery;
+mod dependency;
 mod deploy;
+mod doubt;
 mod effect;
 mod etags;
 mod event;
+mod export;
 mod feed;
 mod find;
 mod group;
@@ -20,6 +24,7 @@ mod health;
 mod history;
 mod hook;
 mod host;
+mod inbox;
 mod instance;
 mod instance_list;
 mod limit;
@@ -27,6 +32,8 @@ mod link;
 mod member;
 mod note;
 mod page;
+mod pause;
+mod repair;
 mod resource;
 mod retry;
 mod schedule;
@@ -42,10 +49,10 @@ mod trial;
 mod wait;
 mod workflow;
 
+pub use audit::*;
 #[allow(unused_imports)]
 pub use bulk::*;
-#[doc(hidden)]
-pub use clock::ClockView;
+pub use clock::*;
 pub use common::Common;
 #[cfg(feature = "http")]
 pub(crate) use contact::GivenContact;
@@ -53,12 +60,17 @@ pub use contact::{ContactFact, ContactQuery, ContactView};
 pub use delivery::{
     Deliveries, DeliveryCount, DeliveryList, DeliveryQuery, DeliveryView, Replayed,
 };
+#[allow(unused_imports)]
+pub use dependency::*;
+#[allow(unused_imports)]
+pub use doubt::*;
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
 #[allow(unused_imports)]
 pub use etags::*;
 pub use event::DryRun;
 #[doc(hidden)]
 pub use event::{Proposal, ProposedEffect, ProposedTimer};
+pub use export::{ExportedEffect, ExportedEvent, ExportedFact, ExportedFailure, InstanceExport};
 pub use feed::{Change, Feed, FeedItem};
 #[allow(unused_imports)]
 pub use find::*;
@@ -67,13 +79,18 @@ pub use group::GroupView;
 pub use health::*;
 pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
-pub use instance::{Instance, InstanceView, RunView, StallView, TimerView, WaitingEvent};
+pub use inbox::WaitingEvent;
+pub use instance::{
+    Instance, InstanceView, RunView, StallView, StalledEvent, Termination, TimerView,
+};
 pub use instance_list::{InstanceQuery, InstanceSummary, StateCount};
 pub use limit::LimitView;
 pub use link::{ChildView, ParentView};
 pub use member::MemberQuery;
 pub use note::NoteView;
 pub use page::{Page, PageRequest};
+pub use pause::PauseView;
+pub use repair::Repair;
 #[cfg(feature = "http")]
 pub(crate) use resource::MOST_RESOURCE_BYTES;
 pub use resource::{ResourceView, Resources};
@@ -87,7 +104,7 @@ pub use stream::{InstanceStream, StreamEvent};
 #[allow(unused_imports)]
 pub use subjects::*;
 pub use task::{FactView, TaskQuery, TaskView};
-pub use tenant::{AuditQuery, Tenant, TenantView, UsageView};
+pub use tenant::{Tenant, TenantView, UsageView};
 pub use token::TokenView;
 pub use trial::{ConnectorTest, ReadingView, RequestView, SampleAnswer, SourceTest, TestView};
 pub use wait::{Wait, WaitedEvent, WaitedInstance};

@@ -11,7 +11,7 @@ use stateward_engine::{
 use stateward_rules::{Definition, Json, Time};
 use stateward_store::{Kind, decode, jobs::Progress};
 
-use crate::{Page, PageRequest, Result, Tenant};
+use crate::{Page, PageRequest, PauseView, Result, Tenant};
 
 /// A handle on one workflow of a tenant, which need not exist yet.
 #[derive(Clone)]
@@ -32,6 +32,9 @@ pub struct WorkflowView {
     pub digest: String,
     /// When that version was activated.
     pub activated_at: Time,
+    /// Set while it is paused.
+    #[serde(default)]
+    pub paused: Option<PauseView>,
     /// Each source, connector or secret that it needs and cannot use yet and, after a deploy, each
     /// schedule whose event it would refuse.
     pub warnings: Vec<String>,
@@ -145,6 +148,17 @@ impl Workflow {
             }))
     }
 
+    /// Queues its events, and runs none of its steps or effects until [`Self::resume`]. Attempts
+    /// that are in flight finish. Pausing it again changes nothing.
+    pub async fn pause(&self, reason: Option<&str>) -> Result<PauseView> {
+        self.tenant.pause(Kind::Workflow, &self.name, reason).await
+    }
+
+    /// Ends its pause, if it has one. Each effect that has waited goes through the gate.
+    pub async fn resume(&self) -> Result<()> {
+        self.tenant.resume(Kind::Workflow, &self.name).await
+    }
+
     /// Removes the workflow and its versions. Refused while it has instances.
     pub async fn delete(&self) -> Result<()> {
         let config = self.tenant.config().await?;
@@ -179,6 +193,8 @@ impl WorkflowView {
             version,
             digest,
             activated_at,
+            paused: (config.paused_workflow(name))
+                .map(|it| PauseView::of(Kind::Workflow, name, it)),
             warnings,
             jobs,
             dry_run: false,

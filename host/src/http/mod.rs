@@ -1,13 +1,16 @@
 //! The HTTP API: `routes` says who may call each handler, which reads a bounded body and calls the
 //! library.
 
+mod audit;
 mod body;
 mod budget;
 mod bulk;
 mod call;
+mod clock;
 mod config;
 mod connections;
 mod console;
+mod dependencies;
 mod etags;
 mod find;
 mod health;
@@ -18,7 +21,9 @@ mod memory;
 mod openapi;
 mod operation;
 mod operator;
+mod pauses;
 mod query;
+mod repair;
 mod reply;
 mod router;
 mod routes;

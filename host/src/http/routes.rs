@@ -9,9 +9,9 @@ use super::{
         Access::{self, Known, Operator, Public, Roles},
         Operation, on,
     },
-    operator,
+    operator, pauses,
     query::{DRY_RUN, FORCE, ORDER, PREFIX},
-    schedules, secrets, stream, tasks, waiting, workflows,
+    repair, schedules, secrets, stream, tasks, waiting, workflows,
 };
 use crate::{Json, Result, Role};
 
@@ -22,18 +22,20 @@ const OPERATE: Access = Roles(&[Role::Operate]);
 const READ: Access = Roles(&[Role::Read]);
 
 /// The operations, in named groups. `metrics` says who may read those.
-pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 15] {
+pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 17] {
     [
         ("Host", host(metrics)),
         ("Tenants", tenants()),
         ("Workflows", workflows()),
         ("Instances", instances()),
         ("Deliveries", deliveries()),
-        ("Usage of resources", super::etags::operations()),
+        ("Dependencies", super::dependencies::operations()),
         ("Erasure", super::subjects::operations()),
         ("Jobs", super::bulk::operations()),
         ("Search", super::find::operations()),
         ("Health", super::health::operations()),
+        ("Pauses", pauses()),
+        ("Repairs", repairs()),
         ("Schedules", schedules()),
         ("Tasks", tasks()),
         ("Notes and contacts", memory()),
@@ -64,14 +66,14 @@ fn host(metrics: Access) -> Vec<Operation> {
             openapi_document,
         ),
         on("GET /v1/whoami", "get_caller", Known, operator::whoami),
-        on("GET /v1/clock", "get_clock", Known, operator::clock),
+        on("GET /v1/clock", "get_clock", Known, super::clock::clock),
         on(
             "POST /v1/clock",
             "move_clock",
             Operator,
-            operator::move_clock,
+            super::clock::move_clock,
         )
-        .about("Only a manual clock, and only forward."),
+        .about("Only a manual clock, and only forward. With `step` or `next`, it waits for what comes due."),
         on("GET /v1/sending", "get_sending", Known, operator::sending),
         on(
             "POST /v1/sending/release",
@@ -99,14 +101,9 @@ fn tenants() -> Vec<Operation> {
         on("PUT T", "put_tenant", Operator, operator::put_tenant),
         on("DELETE T", "erase_tenant", Operator, operator::erase_tenant).query(&[FORCE]),
         on("GET T/usage", "get_usage", READ, operator::usage),
-        on(
-            "GET T/audit",
-            "list_audit_trail",
-            ADMIN,
-            config::audit_trail,
-        )
-        .paged()
-        .query(&[config::RESOURCE, ORDER]),
+        on("GET T/audit", "list_audit_trail", ADMIN, super::audit::list)
+            .paged()
+            .query(super::audit::FILTERS),
         on("GET T/tokens", "list_tokens", ADMIN, config::tokens).paged(),
         on("POST T/tokens", "create_token", ADMIN, config::create_token),
         on("GET T/tokens/{id}", "get_token", ADMIN, config::token),
@@ -185,6 +182,67 @@ fn instances() -> Vec<Operation> {
         )
         .paged()
         .query(&[instances::MEMBER_STATUS, ORDER]),
+    ]
+}
+
+fn pauses() -> Vec<Operation> {
+    vec![
+        on("GET T/pauses", "list_pauses", READ, pauses::list).paged(),
+        on(
+            "POST W/pause",
+            "pause_workflow",
+            OPERATE,
+            pauses::pause_workflow,
+        )
+        .about("Its events are queued, and none of its steps or effects runs."),
+        on(
+            "POST W/resume",
+            "resume_workflow",
+            OPERATE,
+            pauses::resume_workflow,
+        ),
+        on(
+            "POST T/connectors/{name}/pause",
+            "pause_connector",
+            OPERATE,
+            pauses::pause_connector,
+        )
+        .about("Its effects wait."),
+        on(
+            "POST T/connectors/{name}/resume",
+            "resume_connector",
+            OPERATE,
+            pauses::resume_connector,
+        ),
+    ]
+}
+
+fn repairs() -> Vec<Operation> {
+    vec![
+        on("GET I/export", "export_instance", ADMIN, repair::export)
+            .about("All that the guest was given when it blocked the instance."),
+        on("POST I/repair", "repair_instance", ADMIN, repair::repair)
+            .about("Sets its state, data and timers."),
+        on(
+            "POST I/timers/{name}/fire",
+            "fire_timer",
+            ADMIN,
+            repair::fire_timer,
+        ),
+        on(
+            "POST I/terminate",
+            "terminate_instance",
+            ADMIN,
+            repair::terminate,
+        )
+        .about("Makes it final where it stands. Effects in doubt stay open."),
+        on(
+            "POST I/effects/{id}/resend",
+            "resend_effect",
+            ADMIN,
+            repair::resend,
+        )
+        .about("Declares a failed effect again, and returns the new one."),
     ]
 }
 
@@ -425,7 +483,7 @@ fn common() -> Vec<Operation> {
         "GET /v1/audit",
         "list_common_audit_trail",
         Operator,
-        config::common_audit_trail,
+        super::audit::list_common,
     );
     let limits = on(
         "GET /v1/limits",
@@ -437,6 +495,6 @@ fn common() -> Vec<Operation> {
         .into_iter()
         .flatten()
         .chain([limits.paged()])
-        .chain([trail.paged().query(&[config::RESOURCE, ORDER])])
+        .chain([trail.paged().query(super::audit::FILTERS)])
         .collect()
 }

@@ -11,16 +11,22 @@ pub enum Kind {
     Hook,
     Secret,
     Token,
+    /// Named by the path of the workflow or connector that it holds back.
+    Pause,
+    /// Named by its workflow.
+    Shadow,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Workflow,
         Self::Source,
         Self::Connector,
         Self::Hook,
         Self::Secret,
         Self::Token,
+        Self::Pause,
+        Self::Shadow,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -31,6 +37,8 @@ impl Kind {
             Self::Hook => "hook",
             Self::Secret => "secret",
             Self::Token => "token",
+            Self::Pause => "pause",
+            Self::Shadow => "shadow",
         }
     }
 

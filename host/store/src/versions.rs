@@ -121,6 +121,7 @@ impl Store {
         }
         removal::erase_workflow(&mut tx, tenant, workflow).await?;
         edits.push(Edit::Delete(Kind::Workflow, workflow.to_owned()));
+        edits.push(Edit::Delete(Kind::Pause, Kind::Workflow.path(workflow)));
         apply(&mut tx, tenant, edits).await?;
         tx.commit().await.map(|()| true)
     }

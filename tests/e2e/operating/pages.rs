@@ -90,7 +90,9 @@ async fn host_reads_no_more_of_a_history_than_the_page() {
         4
     );
     host.get("/v1/feed?limit=1000").await.ok();
-    let grown = host.memory("VmHWM") - before;
+    let after = host.memory("VmHWM");
+    eprintln!("PEAK {}", after as i64 - before as i64);
+    let grown = after.saturating_sub(before);
     assert!(grown < 80 * MIB as u64, "it grew by {grown} bytes");
 }
 
@@ -128,7 +130,9 @@ async fn host_sorts_no_more_instances_in_memory_than_the_page() {
             .len(),
         121
     );
-    let grown = host.memory("VmHWM") - before;
+    let after = host.memory("VmHWM");
+    eprintln!("PEAK {}", after as i64 - before as i64);
+    let grown = after.saturating_sub(before);
     assert!(grown < 80 * MIB as u64, "it grew by {grown} bytes");
 }
 

@@ -7,7 +7,9 @@ use stateward_base::{Error, Result};
 use stateward_connect::{
     connector::ConnectorDriver, hook::Hook, secret_use::SecretUse, source::SourceDriver,
 };
-use stateward_rules::{Active, Cause, Context, Limits, Reason, Time, name::quote};
+use stateward_rules::{
+    Active, Cause, Context, Intervention, Limits, Pauses, Reason, Time, name::quote,
+};
 use stateward_store::{COMMON, Kind};
 
 use super::registered::Registered;
@@ -46,6 +48,7 @@ pub struct Config {
     pub hooks: BTreeMap<String, Hook>,
     pub secrets: BTreeMap<String, SecretRecord>,
     pub tokens: BTreeMap<String, TokenRecord>,
+    pub pauses: Pauses,
     pub is_revoked: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// Why each resource that this host cannot read is left out. A later release may have stored
     /// it.
@@ -64,6 +67,14 @@ impl Config {
         self.workflows
             .get(name)
             .ok_or_else(|| self.absence(Kind::Workflow, name))
+    }
+
+    pub fn paused_workflow(&self, name: &str) -> Option<&Intervention> {
+        self.pauses.workflows.get(name)
+    }
+
+    pub fn paused_connector(&self, name: &str) -> Option<&Intervention> {
+        self.pauses.connectors.get(name)
     }
 
     /// Why a resource is not among those that were loaded. If it is there, another host may serve
@@ -166,13 +177,32 @@ impl Config {
     }
 
     /// Whether one of this name would never be used.
-    pub(crate) fn is_shadowed(&self, kind: Kind, name: &str) -> bool {
-        let is_registered = match kind {
+    pub fn is_shadowed(&self, kind: Kind, name: &str) -> bool {
+        let is_common = self.owner(kind, name).tenant != self.tenant;
+        self.is_registered(kind, name)
+            || (is_common && matches!(kind, Kind::Source | Kind::Connector))
+    }
+
+    /// Whether it is built in, or the embedding program's.
+    pub fn is_registered(&self, kind: Kind, name: &str) -> bool {
+        match kind {
             Kind::Source => self.registered.sources.contains_key(name),
             Kind::Connector => self.registered.connectors.contains_key(name),
-            _ => return false,
-        };
-        is_registered || self.owner(kind, name).tenant != self.tenant
+            _ => false,
+        }
+    }
+
+    /// The names of the sources or connectors that every tenant has: the operator's, and those
+    /// written in Rust.
+    pub fn offered_names(&self, kind: Kind) -> Vec<&String> {
+        let common = self.common.iter().filter_map(|it| it.records.get(&kind));
+        let mut names = Vec::from_iter(common.flat_map(BTreeMap::keys));
+        match kind {
+            Kind::Source => names.extend(self.registered.sources.keys()),
+            Kind::Connector => names.extend(self.registered.connectors.keys()),
+            _ => names.clear(),
+        }
+        names
     }
 }
 

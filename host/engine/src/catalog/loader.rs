@@ -8,7 +8,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use stateward_base::{Error, Result};
 use stateward_connect::{connector, hook::Hook, source};
-use stateward_rules::{Active, Json, Limits};
+use stateward_rules::{Active, Json, Limits, Pauses};
 use stateward_store::{Kind, StoredTenant, decode, encode};
 
 use super::{
@@ -89,6 +89,7 @@ impl Loader {
             }),
             secrets: parse_each(&records, Kind::Secret, &mut unreadable, Ok),
             tokens: parse_each(&records, Kind::Token, &mut unreadable, Ok),
+            pauses: pauses(&records)?,
             unreadable,
             is_revoked: Box::new(move |id| !live.contains(id)),
             records,
@@ -146,6 +147,23 @@ fn parse_each<R: DeserializeOwned, T>(
         }
     }
     parsed
+}
+
+/// One that cannot be read fails the whole configuration, since leaving it out would end it.
+fn pauses(records: &BTreeMap<Kind, BTreeMap<String, String>>) -> Result<Pauses> {
+    let mut pauses = Pauses::default();
+    for (path, record) in records.get(&Kind::Pause).into_iter().flatten() {
+        let kinds = [
+            (Kind::Workflow, &mut pauses.workflows),
+            (Kind::Connector, &mut pauses.connectors),
+        ];
+        for (kind, paused) in kinds {
+            if let Some(name) = path.strip_prefix(&kind.path("")) {
+                paused.insert(name.to_owned(), decode(record)?);
+            }
+        }
+    }
+    Ok(pauses)
 }
 
 /// Stored limits, without any that only a later release knows.

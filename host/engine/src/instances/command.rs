@@ -1,13 +1,19 @@
 //! What a mailbox holds: events for the guest, and transitions that need only the rules.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use stateward_base::{Error, Result};
-use stateward_rules::{Effect, EffectId, Event, Machine, Provenance, Task, TaskId};
+use stateward_rules::{
+    Effect, EffectId, EndedEffect, Event, Machine, Provenance, Snapshot, Task, TaskId,
+};
 use stateward_store::{AuditEntry, Usage};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::{catalog::Config, sent::Sent};
+
+/// Looks at the instance as its worker finds it, and at the effect that is acted on. An error
+/// refuses the command.
+pub type Guard = Arc<dyn Fn(&Config, &Snapshot, Option<&Effect>) -> Result<()> + Send + Sync>;
 
 #[derive(Default)]
 pub struct PendingCommands {
@@ -26,6 +32,7 @@ pub enum Delivery {
         parent: Option<String>,
         /// The only epoch of its tenant at which it may be taken.
         epoch: Option<i64>,
+        guard: Option<Guard>,
         reply: oneshot::Sender<Result<Sent>>,
         _permit: Option<OwnedSemaphorePermit>,
     },
@@ -47,6 +54,8 @@ pub enum Needs {
     Waking,
     /// This effect, even if it has ended.
     Effect(EffectId),
+    /// This effect, with all that it takes to send it again.
+    Resendable(EffectId),
     Task(TaskId),
     /// It may record an attempt. An `urgent` one goes ahead of the waiting events, because its
     /// evidence has already become too old while it waited for them.
@@ -63,6 +72,7 @@ pub struct TransitionContext<'a> {
     /// The effect that was needed, unless it is open.
     pub ended: Option<Effect>,
     pub task: Option<Task>,
+    pub resendable: Option<Box<EndedEffect>>,
     pub extras: &'a mut Extras,
 }
 

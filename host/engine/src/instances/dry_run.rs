@@ -2,7 +2,7 @@
 
 use opentelemetry::trace::SpanKind;
 use stateward_base::Result;
-use stateward_rules::{Changes, Decision, Event, Reception};
+use stateward_rules::{Changes, Decision, Event, EventOutcome, Reception};
 use stateward_store::Handled;
 
 use super::{
@@ -39,6 +39,10 @@ pub async fn dry_run(scope: Scope<'_>, event: Event) -> Result<(Sent, Option<Dec
         }
     };
     let mut machine = scope.unhosted_machine(&mut loaded.snapshot, &mut changes);
-    let answer = machine.decide(undecided, data, decision.clone())?;
+    let mut answer = machine.decide(undecided, data, decision.clone())?;
+    if let Some(paused) = scope.config.pauses.of_workflow(&scope.address.workflow) {
+        answer.outcome = EventOutcome::Queued;
+        answer.reason = Some(paused);
+    }
     Ok((Sent::answered(answer), Some(decision)))
 }

@@ -53,6 +53,8 @@ impl<'a> Scope<'a> {
                 &address.key,
             ],
             restore: self.environment.restores.last_restore(),
+            workflow: &address.workflow,
+            pauses: &config.pauses,
         };
         Machine::hosted(
             snapshot,

@@ -5,6 +5,7 @@
 mod command;
 mod dry_run;
 mod environment;
+mod fetch;
 mod mailboxes;
 mod reads;
 mod round;
@@ -14,7 +15,7 @@ mod worker;
 
 use std::sync::Arc;
 
-pub use command::{Needs, TransitionContext};
+pub use command::{Guard, Needs, TransitionContext};
 pub use environment::Environment;
 use opentelemetry::trace::SpanKind;
 use stateward_base::{Address, Error, ErrorClass, Result, trace::traceparent};
@@ -42,6 +43,8 @@ pub struct Conditions {
     pub parent: Option<String>,
     /// The event fails as a conflict once its tenant has left this epoch.
     pub epoch: Option<i64>,
+    /// It is not asked about a duplicate.
+    pub guard: Option<Guard>,
 }
 
 impl Instances {
@@ -67,7 +70,11 @@ impl Instances {
     /// The same, on conditions.
     pub async fn deliver_with(
         &self,
-        Conditions { parent, epoch }: Conditions,
+        Conditions {
+            parent,
+            epoch,
+            guard,
+        }: Conditions,
         address: &Address,
         event: Event,
         provenance: Provenance,
@@ -86,6 +93,7 @@ impl Instances {
             provenance,
             parent,
             epoch,
+            guard,
             reply,
             _permit: permit,
         };

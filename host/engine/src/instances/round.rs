@@ -8,16 +8,17 @@ use std::{
 };
 
 use stateward_base::{Error, Result, trace::traceparent};
-use stateward_rules::{Changes, Conclusion, Effect, Json, Machine, Reception, Task, Undecided};
+use stateward_rules::{Changes, Conclusion, Json, Machine, Reception, Undecided};
 use stateward_store::{Commit, Committed, Handled, Loaded, Usage};
 use tokio::time::Instant;
 
 use super::{
     command::{Delivery, Extras, Needs, PendingCommands, Transition, TransitionContext},
     environment::Scope,
+    fetch::{Fetched, fetch},
     step::{Progress, StepRunner},
 };
-use crate::{observe::log_changes, sent::Sent};
+use crate::{failed_call, observe::log_changes, sent::Sent};
 
 /// How long a round goes on taking events. The first of them waits this long for its answer.
 const ROUND: Duration = Duration::from_millis(3);
@@ -87,8 +88,11 @@ impl<'a> Round<'a> {
     fn run_transition(
         &mut self,
         pick: impl FnOnce(&mut PendingCommands) -> Option<&mut Box<dyn Transition>>,
-        ended: Option<Effect>,
-        task: Option<Task>,
+        Fetched {
+            ended,
+            task,
+            resendable,
+        }: Fetched,
     ) {
         let machine = self
             .scope
@@ -99,6 +103,7 @@ impl<'a> Round<'a> {
                 config: self.scope.config,
                 ended,
                 task,
+                resendable,
                 extras: &mut self.work.extras,
             });
         }
@@ -113,25 +118,12 @@ impl<'a> Round<'a> {
                 .drain(..)
                 .for_each(|transition| transition.finish(Err(gone.clone())));
         }
-        let store = &self.scope.services().store;
-        let tenant = &self.scope.address.tenant;
         for position in 0..self.pending.transitions.len() {
-            let mut ended = None;
-            let mut task = None;
-            match self.pending.transitions[position].needs() {
-                Needs::Waking => self.work.woken = true,
-                Needs::Effect(id) if !self.loaded.snapshot.effects.contains_key(id) => {
-                    ended = store
-                        .effect(tenant, id)
-                        .await?
-                        .filter(|(owner, ..)| owner == self.scope.address)
-                        .map(|(_, effect, _)| effect);
-                }
-                Needs::Task(id) => task = store.task(tenant, id).await?.map(|(_, task)| task),
-                Needs::StaleReadOk => self.work.stale_reads += 1,
-                Needs::Nothing | Needs::Effect(_) | Needs::Attempt { .. } => {}
-            }
-            self.run_transition(|pending| pending.transitions.get_mut(position), ended, task);
+            let needs = self.pending.transitions[position].needs();
+            self.work.woken |= matches!(needs, Needs::Waking);
+            self.work.stale_reads += usize::from(matches!(needs, Needs::StaleReadOk));
+            let fetched = fetch(self.scope, &self.loaded, needs).await?;
+            self.run_transition(|pending| pending.transitions.get_mut(position), fetched);
             self.work.transitions += 1;
         }
         Ok(())
@@ -191,7 +183,10 @@ impl<'a> Round<'a> {
                     .push(Err(Error::not_found("instance", &self.scope.address.key)));
                 continue;
             }
-            self.run_transition(|pending| pending.deliveries[position].attempt(), None, None);
+            self.run_transition(
+                |pending| pending.deliveries[position].attempt(),
+                Fetched::default(),
+            );
             self.work.answers.push(Ok(None));
         }
     }
@@ -204,6 +199,7 @@ impl<'a> Round<'a> {
             provenance,
             parent,
             epoch,
+            guard,
             ..
         } = &self.pending.deliveries[self.work.answers.len()]
         else {
@@ -218,11 +214,18 @@ impl<'a> Round<'a> {
         let trace = trace.clone();
         let provenance = *provenance;
         let parent = parent.clone();
+        let guard = guard.clone();
         let receipt = match self.loaded.handled(&event.id) {
             Some(Handled::Erased) => return Ok(Ok(Some(Sent::erased(true)))),
             Some(Handled::Recorded(receipt)) => Some(receipt.clone()),
             None => None,
         };
+        let config = self.scope.config;
+        if let Some(guard) = guard.filter(|_| receipt.is_none())
+            && let Err(refusal) = guard(config, self.machine().snapshot(), None)
+        {
+            return Ok(Err(refusal));
+        }
         Ok(
             match self
                 .machine()
@@ -283,12 +286,17 @@ impl<'a> Round<'a> {
                 span.outcome(reason.code.as_str(), true)
             }
         }
-        Ok(self
-            .machine()
-            .traced(traceparent(&span.0))
-            .decide(undecided, data, decision)
-            .map(Sent::answered)
-            .map_err(Error::from))
+        let failed_call = matches!(decision.conclusion, Conclusion::Fault(_)).then(|| {
+            let records = failed_call::read_records(&decision.evidence, &step.facts);
+            let vault = &self.scope.services().vault;
+            failed_call::seal(vault, self.scope.address, step.now, &records)
+        });
+        let mut machine = self.machine().traced(traceparent(&span.0));
+        let answer = machine.decide(undecided, data, decision);
+        if let Some(call) = failed_call.filter(|_| answer.is_ok()) {
+            machine.keep_failed_call(call);
+        }
+        Ok(answer.map(Sent::answered).map_err(Error::from))
     }
 
     /// A round of many events keeps the caches warm by itself.

@@ -10,13 +10,13 @@ use bytes::Bytes;
 use futures_util::FutureExt as _;
 use opentelemetry::context::FutureExt;
 use stateward_base::{
-    Address, Result,
+    Result,
     guest::{Component, FetchedFacts, GuestResult, Input, Run},
     trace::TraceSpan,
 };
 use stateward_rules::{
     Changes, Conclusion, Decision, Evidence, Json, PriorOutcomes, Proposal, Reason, Snapshot, Time,
-    Waiting, json,
+    Waiting,
 };
 use stateward_store::Loaded;
 
@@ -27,8 +27,8 @@ pub struct StepRunner<'a> {
     event: &'a Waiting,
     data: &'a Json,
     /// The same for every run, so that each repeats the one before.
-    now: Time,
-    facts: FetchedFacts,
+    pub now: Time,
+    pub facts: FetchedFacts,
     /// The source and key to fetch before the next run.
     wanted: Option<(String, String)>,
     spent: Duration,
@@ -123,7 +123,6 @@ impl<'a> StepRunner<'a> {
             ..
         } = self.scope;
         let services = self.scope.services();
-        let Address { tenant, key, .. } = address;
         let digest = &*workflow.record.digest;
         let load = || async move { services.store.wasm(digest).await.map(Bytes::from) }.boxed();
         let snapshot = &snapshot.for_step(&workflow.active, self.now);
@@ -131,14 +130,8 @@ impl<'a> StepRunner<'a> {
             workflow: &workflow.active,
             limits: &config.limits,
             now: self.now,
-            seed: json::hash(&[
-                &services.salt,
-                tenant,
-                &address.workflow,
-                key,
-                &self.event.id,
-            ]),
-            key,
+            seed: services.seed(address, &self.event.id),
+            key: &address.key,
             snapshot,
             event: self.event,
             data: self.data,

@@ -153,6 +153,9 @@ pub struct Effect {
     pub receipt: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub limits: Option<Box<crate::LimitRecord>>,
+    /// The copy of it that a person has had sent, after it failed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resent_as: Option<EffectId>,
     /// Kept only with `retain`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub response: Option<Json>,
@@ -216,6 +219,7 @@ impl Effect {
             recheck: Recheck::Needless,
             receipt: None,
             limits: None,
+            resent_as: None,
             response: None,
         }
     }

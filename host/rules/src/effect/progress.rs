@@ -1,7 +1,9 @@
 //! What an effect waits for, how long it may wait, and what follows from it.
 
 use super::{Due, Effect, Recheck, TimelineEntry, TimelineKind};
-use crate::{Cause, Json, Provenance, Reason, Status, Time, derived_seed, name::clip};
+use crate::{
+    CONTACTS, Cause, HUMAN, Json, Provenance, Reason, Status, Time, derived_seed, name::clip,
+};
 
 impl Effect {
     /// Whether both have one kind and label, in one run.
@@ -11,7 +13,21 @@ impl Effect {
 
     /// Whether the payload must still be stored.
     pub fn needs_payload(&self) -> bool {
-        self.status().is_open() || self.rules.retain
+        self.status().is_open() || self.rules.retain || self.can_resend()
+    }
+
+    /// Whether it has failed for a cause that can be mended. A person's denial is none, and a write
+    /// to a contact could bring back what has been erased since.
+    pub fn can_resend(&self) -> bool {
+        use Cause::{InvalidOutput, InvalidRequest, OutOfBudget, OverLimit, Rejected};
+        let cause = self.reason.as_ref().map(|reason| reason.code);
+        self.status() == Status::Failed
+            && self.resent_as.is_none()
+            && matches!(
+                cause,
+                Some(Rejected | OutOfBudget | OverLimit | InvalidRequest | InvalidOutput)
+            )
+            && !matches!(self.rules.connector.as_str(), CONTACTS | HUMAN)
     }
 
     /// What a guest is told of it while it is open, besides its id, kind, label and status.
@@ -35,10 +51,9 @@ impl Effect {
             Status::NeedsHuman => "may have been sent, and a person must say",
             Status::Succeeded => "applied",
             Status::Failed
-                if self
-                    .reason
-                    .as_ref()
-                    .is_some_and(|it| matches!(it.code, Cause::Erased | Cause::Cycle)) =>
+                if self.reason.as_ref().is_some_and(|it| {
+                    matches!(it.code, Cause::Erased | Cause::Cycle | Cause::Terminated)
+                }) =>
             {
                 "not finished"
             }

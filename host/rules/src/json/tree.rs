@@ -64,6 +64,30 @@ impl Tree {
         })
     }
 
+    /// Without the members that none of these pointers leads to or into. An array stays whole.
+    #[must_use]
+    pub fn only(&self, pointers: &[&str]) -> Self {
+        let Self::Object(members) = self else {
+            return self.clone();
+        };
+        if pointers.contains(&"") {
+            return self.clone();
+        }
+        let mut inner = BTreeMap::<String, Vec<&str>>::new();
+        for pointer in pointers {
+            let rest = pointer[1..].find('/').map_or("", |at| &pointer[at + 1..]);
+            inner
+                .entry(tokens(pointer).take(1).collect())
+                .or_default()
+                .push(rest);
+        }
+        let kept = |(name, pointers): (String, Vec<&str>)| {
+            let member = members.get(&name)?.only(&pointers);
+            Some((name, member))
+        };
+        Self::Object(inner.into_iter().filter_map(kept).collect())
+    }
+
     /// Puts `value` at a JSON pointer, making objects on the way. Fails where something else is in
     /// the way.
     pub fn set(&mut self, pointer: &str, value: Self) -> Result<(), String> {

@@ -1,6 +1,6 @@
 //! What the driver tells the machine about its surroundings.
 
-use crate::{Active, Limits, Span, Time};
+use crate::{Active, Limits, Pauses, Span, Time};
 
 /// What surrounds an input.
 #[derive(Clone, Copy)]
@@ -24,6 +24,8 @@ pub struct Hosting<'a> {
     pub scope: [&'a str; 4],
     /// The last restore of the host's database.
     pub restore: Option<Restore>,
+    pub workflow: &'a str,
+    pub pauses: &'a Pauses,
 }
 
 /// The history that a database has lost.

@@ -158,7 +158,11 @@ impl Machine<'_> {
         }
     }
 
-    fn prior_outcome(&self, identity: &Identity, stored: &PriorOutcomes) -> PriorOutcome {
+    pub(super) fn prior_outcome(
+        &self,
+        identity: &Identity,
+        stored: &PriorOutcomes,
+    ) -> PriorOutcome {
         let stored = stored.get(identity).copied();
         let stored = stored
             .filter(|_| !self.changes.forgets_prior_outcomes)
@@ -183,7 +187,7 @@ impl Machine<'_> {
 
     /// This run's open effects of `identity`, but for duplicates that only wait for their doubt to
     /// end, and children that are being cancelled.
-    fn originals(&self, identity: &Identity) -> impl Iterator<Item = &Effect> {
+    pub(super) fn originals(&self, identity: &Identity) -> impl Iterator<Item = &Effect> {
         let is_duplicate = |reason: &Reason| reason.code == Cause::Duplicate;
         let open = self.snapshot.effects.values().map(Arc::as_ref);
         let open = open.filter(|open| open.run == self.snapshot.instance.run);

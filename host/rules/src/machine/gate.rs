@@ -160,11 +160,8 @@ impl Machine<'_> {
         }
         self.excuse_limit_wait(effect);
         // A wait for credentials or for an operator is no failure of the effect's.
-        if effect
-            .reason
-            .as_ref()
-            .is_some_and(|reason| reason.paused && !is_outage(reason))
-        {
+        let is_excused = |reason: &Reason| reason.paused && !is_outage(reason);
+        if effect.first_due_at.is_some() && effect.reason.as_ref().is_some_and(is_excused) {
             effect.resumed_at = Some(self.context.now);
         }
         if let Some(held) = self.restore_hold(effect) {
@@ -176,6 +173,10 @@ impl Machine<'_> {
         if effect.doubt.is_none() {
             self.check_wanted(effect)?;
             self.check_expiry(effect)?;
+        }
+        if let Some(paused) = self.effect_pause(effect) {
+            self.wait(effect, paused, Some(Time::MAX));
+            return Err(Stopped);
         }
         let terms = connector.map_err(|reason| self.await_connector(effect, reason))?;
         if let Some(lookup) = self.check_doubt(effect, terms)? {

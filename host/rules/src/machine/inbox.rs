@@ -30,7 +30,8 @@ impl Machine<'_> {
         self.fire_timers();
         self.expire_held();
         self.signal_groups();
-        if !self.snapshot.inbox.is_empty() && self.snapshot.awaits_answer() {
+        if self.follow_pause() || (!self.snapshot.inbox.is_empty() && self.snapshot.awaits_answer())
+        {
             return None;
         }
         let retrying = self.snapshot.instance.stall.is_some();
@@ -56,7 +57,7 @@ impl Machine<'_> {
             } else if self.snapshot.instance.stall.is_none() && self.throttle_loop(&event) {
                 return None;
             } else {
-                let data = self.group_event_data(&event);
+                let data = self.snapshot.instance.group_event_data(&event);
                 return Some(Undecided {
                     data: data.or_else(|| self.changes.event_data.get(&event.number).cloned()),
                     event,

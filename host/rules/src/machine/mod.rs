@@ -12,15 +12,20 @@ mod inbox;
 mod lookup;
 mod outcome;
 mod parent;
+mod pause;
 mod people;
 mod rate_limits;
 mod receipt;
 mod receive;
+mod repair;
+mod resend;
 mod restore;
 mod retry;
 mod runs;
+mod stall;
 mod step;
 mod tasks;
+mod terminate;
 mod timers;
 mod unhandled;
 mod upgrade;
@@ -123,6 +128,10 @@ impl<'a> Machine<'a> {
             self.snapshot.instance.updated_at = self.context.now;
             self.snapshot.instance.held_until = self.held_until();
         }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        self.snapshot
     }
 
     fn definition(&self) -> &'a Definition {

@@ -120,6 +120,8 @@ impl Machine<'_> {
             return Ok(());
         }
         let resolution = done_by(if skips { "skipped" } else { "retried" }, actor);
+        let log = task.log.clone();
+        let evidence = task.evidence.clone();
         self.finish_task(Some(task), TaskStatus::Completed, &resolution);
         match self.snapshot.inbox.front().cloned().filter(|_| skips) {
             Some(event) => {
@@ -131,6 +133,8 @@ impl Machine<'_> {
                 let reason = Some(Cause::Blocked.because(resolution + &consequence));
                 self.journal(JournalRecord::Step(Step {
                     reason: reason.clone(),
+                    log,
+                    evidence,
                     ..self.step_record(&event, EventOutcome::Skipped)
                 }));
                 self.answer(&event, EventOutcome::Skipped, reason);

@@ -56,11 +56,13 @@ impl Machine<'_> {
             ..self.new_waiting(event.id, event.event_type, origin, 0)
         };
         waiting.provenance.replayed = self.replayed(&waiting);
-        let (reason, held) = match &self.snapshot.instance.stall {
-            Some(stall) if stall.retry_at.is_none() => (
+        let has_turn = !self.snapshot.inbox.is_empty() || self.has_edge(&waiting);
+        let (reason, held) = match self.workflow_pause().filter(|_| has_turn) {
+            _ if self.snapshot.instance.is_blocked() => (
                 Cause::Blocked.because("the instance is blocked; see its exception task"),
                 false,
             ),
+            Some(paused) => (paused, false),
             _ if !self.snapshot.inbox.is_empty() => {
                 (Cause::Inbox.because("earlier events are waiting"), false)
             }
@@ -82,6 +84,7 @@ impl Machine<'_> {
         self.begin_with(&waiting);
         let answer = self.answer(&waiting, EventOutcome::Queued, Some(reason));
         self.add_waiting(waiting, event.data, held);
+        self.follow_pause();
         Ok(Reception::Answered(answer))
     }
 

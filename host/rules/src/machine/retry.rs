@@ -1,7 +1,7 @@
 //! When an effect is looked at next: waits, backoff and the retry budget.
 
 use super::Machine;
-use crate::{Cause, Due, Effect, Reason, Span, Status, Time, TimelineKind};
+use crate::{Cause, Due, Effect, EffectId, Reason, Span, Status, Time, TimelineKind};
 
 impl Machine<'_> {
     pub(super) fn make_due(&self, effect: &mut Effect) {
@@ -10,6 +10,30 @@ impl Machine<'_> {
         if effect.status() == Status::Pending {
             effect.reason = None;
         }
+    }
+
+    /// Ends the backoff of an effect, or with `None` that of the inbox. The gate and the step then
+    /// run as they would have later. False if it is not backing off.
+    pub fn end_backoff(&mut self, effect: Option<&EffectId>) -> bool {
+        let now = self.context.now;
+        let Some(id) = effect else {
+            let stall = self.snapshot.instance.stall.as_mut();
+            let stall = stall.filter(|it| it.limit_wait.is_none() && it.retry_at > Some(now));
+            let Some(stall) = stall else {
+                return false;
+            };
+            stall.retry_at = Some(now);
+            self.touch();
+            return true;
+        };
+        // A wait in real time is for an attempt to settle, which nobody can hurry.
+        let is_backing_off = self.open_effect(id).is_some_and(|effect| {
+            effect.limit_wait().is_none() && matches!(effect.due, Some(Due::At(at)) if at > now)
+        });
+        if is_backing_off {
+            self.update(id, |_, effect| effect.due = Some(Due::At(now)));
+        }
+        is_backing_off
     }
 
     /// Rests `effect` until `until`, or until it expires if that is sooner.

@@ -48,6 +48,7 @@ impl Instance {
         self.unstarted = false;
         self.started_at = Some(now).filter(|now| *now != self.created_at);
         self.finished_at = None;
+        self.terminated = None;
         self.state.clone_from(&workflow.definition.initial);
         self.entered_at = now;
         self.data = Json::null();
@@ -166,7 +167,7 @@ impl Machine<'_> {
         let definition = self.definition();
         let starting = list(definition.starting_types());
         let quoted = quote(event_type);
-        if instance.unstarted {
+        if instance.unstarted && instance.terminated.is_none() {
             let cause = match definition.takes(event_type) {
                 true => Cause::NotStarted,
                 false => Cause::NoEdge,
@@ -174,6 +175,11 @@ impl Machine<'_> {
             return cause.because(format!(
                 "the instance has not started, and {quoted} does not start it; events that do: \
                  {starting}"
+            ));
+        }
+        if instance.terminated.is_some() {
+            return Cause::NoEdge.because(format!(
+                "no edge takes {quoted}, since the instance has been terminated"
             ));
         }
         let would_start = definition.edge(&definition.initial, event_type).is_some();

@@ -1,19 +1,15 @@
 //! What follows from running the guest on an event: a step, a refusal, a wait or a block.
 
-use super::{Machine, Undecided, retry::capped_retry_after, timers::REAL_WAIT};
+use super::{Machine, Undecided, stall::describe, timers::REAL_WAIT};
 use crate::{
-    Anchor, Answer, Cause, Chain, EventOutcome, Evidence, JournalRecord, Json, Origin, Plan,
-    PriorOutcomes, Proposal, Provenance, Reason, Span, Stall, Step, TaskStatus, Time, Waiting,
-    derived_seed,
+    Answer, Cause, Chain, EventOutcome, Evidence, JournalRecord, Json, Origin, Plan, PriorOutcomes,
+    Proposal, Provenance, Reason, Span, Step, Time, Waiting, derived_seed,
     json::Tree,
-    name::quote,
     proposal::{Checker, Violation},
     sends_a_message,
 };
 
 const READ_BACKOFF: (Span, Span) = (Span::seconds(1), Span::minutes(5));
-/// How long an event waits on a failing source before a person is told.
-const READ_ESCALATES_AFTER: Span = Span::hours(1);
 
 /// The result of running the guest on one event.
 #[derive(Clone, Debug)]
@@ -161,7 +157,6 @@ impl Machine<'_> {
     }
 
     fn apply(&mut self, event: &Waiting, plan: Plan, prior_outcomes: PriorOutcomes, step: Step) {
-        let definition = self.definition();
         if let Origin::Timer { name } = &event.origin {
             self.finish_firing(name);
         }
@@ -186,18 +181,11 @@ impl Machine<'_> {
         let depth = if progressed { 1 } else { event.depth + 1 };
         let group_seed = self.change_groups(event, &plan, depth);
 
-        let instance = &mut self.snapshot.instance;
         if let Some(data) = plan.data {
-            instance.revision += u64::from(revises(&definition.revised_by, &instance.data, &data));
-            instance.data = data;
-            instance.data_version = definition.data_version;
+            self.write_data(data);
         }
         if moved {
-            instance.state = plan.state;
-            instance.entered_at = self.context.now;
-            instance.spent_timers.clear();
-            instance.timers.retain(|_, timer| !timer.of_state);
-            self.arm_state_timers(depth);
+            self.enter(plan.state, depth);
         }
         for timer in plan.timers {
             self.set_timer(timer, depth);
@@ -220,6 +208,23 @@ impl Machine<'_> {
         self.release_held();
         self.cancel_unwanted(&plan.withdraw);
         self.declare(effects, prior_outcomes);
+    }
+
+    pub(super) fn write_data(&mut self, data: Json) {
+        let definition = self.definition();
+        let instance = &mut self.snapshot.instance;
+        instance.revision += u64::from(revises(&definition.revised_by, &instance.data, &data));
+        instance.data = data;
+        instance.data_version = definition.data_version;
+    }
+
+    pub(super) fn enter(&mut self, state: String, depth: u32) {
+        let instance = &mut self.snapshot.instance;
+        instance.state = state;
+        instance.entered_at = self.context.now;
+        instance.spent_timers.clear();
+        instance.timers.retain(|_, timer| !timer.of_state);
+        self.arm_state_timers(depth);
     }
 
     /// What the timers and effects of the step on `event` inherit.
@@ -272,10 +277,14 @@ impl Machine<'_> {
 
     /// The record of a step that leaves the instance where it is.
     pub(super) fn step_record(&self, event: &Waiting, outcome: EventOutcome) -> Step {
+        self.bare_step(event.id.clone(), &event.event_type, outcome)
+    }
+
+    pub(super) fn bare_step(&self, id: String, event_type: &str, outcome: EventOutcome) -> Step {
         let instance = &self.snapshot.instance;
         Step {
-            event_id: event.id.clone(),
-            event_type: event.event_type.clone(),
+            event_id: id,
+            event_type: event_type.to_owned(),
             outcome,
             from: instance.state.clone(),
             to: instance.state.clone(),
@@ -287,6 +296,7 @@ impl Machine<'_> {
             effects: Vec::new(),
             data: None,
             log: String::new(),
+            by: None,
         }
     }
 
@@ -310,108 +320,6 @@ impl Machine<'_> {
         );
         self.open_notice(reason.code.because(question), None, Some(&event.id));
     }
-
-    /// Stops the instance at `event`, the first of its inbox.
-    pub(super) fn block(
-        &mut self,
-        event: &Waiting,
-        reason: Reason,
-        log: String,
-        evidence: Vec<Evidence>,
-    ) -> Answer {
-        self.end_stall("the instance is now blocked");
-        let question = format!("{} blocks the instance: {}", describe(event), reason.detail);
-        let mut task = self.new_exception(Anchor::Inbox, reason.code.because(question));
-        task.event = Some(event.id.clone());
-        task.log = log;
-        task.evidence = evidence;
-        self.save_task(&task);
-        let blocked = Cause::Blocked.because(&reason.detail);
-        self.snapshot.instance.stall = Some(
-            Stall {
-                reason,
-                since: self.context.now,
-                failures: 0,
-                retry_at: None,
-                task: Some(task),
-                limit_wait: None,
-            }
-            .into(),
-        );
-        self.answer(event, EventOutcome::Queued, Some(blocked))
-    }
-
-    /// Leaves `event`, the first of the inbox, for later.
-    pub(super) fn postpone(&mut self, event: &Waiting, mut reason: Reason, wait: Span) -> Answer {
-        self.touch();
-        let wait = wait.max(capped_retry_after(reason.retry_after.take()));
-        let now = self.context.now;
-        let mut earlier = self.snapshot.instance.stall.take();
-        let waited = earlier.as_mut().and_then(|stall| stall.limit_wait.take());
-        let (mut since, failures, mut task) =
-            earlier.map_or((now, 0, None), |s| (s.since, s.failures, s.task));
-        // Waiting for a turn is no failure, and brings no escalation nearer.
-        if let Some(turn) = reason.turn.take() {
-            let stall = Stall {
-                reason: reason.clone(),
-                since,
-                failures,
-                retry_at: Some(Time::MAX),
-                task,
-                limit_wait: Some(self.join_queue(None, *turn, waited)),
-            };
-            self.snapshot.instance.stall = Some(stall.into());
-            return self.answer(event, EventOutcome::Queued, Some(reason));
-        }
-        if waited.is_some() {
-            self.leave_queues(None, waited.as_ref());
-            since = now;
-        }
-        // A breaker has one task for all that wait on it.
-        if task.is_none() && now.since(since) >= READ_ESCALATES_AFTER && !reason.paused {
-            let question = format!(
-                "{} has waited since {since}: {}",
-                describe(event),
-                reason.detail
-            );
-            let opened =
-                task.insert(self.new_exception(Anchor::Inbox, reason.code.because(question)));
-            opened.event = Some(event.id.clone());
-            self.save_task(opened);
-        }
-        let stall = Stall {
-            reason: reason.clone(),
-            since,
-            failures: failures + 1,
-            retry_at: Some(now + wait),
-            task,
-            limit_wait: None,
-        };
-        self.snapshot.instance.stall = Some(stall.into());
-        self.answer(event, EventOutcome::Queued, Some(reason))
-    }
-
-    pub(super) fn end_stall(&mut self, resolution: &str) {
-        if let Some(stall) = self.snapshot.instance.stall.take() {
-            self.touch();
-            self.leave_queues(None, stall.limit_wait.as_ref());
-            self.finish_task(stall.task, TaskStatus::Withdrawn, resolution);
-        }
-    }
-
-    /// Lets the first event of the inbox run again, with a clean slate if it was caught in a loop.
-    pub(super) fn retry_first(&mut self, resolution: &str) {
-        self.end_stall(resolution);
-        if let Some(first) = self
-            .snapshot
-            .inbox
-            .front_mut()
-            .filter(|first| first.depth > 0)
-        {
-            first.depth = 0;
-            self.changes.waiting.insert(first.number, first.clone());
-        }
-    }
 }
 
 fn revises(pointers: &[String], old: &Json, new: &Json) -> bool {
@@ -428,12 +336,4 @@ fn revises(pointers: &[String], old: &Json, new: &Json) -> bool {
     pointers
         .iter()
         .any(|pointer| value(&old, pointer) != value(&new, pointer))
-}
-
-fn describe(event: &Waiting) -> String {
-    format!(
-        "The event {} of type {}",
-        quote(&event.id),
-        quote(&event.event_type)
-    )
 }

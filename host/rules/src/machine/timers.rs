@@ -2,7 +2,8 @@
 
 use super::Machine;
 use crate::{
-    EventType, Json, NameKind, Origin, PlannedTimer, Provenance, Span, Timer, Waiting, derived_seed,
+    EventType, Json, NameKind, Origin, PlannedTimer, Provenance, Span, Time, Timer, Waiting,
+    derived_seed,
 };
 
 /// A timer or an effect that waits this long is the passing of time, not a loop.
@@ -86,6 +87,37 @@ impl Machine<'_> {
             };
             self.snapshot.instance.timers.insert(name, timer);
         }
+    }
+
+    /// Sets or clears a timer for a person. One that is armed stays what it is: its state's or a
+    /// recurring one, and the cause of the same effects.
+    pub(super) fn move_timer(&mut self, name: &str, at: Option<Time>) {
+        let instance = &self.snapshot.instance;
+        let state = self.definition().states.get(&instance.state);
+        let timer = instance.timers.get(name).cloned().unwrap_or_else(|| Timer {
+            at: Time::MAX,
+            of_state: state.is_some_and(|state| state.timers.contains_key(name)),
+            firing: None,
+            depth: 0,
+            provenance: Provenance::default(),
+            recurrence: None,
+        });
+        self.disarm(name);
+        let Some(at) = at else {
+            return;
+        };
+        let instance = &mut self.snapshot.instance;
+        // Or an upgrade would put it back to its state's time.
+        if timer.of_state {
+            instance.spent_timers.insert(name.to_owned());
+        }
+        let moved = Timer {
+            at,
+            firing: None,
+            depth: 0,
+            ..timer
+        };
+        instance.timers.insert(name.to_owned(), moved);
     }
 
     /// Disarms a timer whose firing has been dealt with. One that recurs moves on to its first

@@ -3,7 +3,7 @@
 use super::Machine;
 use crate::{
     Cause, Effect, EventOutcome, EventType, JournalRecord, NameKind, Origin, Renamed, States, Step,
-    TaskStatus, Waiting, name::quote,
+    Waiting, name::quote,
 };
 
 impl Machine<'_> {
@@ -25,36 +25,21 @@ impl Machine<'_> {
             self.rename_waiting(renamed);
         }
         self.snapshot.instance.generation = workflow.generation;
+        let retried = format!("version {} runs the event again", workflow.version);
         if self.snapshot.instance.finished_at.is_some() {
             // Events may be waiting for the next run.
-            self.retry_stalled();
+            self.retry_stalled(&retried);
             return self.release_held();
         }
         self.snapshot.instance.version = workflow.version;
         self.start_if_nothing_would();
-        self.retry_stalled();
+        self.retry_stalled(&retried);
         self.rearm();
         self.finish_if_final();
         self.refuse_leftovers();
         self.release_held();
         // Two states may have been renamed into one, or one out of an effect's `valid_in`.
         self.cancel_unwanted(&[]);
-    }
-
-    fn retry_stalled(&mut self) {
-        let workflow = self.context.workflow;
-        let task = self
-            .snapshot
-            .instance
-            .stall
-            .as_mut()
-            .and_then(|stall| stall.task.take());
-        self.finish_task(
-            task,
-            TaskStatus::Completed,
-            &format!("version {} runs the event again", workflow.version),
-        );
-        self.retry_first("");
     }
 
     fn rename_timers(&mut self, renamed: &Renamed) {
@@ -201,19 +186,8 @@ impl Machine<'_> {
             quote(&instance.state)
         );
         self.journal(JournalRecord::Step(Step {
-            event_id,
-            event_type: event_type.to_owned(),
-            outcome: EventOutcome::Skipped,
-            from: instance.state.clone(),
-            to: instance.state.clone(),
-            revision: instance.revision,
-            run: instance.run,
-            version,
             reason: Some(Cause::NoEdge.because(detail)),
-            evidence: Vec::new(),
-            effects: Vec::new(),
-            data: None,
-            log: String::new(),
+            ..self.bare_step(event_id, event_type, EventOutcome::Skipped)
         }));
     }
 }

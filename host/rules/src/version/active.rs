@@ -100,6 +100,15 @@ impl Active {
 
     /// Where the prior outcomes that `plan` depends on are stored.
     pub fn prior_outcome_keys(&self, plan: &Plan, instance: &Instance) -> PriorOutcomeKeys {
+        self.keys_of(plan.identities(), instance)
+    }
+
+    /// Where the prior outcomes of these identities are stored.
+    pub fn keys_of<'a>(
+        &self,
+        identities: impl IntoIterator<Item = &'a Identity>,
+        instance: &Instance,
+    ) -> PriorOutcomeKeys {
         let keys = |identity: &Identity| {
             let kinds = self.aliases(NameKind::Effect, &identity.kind, instance);
             let keys = kinds.into_iter().map(|kind| Identity {
@@ -108,7 +117,7 @@ impl Active {
             });
             (identity.clone(), keys.collect())
         };
-        PriorOutcomeKeys(plan.identities().into_iter().map(keys).collect())
+        PriorOutcomeKeys(identities.into_iter().map(keys).collect())
     }
 }
 

@@ -117,11 +117,6 @@ impl Machine<'_> {
         self.enqueue_host_event(event_type, origin, depth, provenance, trace, Json::null);
     }
 
-    /// The data of a group's event. It is made when its turn comes, so that its counts are current.
-    pub(in crate::machine) fn group_event_data(&mut self, event: &Waiting) -> Option<Json> {
-        self.group_of(event).map(|group| group.event_data())
-    }
-
     /// Takes back a `host:more` whose room other steps have used meanwhile. It comes again.
     pub(in crate::machine) fn withdraw_if_no_room(&mut self, event: &Waiting) -> bool {
         match event.origin {

@@ -1,0 +1,40 @@
+//! What a pause holds back. A resume is a change of configuration, which wakes all that waits here.
+
+use super::Machine;
+use crate::{Cause, Effect, Reason, Stall, Time};
+
+impl Machine<'_> {
+    /// Why no step runs, if the workflow is paused.
+    pub(super) fn workflow_pause(&self) -> Option<Reason> {
+        let hosting = self.hosting?;
+        hosting.pauses.of_workflow(hosting.workflow)
+    }
+
+    /// Why no request is made for `effect`, if its workflow or its connector is paused.
+    pub(super) fn effect_pause(&self, effect: &Effect) -> Option<Reason> {
+        let of_connector = || self.hosting?.pauses.of_connector(&effect.rules.connector);
+        self.workflow_pause().or_else(of_connector)
+    }
+
+    /// Stalls the inbox while the workflow is paused, and ends that stall once it is not. True if
+    /// it is paused.
+    pub(super) fn follow_pause(&mut self) -> bool {
+        let stall = self.snapshot.instance.stall.as_ref();
+        let waits_for_resume = stall.is_some_and(|stall| stall.reason.code == Cause::Paused);
+        let Some(reason) = self.workflow_pause() else {
+            if waits_for_resume {
+                self.end_stall("");
+            }
+            return false;
+        };
+        if waits_for_resume || self.snapshot.instance.is_blocked() || self.snapshot.inbox.is_empty()
+        {
+            return true;
+        }
+        self.end_stall("the workflow is paused");
+        self.touch();
+        let stall = Stall::new(reason, self.context.now, Some(Time::MAX));
+        self.snapshot.instance.stall = Some(stall.into());
+        true
+    }
+}

@@ -1,0 +1,7 @@
+//! etags
+
+use super::operation::Operation;
+
+pub fn operations() -> Vec<Operation> {
+    Vec::new()
+}

@@ -1,0 +1,46 @@
+//! Handlers that debug and repair one instance.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::call::Call;
+use crate::{EffectView, InstanceExport, InstanceView, Repair, Result};
+
+/// Room for a repair's timers and reason, beside its data.
+const BESIDE_DATA: u64 = 64 << 10;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an object, which may have a `reason`"
+)]
+pub struct Why {
+    pub reason: Option<String>,
+}
+
+impl Why {
+    pub const MOST_BYTES: u64 = 16 << 10;
+}
+
+pub async fn export(call: Call) -> Result<InstanceExport> {
+    call.instance().export().await
+}
+
+pub async fn repair(mut call: Call<Repair>) -> Result<InstanceView> {
+    let most = call.tenant().config().await?.limits.data_bytes + BESIDE_DATA;
+    let repair = call.read(most).await?;
+    call.instance().repair(repair).await
+}
+
+pub async fn fire_timer(call: Call) -> Result<InstanceView> {
+    call.instance().fire_timer(call.path("name")).await
+}
+
+pub async fn terminate(mut call: Call<Why>) -> Result<InstanceView> {
+    let Why { reason } = call.read(Why::MOST_BYTES).await?;
+    call.instance().terminate(reason.as_deref()).await
+}
+
+pub async fn resend(call: Call) -> Result<EffectView> {
+    call.instance().resend(call.path("id")).await
+}
