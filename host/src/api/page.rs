@@ -161,6 +161,6 @@ impl<T> Page<T> {
     }
 }
 
-fn bad_cursor() -> Error {
+pub(super) fn bad_cursor() -> Error {
     Error::invalid("that `cursor` is not from this list; pass the `next` of its last page")
 }

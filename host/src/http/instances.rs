@@ -26,6 +26,9 @@ pub const FILTERS: [Parameter; 3] = [
     PREFIX,
 ];
 
+pub const OPEN: Parameter =
+    Parameter::new("open", Shape::Boolean, "Only those that have not ended.");
+
 pub const MEMBER_STATUS: Parameter = Parameter::new(
     "status",
     Shape::OneOf(&[
@@ -96,6 +99,7 @@ pub async fn list(call: Call) -> Result<Page<InstanceSummary>> {
                 state,
                 status,
                 prefix,
+                ..InstanceQuery::default()
             },
             &call.page()?,
         )
@@ -130,7 +134,11 @@ pub async fn history(call: Call) -> Result<Page<StepView>> {
 }
 
 pub async fn effects(call: Call) -> Result<Page<EffectView>> {
-    call.instance().effects(&call.page()?).await
+    let instance = call.instance();
+    match call.query.switch(OPEN)? {
+        true => instance.open_effects(&call.page()?).await,
+        false => instance.effects(&call.page()?).await,
+    }
 }
 
 pub async fn effect(call: Call) -> Result<EffectView> {

@@ -172,7 +172,7 @@ fn instances() -> Vec<Operation> {
             .query(&[ORDER]),
         on("GET I/effects", "list_effects", READ, instances::effects)
             .paged()
-            .query(&[ORDER]),
+            .query(&[instances::OPEN, ORDER]),
         on("GET I/effects/{id}", "get_effect", READ, instances::effect),
         on(
             "GET I/groups/{name}/members",

@@ -423,7 +423,9 @@ impl Dispatch<'_> {
                 quote(&slow.source)
             );
             return Err(CheckResult::Unavailable(
-                Cause::SourceUnavailable.because(detail),
+                Cause::SourceUnavailable
+                    .because(detail)
+                    .about(&Kind::Source.path(&slow.source)),
             ));
         }
         self.limits(target).check_room().await?;

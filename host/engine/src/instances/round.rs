@@ -381,6 +381,10 @@ impl<'a> Round<'a> {
             .metrics
             .committed(&work.changes, work.extras.usage.attempts, started.elapsed());
         log_changes(address, &work.changes);
+        services
+            .metrics
+            .activity
+            .count_steps(address, &work.changes);
         self.scope.environment.watches.committed(address);
         self.loaded.index = Some(index);
         self.loaded.seen = seen;

@@ -47,7 +47,7 @@ impl Quota {
         limits: &Limits,
         previous: Option<&Self>,
     ) -> Self {
-        let new_breakers = || Arc::new(Breakers::new(services.clock.clone(), monitor.clone()));
+        let new_breakers = || Arc::new(Breakers::for_tenant(services, monitor.clone()));
         Self {
             events: Arc::new(Semaphore::new(limits.concurrent_events as usize)),
             unverified: Semaphore::new(Self::UNVERIFIED),
