@@ -20,6 +20,18 @@ interface List<T> {
   items: T[];
   next: string | null;
 }
+/** A list gives the entity tag as a member, and `Api` adds it to a single answer. */
+interface Tagged {
+  etag: string;
+}
+interface Intervention {
+  by: string;
+  at: string;
+  reason: string | null;
+}
+interface Pause extends Intervention {
+  resource: string;
+}
 interface Caller {
   subject: string;
   tenant: string | null;
@@ -37,7 +49,7 @@ interface Definition {
   initial: string;
   states: Record<string, { final?: boolean; timers?: Record<string, string> }>;
   edges: Edge[];
-  events?: Record<string, { starts?: boolean }>;
+  events?: Record<string, { starts?: boolean; schema?: Schema }>;
   effects?: Record<string, { connector: string; valid_in: string[] | "*"; approval?: Approval; once?: string }>;
 }
 interface Limit {
@@ -55,13 +67,15 @@ interface Limit {
 
 interface Approval {
   valid_for: string;
-  approvers?: string[];
+  approvers?: string[] | null;
 }
-interface Workflow {
+interface Workflow extends Tagged {
   name: string;
   version: number;
   digest: string;
   activated_at: string;
+  paused: Pause | null;
+  shadow: { version: number; digest: string; share: number } | null;
   warnings: string[];
   jobs: { kind: string; done: number; total: number }[];
 }
@@ -74,6 +88,7 @@ interface Version {
   bytes: number;
   uploaded_at: string;
   active: boolean;
+  shadow: boolean;
 }
 interface Count {
   state: string;
@@ -88,7 +103,8 @@ interface InstanceSummary {
   revision: number;
   updated_at: string;
 }
-interface Instance extends InstanceSummary {
+interface Instance extends InstanceSummary, Tagged {
+  terminated: Intervention | null;
   version: number;
   data: unknown;
   created_at: string;
@@ -101,7 +117,16 @@ interface Instance extends InstanceSummary {
   queued: number;
   held: number;
   parents: { workflow: string; key: string; waiting: boolean }[];
-  stall: { reason: string; detail: string; since: string; retry_at: string | null; task: string | null } | null;
+  stall: Stall | null;
+}
+interface Stall {
+  reason: string;
+  detail: string;
+  since: string;
+  retry_at: string | null;
+  task: string | null;
+  event: { id: string; type: string } | null;
+  log: string;
 }
 interface Group {
   name: string;
@@ -124,6 +149,8 @@ interface Waiting {
   type: string;
   received_at: string;
   held: boolean;
+  /** Only an admin gets it. */
+  data?: unknown;
 }
 interface Evidence {
   source: string;
@@ -138,6 +165,7 @@ interface Step {
   at: string;
   event: { id: string; type: string; data?: unknown };
   outcome: string;
+  by?: string | null;
   from: string;
   to: string;
   version: number;
@@ -170,6 +198,8 @@ interface Effect {
   approval: { by: string; at: string; expires_at: string } | null;
   task: string | null;
   child: ChildLink | null;
+  can_resend: boolean;
+  resent_as: string | null;
   timeline: Mark[];
   response: unknown;
   payload?: unknown;
@@ -183,7 +213,7 @@ interface Fact {
   changed: boolean | null;
   error: string | null;
 }
-interface Task {
+interface Task extends Tagged {
   id: string;
   type: string;
   status: string;
@@ -226,7 +256,7 @@ interface Schema {
   $defs?: Record<string, Schema>;
 }
 
-interface Schedule {
+interface Schedule extends Tagged {
   name: string;
   cron?: string;
   every?: string;
@@ -252,7 +282,7 @@ interface ScheduleRun {
   reason: string | null;
   detail: string | null;
 }
-interface Note {
+interface Note extends Tagged {
   name: string;
   version: number;
   value: unknown;
@@ -265,7 +295,7 @@ interface ContactFact {
   origin: { by?: string; workflow?: string; key?: string };
   at: string;
 }
-interface Contact {
+interface Contact extends Tagged {
   key: string;
   facts: Record<string, ContactFact>;
 }
@@ -282,7 +312,7 @@ interface Delivery {
 }
 
 /** A source, connector or hook. */
-interface Resource {
+interface Resource extends Tagged {
   name: string;
   kind?: string;
   url?: string;
@@ -294,14 +324,23 @@ interface Resource {
   verify?: { scheme: string; secret: string };
   workflow?: string;
   warnings?: string[];
+  new_tasks?: number;
 }
-interface Secret {
+interface Dependency {
+  name: string;
+  owner: "tenant" | "operator" | "program" | null;
+  approval: Approval | null;
+  if_lost: "repeat" | "look_up" | "resend" | "ask" | null;
+  secrets: string[];
+  used_by: string[];
+}
+interface Secret extends Tagged {
   name: string;
   workflows: string[];
   origins: string[];
   updated_at: string;
 }
-interface Token {
+interface Token extends Tagged {
   id: string;
   subject: string;
   roles: Role[];

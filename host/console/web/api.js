@@ -1,9 +1,9 @@
 // The HTTP API. Its paths are relative to the page, which is `/console` under whatever prefix.
 
-import { parse, stringify } from "./json.js";
+import { isObject, parse, stringify } from "./json.js";
 import { address } from "./place.js";
+import { currentToken } from "./token.js";
 
-const TOKEN = `stateward-token:${location.pathname}`;
 const LARGEST_PAGE = 1000;
 
 /** An answer that is not a success, or the lack of one. */
@@ -17,23 +17,23 @@ export class Problem extends Error {
   }
 }
 
-export function storedToken() {
-  return sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
+/** @param {unknown} error @param {number} status @returns {error is Problem} */
+export function hasStatus(error, status) {
+  return error instanceof Problem && error.status === status;
 }
 
-/** @param {string} token @param {boolean} outlivesTab */
-export function keepToken(token, outlivesTab) {
-  forgetToken();
-  (outlivesTab ? localStorage : sessionStorage).setItem(TOKEN, token);
-}
+let checkBeforeChange = async () => {};
 
-export function forgetToken() {
-  sessionStorage.removeItem(TOKEN);
-  localStorage.removeItem(TOKEN);
+/** @param {() => Promise<void>} check Runs before every request but a GET, and stops it by failing. */
+export function beforeEachChange(check) {
+  checkBeforeChange = check;
 }
 
 /** One path under `/v1`. */
 export class Api {
+  /** @type {Record<string, string>} */
+  headers = {};
+
   /** @param {string[]} path */
   constructor(...path) {
     this.path = path;
@@ -41,10 +41,20 @@ export class Api {
 
   /** @param {string[]} path */
   at(...path) {
-    return new Api(...this.path, ...path);
+    return new Api(...this.path, ...path).sending(this.headers);
   }
 
-  /** @param {Query} [query] */
+  /** The same path, with these headers on its requests. @param {Record<string, string>} headers */
+  sending(headers) {
+    return Object.assign(new Api(...this.path), { headers: { ...this.headers, ...headers } });
+  }
+
+  /** The host answers 412 unless the resource still has this tag. @param {string} etag */
+  ifMatch(etag) {
+    return this.sending({ "If-Match": etag });
+  }
+
+  /** An answer that has an entity tag gives it as `etag`. @param {Query} [query] */
   get(query) {
     return this.request("GET", query);
   }
@@ -54,20 +64,24 @@ export class Api {
     return this.request("PUT", query, body);
   }
 
-  /** Like `put`, for someone who means to add a thing and not to replace one. @param {unknown} body */
-  async create(body) {
-    const existing = await this.get().catch((error) => (error.status === 404 ? null : Promise.reject(error)));
-    if (existing) throw new Problem(409, { detail: "that name is in use; choose another, or edit what has it" });
-    return this.put(body);
+  /** Like `put`, for someone who means to add a thing and not to replace one. @param {unknown} body @param {Query} [query] */
+  async create(body, query) {
+    try {
+      return await this.sending({ "If-None-Match": "*" }).put(body, query);
+    } catch (error) {
+      if (!hasStatus(error, 412)) throw error;
+      throw new Problem(409, { detail: "that name is in use; choose another, or edit what has it" });
+    }
   }
 
-  /** @param {unknown} [body] */
-  post(body = {}) {
-    return this.request("POST", {}, body);
+  /** @param {unknown} [body] @param {Query} [query] */
+  post(body = {}, query = {}) {
+    return this.request("POST", query, body);
   }
 
-  delete() {
-    return this.request("DELETE");
+  /** @param {Query} [query] */
+  delete(query) {
+    return this.request("DELETE", query);
   }
 
   /**
@@ -94,22 +108,33 @@ export class Api {
     if (this.path.some((segment) => /^\.{0,2}$/.test(segment))) {
       throw new Problem(404, { detail: "a name cannot be empty, `.` or `..`" });
     }
-    const [headers, token] = [new Headers(), storedToken()];
-    if (token) headers.set("Authorization", `Bearer ${token}`);
+    if (method !== "GET") await checkBeforeChange();
+    const headers = new Headers({ ...authorization(currentToken()), ...this.headers });
     if (body !== undefined) headers.set("Content-Type", body instanceof File ? "application/wasm" : "application/json");
     const sent = body === undefined || body instanceof File ? body : stringify(body);
-    const { status, text } = await exchange(address(["v1", ...this.path], query), { method, headers, body: sent });
-    if (status < 300) return text ? parse(text) : null;
-    if (status === 401) dispatchEvent(new Event("unauthenticated"));
+    const url = address(["v1", ...this.path], query);
+    const { status, text, etag } = await exchange(url, { method, headers, body: sent });
+    if (status < 300) {
+      const answer = text ? parse(text) : null;
+      return etag && isObject(answer) ? { etag, ...answer } : answer;
+    }
+    // A token that is only being tried says nothing of the one in use.
+    if (status === 401 && !this.headers.Authorization) dispatchEvent(new Event("unauthenticated"));
     throw problemOf(status, text);
   }
+}
+
+/** @param {string | null} token @returns {Record<string, string>} */
+export function authorization(token) {
+  return token ? { Authorization: `Bearer ${token}` } : {};
 }
 
 /** @param {string} url @param {RequestInit} request */
 async function exchange(url, request) {
   try {
-    const response = await fetch(url, request);
-    return { status: response.status, text: await response.text() };
+    // What has been erased must not stay in the browser's cache.
+    const response = await fetch(url, { ...request, cache: "no-store" });
+    return { status: response.status, text: await response.text(), etag: response.headers.get("ETag") };
   } catch {
     const doubt = request.method === "GET" ? "" : "; look at what is there before you try again";
     throw new Problem(0, { detail: `the host did not answer${doubt}` });

@@ -1,6 +1,7 @@
 // JSON whose numbers keep every digit. `JSON.parse` alone would round an amount or an id past 2^53.
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const STRING_OR_BRACE = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]/g;
 /** Marks a number while it passes through the parser as a string. No data can guess it. */
 const MARK = `${crypto.getRandomValues(new Uint32Array(4)).join("")}:`;
 
@@ -38,7 +39,26 @@ export function parseTyped(text) {
   } catch (error) {
     throw new Error(`That is not JSON. Text needs double quotes around it. ${/** @type {Error} */ (error).message}`);
   }
+  refuseRepeatedMembers(text);
   return parse(text);
+}
+
+/** A parser would keep the last one, and drop the others without a word. @param {string} text Valid JSON. */
+function refuseRepeatedMembers(text) {
+  /** The names so far in each object that is open. @type {Set<string>[]} */
+  const objects = [];
+  for (const { 0: token, 1: quoted, 2: colon, index } of text.matchAll(STRING_OR_BRACE)) {
+    if (token === "{") objects.push(new Set());
+    else if (token === "}") objects.pop();
+    else if (colon) {
+      const [names, name] = [objects[objects.length - 1], JSON.parse(quoted)];
+      if (names.has(name)) {
+        const line = text.slice(0, index).split("\n").length;
+        throw new Error(`The member ${quoted} is named twice, the second time on line ${line}. Keep one of them.`);
+      }
+      names.add(name);
+    }
+  }
 }
 
 /** @param {unknown} value @param {number} [indent] */

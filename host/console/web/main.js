@@ -1,12 +1,13 @@
 // Starts the console, and shows the page that the address names.
 
-import { forgetToken, Problem, storedToken } from "./api.js";
+import { hasStatus, Problem } from "./api.js";
 import { fill, h } from "./dom.js";
 import { signInPage } from "./pages/sign-in.js";
 import { address, here } from "./place.js";
 import { home, pageAt } from "./routes.js";
-import { caller, identify } from "./session.js";
+import { caller, confirmCaller, identify, ownTenant, toOwn } from "./session.js";
 import { applyTheme, markCurrent, sidebar, topBar } from "./shell.js";
+import { currentToken, forgetToken, watchOtherTabs } from "./token.js";
 import { clearFailure, clearToasts, failure } from "./ui/feedback.js";
 import { listenForKeys } from "./ui/keys.js";
 import { keepFresh, replaceKeepingPlace } from "./ui/live.js";
@@ -25,7 +26,7 @@ async function start() {
     // Even without a token: an embedder's own cookie may be enough.
     await identify();
   } catch (error) {
-    const isExpected = error instanceof Problem && error.status === 401 && !storedToken();
+    const isExpected = hasStatus(error, 401) && !currentToken();
     return showSignIn(isExpected ? null : error);
   }
   await enter();
@@ -40,8 +41,8 @@ async function enter() {
 function showSignIn(error) {
   [isSignedIn, shown] = [false, null];
   visits += 1;
-  if (error instanceof Problem && error.status === 401) forgetToken();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  if (hasStatus(error, 401)) forgetToken();
+  closeDialogs();
   clearToasts();
   main.replaceChildren();
   document.title = "Sign in · Stateward";
@@ -64,7 +65,7 @@ async function navigate() {
   main.setAttribute("aria-busy", "true");
   const [page, navigation] = await Promise.all([
     render(place),
-    place.tenant === shown?.tenant ? null : sidebar(place, signOut),
+    place.tenant === shown?.tenant ? null : sidebar(ownTenant(), signOut),
   ]);
   if (visit !== visits) return;
   if (navigation)
@@ -86,7 +87,9 @@ async function render(place) {
     const status = error instanceof Problem ? error.status : null;
     if (status === null) console.error(error);
     const title = status === 404 ? "Not found" : status === 403 ? "Not allowed" : "This page could not be shown";
-    return [heading({ title, actions: button("Try again", navigate) }), failure(error)];
+    const start = caller.tenant === null ? "#/" : toOwn([]);
+    const actions = [h("a.button", { href: start }, "Go to the start"), button("Try again", navigate)];
+    return [heading({ title, actions }), failure(error)];
   }
 }
 
@@ -96,10 +99,10 @@ function present(place, page) {
   if (shown?.tenant === place.tenant && address(shown.path) === address(place.path)) {
     replaceKeepingPlace(main, page);
   } else {
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    closeDialogs();
     // "Approved" must not be taken to be about the next task.
-    if (place.path[0] === "tasks" && place.path[1]) clearToasts();
-    clearFailure();
+    if (shown && place.path[0] === "tasks" && place.path[1]) clearToasts();
+    if (shown) clearFailure();
     fill(main, page);
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -109,10 +112,25 @@ function present(place, page) {
   document.title = `${main.querySelector("h1")?.textContent} · Stateward`;
 }
 
+/** Nothing that was drawn for the last person stays. */
+function showNewCaller() {
+  shown = null;
+  closeDialogs();
+  main.replaceChildren();
+  navigate();
+}
+
+function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
 addEventListener("hashchange", navigate);
+addEventListener("caller-changed", showNewCaller);
+addEventListener("focus", () => isSignedIn && confirmCaller().catch(() => {}));
 addEventListener("unauthenticated", () => {
   if (isSignedIn) showSignIn(new Problem(401, { detail: "your sign-in has expired or was revoked" }));
 });
+watchOtherTabs(() => showSignIn(new Problem(401, { detail: "you have signed out in another tab" })));
 applyTheme();
 listenForKeys();
 keepFresh();

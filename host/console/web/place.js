@@ -45,3 +45,8 @@ export function toInstance(workflow, key) {
 export function go(link) {
   location.hash = link;
 }
+
+/** Leaves the page of what has been deleted, so that Back does not return to it. @param {string} link */
+export function leaveFor(link) {
+  location.replace(link);
+}

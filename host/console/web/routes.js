@@ -17,6 +17,7 @@ import { resourcesPage } from "./pages/resources.js";
 import { schedulePage, schedulesPage } from "./pages/schedules.js";
 import { searchPage } from "./pages/search.js";
 import { secretsPage } from "./pages/secrets.js";
+import { otherTenantPage } from "./pages/sign-in.js";
 import { taskPage } from "./pages/task.js";
 import { tasksPage } from "./pages/tasks.js";
 import { tenantsPage } from "./pages/tenants.js";
@@ -25,7 +26,7 @@ import { usagePage } from "./pages/usage.js";
 import { versionsPage } from "./pages/versions.js";
 import { workflowPage } from "./pages/workflow.js";
 import { workflowsPage } from "./pages/workflows.js";
-import { may } from "./session.js";
+import { may, ownTenant } from "./session.js";
 
 /** A section whose group is null is not in the navigation. @type {{name: string, group: string | null, roles: Role[]}[]} */
 const SECTIONS = [
@@ -96,6 +97,7 @@ export function home() {
 /** @param {Place} place @returns {Page} */
 export function pageAt({ tenant, path }) {
   if (!tenant) return tenantsPage;
+  if (tenant !== ownTenant()) return otherTenantPage;
   const page = PAGES.get(path.map((segment, index) => (index % 2 ? "*" : segment)).join("/"));
   const section = SECTIONS.find(({ name }) => name === path[0]);
   if (!page || !section) throw new Problem(404, { detail: "the console has no such page" });

@@ -1,11 +1,12 @@
 // What surrounds every page: the navigation, the search, and who is signed in.
 
-import { storedToken, tenantApi } from "./api.js";
+import { tenantApi } from "./api.js";
 import { h } from "./dom.js";
 import { holdNotice } from "./hold.js";
-import { go, to } from "./place.js";
+import { go } from "./place.js";
 import { sections } from "./routes.js";
-import { caller, may, readClock } from "./session.js";
+import { caller, may, ownTenant, readClock, toOwn } from "./session.js";
+import { currentToken } from "./token.js";
 import { icon } from "./ui/icons.js";
 import { showShortcuts } from "./ui/keys.js";
 import { live } from "./ui/live.js";
@@ -43,14 +44,14 @@ export function topBar(skipToPage) {
   ];
 }
 
-/** @param {Place} place @param {() => void} signOut */
-export async function sidebar({ tenant }, signOut) {
+/** @param {string} tenant @param {() => void} signOut */
+export async function sidebar(tenant, signOut) {
   const isReadable = Boolean(tenant) && may("read");
   const parts = [isReadable && taskCount(tenant), manualClock(), holdNotice()];
   const [count, clock, hold] = await Promise.all(parts.map(optional));
   const links = (tenant ? sections() : []).map(({ name, group }, index, all) => [
     group && group !== all[index - 1]?.group && h("div.nav-group", group),
-    h("a", { href: to([name]), "data-section": name }, icon(name), capital(name), name === "tasks" && count),
+    h("a", { href: toOwn([name]), "data-section": name }, icon(name), capital(name), name === "tasks" && count),
   ]);
   const roles = caller.tenant === null ? "operator" : may("admin") ? "admin" : caller.roles.join(", ");
   return h(
@@ -75,14 +76,14 @@ export async function sidebar({ tenant }, signOut) {
       h("div.who", h("strong", caller.subject), h("span", roles)),
       tool("Keyboard shortcuts", "keyboard", showShortcuts),
       tool("Switch between light and dark", "theme", switchTheme),
-      storedToken() && tool("Sign out", "sign-out", signOut),
+      currentToken() && tool("Sign out", "sign-out", signOut),
     ),
   );
 }
 
 /** @param {Place} place */
-export function markCurrent({ path }) {
-  const current = path[2] === "instances" ? "instances" : path[0];
+export function markCurrent({ tenant, path }) {
+  const current = tenant === ownTenant() && (path[2] === "instances" ? "instances" : path[0]);
   for (const link of document.querySelectorAll("[data-section]")) {
     link.setAttribute("aria-current", link.getAttribute("data-section") === current ? "page" : "false");
   }
@@ -112,7 +113,7 @@ function search() {
   const submit = (event) => {
     event.preventDefault();
     const field = /** @type {HTMLInputElement} */ (input);
-    go(to(["search"], { q: field.value.trim() }));
+    go(toOwn(["search"], { q: field.value.trim() }));
     field.value = "";
   };
   return h("form.find", { role: "search", submit }, icon("search"), input, h("kbd", "/"));

@@ -59,7 +59,9 @@ async fn a_reader_is_offered_no_action_no_other_tenant_and_nothing_once_revoked(
     browser.open(&host, "/console#/acme/secrets").await;
     browser.sees(&["This page takes the role admin"]).await;
     browser.open(&host, "/console#/globex/tasks").await;
-    browser.sees(&["Not found"]).await;
+    browser
+        .sees(&["This link leads to the tenant globex"])
+        .await;
 
     acme.delete(&format!("tokens/{}", text(&reader["id"])))
         .await

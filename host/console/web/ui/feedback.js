@@ -9,8 +9,21 @@ import { sentence } from "./text.js";
 
 const toasts = /** @type {HTMLElement} */ (document.getElementById("toasts"));
 
+/** Stops a form, to show what a person must know before they go on. */
+export class Caution extends Error {
+  /** @param {string} title @param {Child} explanation @param {Child} [consent] A checkbox, with which to go on. */
+  constructor(title, explanation, consent) {
+    super(title);
+    this.explanation = explanation;
+    this.consent = consent;
+  }
+}
+
 /** @param {unknown} error @param {string} [title] */
 export function failure(error, title = "") {
+  if (error instanceof Caution) {
+    return h("div", { role: "alert" }, callout("warn", error.message, error.explanation, error.consent));
+  }
   const problems = error instanceof Problem ? error.problems : [];
   const detail = sentence(error instanceof Error ? error.message : String(error));
   const list =
@@ -45,6 +58,13 @@ export function announce(message, warnings = []) {
   toast(callout(warnings.length ? "warn" : "good", message, details), !warnings.length);
 }
 
+/** @param {unknown} error */
+export function announceFailure(error) {
+  const isRefusal = error instanceof Problem && error.status >= 400 && error.status < 500;
+  const isCaution = error instanceof Caution;
+  toast(failure(isCaution ? error.message : error, isRefusal ? "The host refused" : "That did not go through"));
+}
+
 /**
  * A button that does something at once, and cannot be pressed again meanwhile.
  * @param {string} label
@@ -55,12 +75,7 @@ export function actionButton(label, act, look) {
   const press = async () => {
     if (pressed.ariaDisabled) return;
     pressed.ariaDisabled = "true";
-    try {
-      await act();
-    } catch (error) {
-      const isRefusal = error instanceof Problem && error.status >= 400 && error.status < 500;
-      toast(failure(error, isRefusal ? "The host refused" : "That did not go through"));
-    }
+    await act().catch(announceFailure);
     await refresh();
     pressed.ariaDisabled = null;
   };

@@ -1,7 +1,8 @@
 // Follows an instance's stream, to hear when it has changed. `EventSource` cannot send a token, so this uses `fetch`.
 
-import { storedToken } from "../api.js";
+import { authorization } from "../api.js";
 import { address } from "../place.js";
+import { currentToken } from "../token.js";
 
 const REOPEN_AFTER = 4000;
 const LOOK_EVERY = 500;
@@ -20,9 +21,8 @@ export function follow(instance, element, onChange) {
   let [isOpen, reopenAt] = [false, 0];
 
   const read = async (/** @type {AbortSignal} */ signal) => {
-    const token = storedToken();
-    const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
-    const response = await fetch(address(["v1", ...instance.path, "stream"]), { headers, signal });
+    const headers = authorization(currentToken());
+    const response = await fetch(address(["v1", ...instance.path, "stream"]), { headers, signal, cache: "no-store" });
     if (!response.ok || !response.body) return;
     const chunks = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let chunk = await chunks.read(); !chunk.done; chunk = await chunks.read()) {

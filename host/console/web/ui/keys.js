@@ -1,7 +1,8 @@
 // Keyboard shortcuts. They only move about: none approves or changes anything.
 
 import { h } from "../dom.js";
-import { go, here, to } from "../place.js";
+import { go } from "../place.js";
+import { ownTenant, toOwn } from "../session.js";
 import { showDialog } from "./forms.js";
 import { button, properties } from "./parts.js";
 
@@ -18,9 +19,9 @@ export function listenForKeys() {
   addEventListener("keydown", (event) => {
     const isTyping = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-    const destination = previous === "g" && here().tenant && DESTINATIONS.get(event.key);
+    const destination = previous === "g" && ownTenant() && DESTINATIONS.get(event.key);
     previous = event.key;
-    if (destination) go(to([destination]));
+    if (destination) go(toOwn([destination]));
     else if (event.key === "/") document.getElementById("find")?.focus();
     else if (event.key === "j") moveBy(1);
     else if (event.key === "k") moveBy(-1);

@@ -1,9 +1,10 @@
 // Parts of a page that keep themselves up to date, without taking the reader's place from them.
 
+import { hasStatus } from "../api.js";
 import { fill, h } from "../dom.js";
 import { stringify } from "../json.js";
 import { follow } from "./follow.js";
-import { button, callout } from "./parts.js";
+import { button, callout, card, empty } from "./parts.js";
 import { sentence } from "./text.js";
 
 const PAGE_SIZE = 50;
@@ -12,7 +13,7 @@ const regions = new WeakMap();
 
 /**
  * Draws what `load` gives, and again whenever that changes, for as long as it is on a visible page.
- * It fails if the first load does. A later failure is shown above what was last drawn.
+ * It fails if the first load does. A later failure is shown above what was last drawn, unless that no longer exists.
  * @template T
  * @param {() => Promise<T>} load
  * @param {(data: T) => Child} draw
@@ -32,12 +33,21 @@ export async function live(load, draw, { everySeconds = 4, isQuiet = false } = {
       const text = stringify([data]);
       if (text !== drawn) replaceKeepingPlace(content, draw(data));
       drawn = text;
+    } catch (error) {
+      if (turn === loads) throw error;
     } finally {
       if (turn === loads) dueAt = Date.now() + everySeconds * 1000;
     }
   };
   const warn = (/** @type {Error} */ error) => {
-    if (!isQuiet) fill(warning, callout("warn", "This may be out of date", h("p", sentence(error.message))));
+    const isGone = hasStatus(error, 404);
+    if (isGone) {
+      content.replaceChildren();
+      drawn = "";
+    }
+    if (isQuiet) return;
+    fill(warning, isGone ? gone() : callout("warn", "This may be out of date", h("p", sentence(error.message))));
+    if (isGone && region.isConnected) document.title = "Not found · Stateward";
   };
   await redraw();
   regions.set(region, {
@@ -46,6 +56,11 @@ export async function live(load, draw, { everySeconds = 4, isQuiet = false } = {
     update: () => redraw().catch(warn),
   });
   return region;
+}
+
+/** It does not repeat the host's words, which name what was erased. */
+function gone() {
+  return card(null, empty("erasure", "This is no longer here", "It has been erased or deleted."));
 }
 
 /**
@@ -98,12 +113,17 @@ function onPage() {
 
 /** Updates everything now, and once more when what an action set going has had time to happen. */
 export async function refresh() {
-  const updateAll = () => Promise.all(onPage().map((region) => region.update()));
   await updateAll();
   setTimeout(updateAll, 1000);
 }
 
+function updateAll() {
+  return Promise.all(onPage().map((region) => region.update()));
+}
+
 export function keepFresh() {
+  // Whoever comes back from another tab may have changed something there.
+  document.addEventListener("visibilitychange", () => document.hidden || updateAll());
   setInterval(() => {
     if (!document.hidden) for (const region of onPage()) if (region.isDue()) region.update();
   }, 500);

@@ -25,6 +25,7 @@ const TONES = new Map(
     ["skipped", "warn"],
     ["paused", "warn"],
     ["stopped", "warn"],
+    ["terminated", "warn"],
     ["failing", "bad"],
     ["blocked", "bad"],
     ["failed", "bad"],

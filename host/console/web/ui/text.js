@@ -29,6 +29,13 @@ export function localTime(at, withSeconds = false) {
   return (date.getFullYear() !== new Date(now()).getFullYear() ? DATED : withSeconds ? PRECISE : SHORT).format(date);
 }
 
+/** As a `datetime-local` field takes it. @param {string} at */
+export function fieldTime(at) {
+  const date = new Date(at);
+  if (Number.isNaN(date.getTime())) return "";
+  return new Date(date.getTime() - date.getTimezoneOffset() * 6e4).toISOString().slice(0, 19);
+}
+
 /** @param {string} at */
 export function moment(at, withSeconds = false) {
   return h("time", { datetime: at, title: at }, localTime(at, withSeconds));
@@ -75,6 +82,11 @@ export function bytes(count) {
   const size = Number(String(count));
   const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), units.length - 1);
   return `${(size / 1024 ** power).toLocaleString(undefined, { maximumFractionDigits: 1 })} ${units[power]}`;
+}
+
+/** @param {Approval} approval */
+export function approvalRule({ approvers, valid_for }) {
+  return `${approvers?.join(" or ") ?? "Any operator"}, valid for ${valid_for}`;
 }
 
 /** `needs_human` as "Needs human". @param {string} word */
