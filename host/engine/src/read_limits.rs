@@ -81,7 +81,7 @@ impl ReadLimits<'_> {
         let mut demands = Demands::default();
         for key in keys {
             let spender = Spender {
-                salt: &self.services.salt,
+                salt: self.services.vault.salt(),
                 tenant: &self.config.tenant,
                 workflow: self.workflow,
                 key,

@@ -1,9 +1,12 @@
-//! The feed: every tenant's steps, endings and tasks, for a control plane to follow.
+//! The feed: every tenant's steps, endings, tasks and erasures, for a control plane to follow.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_rules::{JournalRecord, Time};
-use stateward_store::{FeedPosition, FeedRow};
+use stateward_store::{
+    FeedPosition, FeedRow,
+    subjects::{Erased, FeedRecord},
+};
 
 use crate::{Error, Host, PageRequest, Result};
 
@@ -25,9 +28,12 @@ pub struct FeedItem {
     pub tenant: String,
     /// Its workflow.
     pub workflow: String,
-    /// Its key.
+    /// Its key, which is empty for an erasure.
     pub key: String,
-    /// Rises within the instance. A step has the same one in its history.
+    /// A keyed hash that stands for the instance, or for whatever was erased. Store it with what you
+    /// copy, since an erasure gives nothing else.
+    pub pseudonym: Option<String>,
+    /// Rises within the instance. A step has the same one in its history, and an erasure has zero.
     pub number: u64,
     /// When, in workflow time.
     pub at: Time,
@@ -89,11 +95,18 @@ pub enum Change {
         /// Who it was then assigned to.
         owner: Option<String>,
     },
+    /// Something was erased, and copies of it should be too. The item's `pseudonym` says which.
+    #[non_exhaustive]
+    Erasure {
+        /// `instance`, `contact`, or `subject` for a person.
+        of: &'static str,
+    },
 }
 
 impl Host {
     /// What has happened since `page.cursor`, or since the start. Following `next` gives each item
-    /// once, and those of one instance in their order. An instance's items are erased with it.
+    /// once, and those of one instance in their order. An instance's items are erased with it, and
+    /// a [`Change::Erasure`] follows them.
     ///
     /// ```no_run
     /// # async fn example(host: stateward::Host, saved: Option<String>) -> stateward::Result<()> {
@@ -182,13 +195,31 @@ pub(super) fn change(record: JournalRecord) -> Change {
     }
 }
 
-fn item(FeedRow { address, entry, .. }: FeedRow) -> FeedItem {
+fn item(row: FeedRow) -> FeedItem {
+    let item = |change| FeedItem {
+        tenant: row.address.tenant.to_string(),
+        workflow: row.address.workflow.to_string(),
+        key: row.address.key.to_string(),
+        pseudonym: row.pseudonym.map(hex::encode),
+        number: row.number,
+        at: row.at,
+        change,
+    };
+    let (of, workflow, pseudonym) = match row.record {
+        FeedRecord::Entry(record) => return item(change(record)),
+        FeedRecord::Erasure(erased) => match erased {
+            Erased::Instance {
+                workflow,
+                pseudonym,
+            } => ("instance", workflow, pseudonym),
+            Erased::Contact { pseudonym } => ("contact", String::new(), pseudonym),
+            Erased::Subject { pseudonym } => ("subject", String::new(), pseudonym),
+        },
+    };
     FeedItem {
-        tenant: address.tenant.to_string(),
-        workflow: address.workflow.to_string(),
-        key: address.key.to_string(),
-        number: entry.number,
-        at: entry.at,
-        change: change(entry.record),
+        workflow,
+        pseudonym: Some(pseudonym),
+        number: 0,
+        ..item(Change::Erasure { of })
     }
 }

@@ -86,6 +86,7 @@ fn name(event: &StreamEvent) -> &'static str {
             Change::Step { .. } => "step",
             Change::Ending { .. } => "ending",
             Change::Task { .. } => "task",
+            Change::Erasure { .. } => "erasure",
         },
         StreamEvent::Instance { .. } => "instance",
         StreamEvent::Reset { .. } => "reset",

@@ -1,6 +1,6 @@
 //! Contacts: one row a person, changed under its lock.
 //!
-//! A removal leaves a tombstone among the dedup records: hashes and a [`DecidedAt`]. It does not
+//! A removal leaves a tombstone among the dedup records: keyed hashes and a [`DecidedAt`]. It does not
 //! expire, since there is no bound on how long a write may wait.
 
 use std::collections::BTreeMap;
@@ -13,7 +13,8 @@ use crate::{
     commit::AuditEntry,
     db::Tx,
     erase::IDS_LAST,
-    instances::of,
+    feed::Erased,
+    instances::{KEYED, of},
     page::{Fetched, starting_with},
     sql::{Sql, encode, sql},
     store::Store,
@@ -44,6 +45,7 @@ pub struct DecidedAt {
 
 /// One contact, which nobody else can change until this is committed or dropped.
 pub struct HeldContact<'a> {
+    store: &'a Store,
     tx: Tx,
     tenant: &'a str,
     key: &'a str,
@@ -84,13 +86,18 @@ impl Store {
     }
 
     /// A contact that is not there comes with no facts.
-    pub async fn hold_contact<'a>(&self, tenant: &'a str, key: &'a str) -> Result<HeldContact<'a>> {
+    pub async fn hold_contact<'a>(
+        &'a self,
+        tenant: &'a str,
+        key: &'a str,
+    ) -> Result<HeldContact<'a>> {
         let mut tx = self.begin_shared(tenant).await?;
         let hold = "INSERT INTO @contacts AS old (tenant, contact, facts) VALUES (?, ?, '{}')
             ON CONFLICT (tenant, contact) DO UPDATE SET facts = old.facts RETURNING facts";
         let row = tx.row(sql!(hold, tenant, key)).await?;
         let facts = row.map_or_else(|| Ok(ContactFacts::new()), |row| row.record(0))?;
         Ok(HeldContact {
+            store: self,
             tx,
             tenant,
             key,
@@ -100,8 +107,7 @@ impl Store {
 
     /// Whether this effect has written to the contact, whatever has become of the fact since.
     pub async fn has_written(&self, tenant: &str, key: &str, effect: &EffectId) -> Result<bool> {
-        let select = "SELECT at FROM @receipts WHERE tenant = ? AND instance = ? AND event = ?";
-        let select = sql!(select, tenant, contact_hash(key), short_hash(&[&effect.0]));
+        let select = self.select_answer(&contact_address(tenant, key), &effect.0);
         Ok(self.db.row(select).await?.is_some())
     }
 }
@@ -110,17 +116,17 @@ impl HeldContact<'_> {
     /// Records that `effect` writes now. False if it has before: a second write could undo a
     /// person's erasure.
     pub async fn admit(&mut self, effect: &EffectId, now: Time) -> Result<bool> {
-        let insert = "INSERT INTO @receipts (tenant, instance, event, at, expires_at)
-            VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        let insert = sql!(
-            insert,
-            self.tenant,
-            contact_hash(self.key),
-            short_hash(&[&effect.0]),
-            now,
-            now + IDS_LAST
-        );
-        Ok(self.tx.run(insert).await? == 1)
+        let address = contact_address(self.tenant, self.key);
+        let written = self.store.select_answer(&address, &effect.0);
+        if self.tx.row(written).await?.is_some() {
+            return Ok(false);
+        }
+        let insert = "INSERT INTO @receipts (tenant, instance, event, at, expires_at, outcome)
+            VALUES (?, ?, ?, ?, ?, ?)";
+        let contact = self.pseudonym();
+        let id = self.store.keyed_id(contact, short_hash(&[&effect.0]));
+        let insert = sql!(insert, self.tenant, contact, id, now, now + IDS_LAST, KEYED);
+        self.tx.run(insert).await.map(|_| true)
     }
 
     /// When the step that declared `effect` was decided.
@@ -177,11 +183,24 @@ impl HeldContact<'_> {
         self.leave_tombstone(None, decided).await
     }
 
+    /// Has the feed tell that the contact was erased.
+    pub async fn announce_erasure(&mut self, now: Time) -> Result<()> {
+        let erased = Erased::Contact {
+            pseudonym: hex::encode(self.pseudonym()),
+        };
+        let insert = self.store.tell_feed(self.tenant, None, &erased, now);
+        self.tx.run(insert).await.map(drop)
+    }
+
+    pub fn pseudonym(&self) -> Hash {
+        self.store.contact_pseudonym(self.tenant, self.key)
+    }
+
     fn tombstones(&self) -> Sql {
         sql!(
             "WHERE tenant = ? AND instance = ? AND expires_at IS NULL",
             self.tenant,
-            contact_hash(self.key)
+            self.pseudonym()
         )
     }
 
@@ -192,7 +211,7 @@ impl HeldContact<'_> {
         let upsert = sql!(
             upsert,
             self.tenant,
-            contact_hash(self.key),
+            self.pseudonym(),
             tombstone(fact),
             decided.time,
             encode(&decided)
@@ -222,8 +241,12 @@ fn tombstone(fact: Option<&str>) -> Hash {
     short_hash(&["removed", fact.unwrap_or_default()])
 }
 
-/// Stands for a contact where its key must not outlive it. No workflow has this name, so no
-/// instance has this hash.
+/// Where a contact's dedup records are. No workflow has this name, so no instance has this address.
+fn contact_address(tenant: &str, key: &str) -> Address {
+    Address::new(tenant, stateward_rules::CONTACTS, key)
+}
+
+/// The unkeyed hash of that address.
 pub fn contact_hash(key: &str) -> Hash {
     short_hash(&[stateward_rules::CONTACTS, key])
 }

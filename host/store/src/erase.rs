@@ -7,10 +7,11 @@ use stateward_rules::{Span, Time};
 use crate::{
     commit::{
         AuditEntry,
-        rows::{DedupOutcome, Doubt, Subject},
+        rows::{Doubt, Subject},
     },
     db::{Db, Tx},
     deliveries::removal,
+    feed::Erased,
     instances::of,
     lane::LaneKey,
     limits::review::{remove_waiters, review},
@@ -23,6 +24,8 @@ use crate::{
 /// Every table with a tenant's rows, and the rest of its key. Jobs and the agenda go first, so that
 /// work stops.
 const TENANT_TABLES: &[(&str, &str)] = &[
+    ("bulk_jobs", "position"),
+    ("bulk_items", "job, number"),
     ("jobs", "workflow, number"),
     ("agenda", "effect, instance"),
     ("schedules", "name"),
@@ -38,6 +41,7 @@ const TENANT_TABLES: &[(&str, &str)] = &[
     ("limit_accounts", "resource, account"),
     ("resources", "kind, name"),
     ("instances", "instance"),
+    ("index_entries", "instance, field, value"),
     ("waiting", "instance, number"),
     ("effects", "id"),
     ("tasks", "id"),
@@ -49,25 +53,51 @@ const TENANT_TABLES: &[(&str, &str)] = &[
     ("contacts", "contact"),
     ("notes", "name, version"),
     ("usage", "shard"),
+    ("last_calls", "resource"),
+    ("health_samples", "at, resource"),
     ("audit", "position"),
+];
+/// Those whose rows go with their instance, and need nothing more.
+const INSTANCE_TABLES: &[&str] = &[
+    "waiting",
+    "effects",
+    "tasks",
+    "precedents",
+    "journal",
+    "index_entries",
+    "bulk_items",
 ];
 /// Few enough that other tenants' commits get their turns in between.
 pub(super) const ROWS_AT_ONCE: u64 = 1000;
 /// Longer than any provider is known to go on resending a webhook.
 pub(super) const IDS_LAST: Span = Span::days(45);
 
+/// How an instance is to be erased.
+pub struct InstanceErasure {
+    /// Even if an effect may have been applied.
+    pub force: bool,
+    /// Only if the instance exists, with this stamp.
+    pub stamp: Option<i64>,
+    /// What [`Store::count_erasures`] counts it under.
+    pub series: Option<Hash>,
+    pub audit: AuditEntry,
+}
+
 impl Store {
-    /// Leaves only the hashes of the instance's handled ids. False if there is no such instance,
+    /// Leaves only keyed hashes of the instance's handled ids. False if there is no such instance,
     /// and no delivery for one.
     pub async fn erase_instance(
         &self,
         address: &Address,
-        force: bool,
+        erasure: InstanceErasure,
         now: Time,
-        audit: AuditEntry,
     ) -> Result<bool> {
         let mut tx = self.begin_erasure(address, now).await?;
-        let removed = remove_instances(&mut tx, of(address)).await?;
+        let unchanged = of(address).when("AND stamp = ?", erasure.stamp);
+        let removed = remove_instances(&mut tx, unchanged).await?;
+        if removed.is_empty() && erasure.stamp.is_some() {
+            return Ok(false);
+        }
         // A delivery that was refused has made no instance.
         let hooks = removal::erase_unfinished(&mut tx, &of(address)).await?;
         let finished = removal::forget_finished(&mut tx, &of(address)).await?;
@@ -76,11 +106,17 @@ impl Store {
         if removed.is_empty() && hooks.is_empty() && finished == 0 {
             return Ok(false);
         }
-        if !force {
+        if !erasure.force {
             refuse_if_in_doubt(&mut tx, of(address)).await?;
         }
-        remove_parts(&mut tx, &of(address), now).await?;
-        tx.run(audit.insert(&address.tenant)).await?;
+        self.remove_parts(&mut tx, &of(address), now).await?;
+        tx.run(erasure.audit.insert(&address.tenant)).await?;
+        let erased = Erased::Instance {
+            workflow: address.workflow.to_string(),
+            pseudonym: hex::encode(self.instance_pseudonym(address)),
+        };
+        tx.run(self.tell_feed(&address.tenant, erasure.series, &erased, now))
+            .await?;
         tx.commit().await?;
         for hook in hooks {
             self.withdraw_delivery_tasks(&address.tenant, &hook, now)
@@ -90,14 +126,20 @@ impl Store {
     }
 
     /// Makes the tenant vanish at once; [`Self::finish_erasures`] removes its rows. False if there
-    /// is none.
-    pub async fn begin_erasing_tenant(&self, tenant: &str, force: bool) -> Result<bool> {
+    /// is none at this epoch.
+    pub async fn begin_erasing_tenant(
+        &self,
+        tenant: &str,
+        epoch: i64,
+        force: bool,
+    ) -> Result<bool> {
         let mut tx = self.db.begin(TxLock::Exclusive(tenant)).await?;
         if !force {
             refuse_if_in_doubt(&mut tx, sql!("WHERE tenant = ?", tenant)).await?;
         }
-        let mark = "UPDATE @tenants SET erasing = 1, epoch = epoch + 1 WHERE tenant = ?";
-        let found = tx.run(sql!(mark, tenant)).await? == 1;
+        let mark = "UPDATE @tenants SET erasing = 1, epoch = epoch + 1
+            WHERE tenant = ? AND epoch = ?";
+        let found = tx.run(sql!(mark, tenant, epoch)).await? == 1;
         tx.commit().await.map(|()| found)
     }
 
@@ -130,12 +172,35 @@ impl Store {
         Ok(())
     }
 
-    /// Takes what was erased or dropped out of the write-ahead log too. What cannot be done now is
-    /// left to the next call.
-    pub async fn truncate_wal(&self) {
-        if let Db::Sqlite(sqlite) = &self.db {
-            sqlite.checkpointer().truncate().await.ok();
+    /// Takes what was erased or dropped out of the write-ahead log too. False if that cannot be done
+    /// now, and is left to the next call.
+    pub async fn truncate_wal(&self) -> bool {
+        match &self.db {
+            Db::Sqlite(sqlite) => sqlite.checkpointer().truncate().await.unwrap_or(false),
+            Db::Postgres(_) | Db::Simulated(_) => true,
         }
+    }
+
+    /// Deletes all else that removed instances have, and leaves tombstones of their handled ids.
+    pub(super) async fn remove_parts(&self, tx: &mut Tx, which: &Sql, now: Time) -> Result<()> {
+        let delete = |table: &str| sql!(format!("DELETE FROM @{table}")).then(which.clone());
+        let subjects = sql!("SELECT id FROM @effects")
+            .then(which.clone())
+            .then(sql!(
+                "AND is_open = 1 UNION ALL SELECT ?",
+                Subject::Instance
+            ));
+        let scheduled = sql!("AND effect IN").subquery(subjects);
+        tx.run(delete("agenda").then(scheduled)).await?;
+        let link_messages = sql!("AND lane = ?", LaneKey::LINKS);
+        tx.run(delete("agenda").then(link_messages)).await?;
+        for table in INSTANCE_TABLES {
+            tx.run(delete(table)).await?;
+        }
+        remove_waiters(tx, which).await?;
+        removal::forget_finished(tx, which).await?;
+        self.leave_tombstones(tx, which.clone(), now).await?;
+        Ok(())
     }
 }
 
@@ -147,40 +212,6 @@ pub(super) async fn remove_instances(tx: &mut Tx, which: Sql) -> Result<Vec<Hash
     let removed = tx.rows(delete).await?;
     state_counts::subtract(tx, &removed).await?;
     removed.iter().map(|row| row.hash(4)).collect()
-}
-
-/// Deletes all else that they have, but for the hashes of their handled ids.
-pub(super) async fn remove_parts(tx: &mut Tx, which: &Sql, now: Time) -> Result<()> {
-    let delete = |table: &str| sql!(format!("DELETE FROM @{table}")).then(which.clone());
-    let subjects = sql!("SELECT id FROM @effects")
-        .then(which.clone())
-        .then(sql!(
-            "AND is_open = 1 UNION ALL SELECT ?",
-            Subject::Instance
-        ));
-    let scheduled = sql!("AND effect IN").subquery(subjects);
-    tx.run(delete("agenda").then(scheduled)).await?;
-    let link_messages = sql!("AND lane = ?", LaneKey::LINKS);
-    tx.run(delete("agenda").then(link_messages)).await?;
-    for table in ["waiting", "effects", "tasks", "precedents", "journal"] {
-        tx.run(delete(table)).await?;
-    }
-    remove_waiters(tx, which).await?;
-    removal::forget_finished(tx, which).await?;
-    let refused = sql!("AND outcome = ?", DedupOutcome::Refused);
-    tx.run(delete("receipts").then(refused)).await?;
-    let answered = which.clone().then(sql!("AND answer IS NOT NULL"));
-    tx.run(tombstone_dedup_records(now).then(answered)).await?;
-    Ok(())
-}
-
-/// Reduces them to their hashes.
-pub(super) fn tombstone_dedup_records(now: Time) -> Sql {
-    sql!(
-        "UPDATE @receipts SET content = NULL, answer = NULL, outcome = ?, expires_at = ?",
-        DedupOutcome::Final,
-        now + IDS_LAST
-    )
 }
 
 async fn refuse_if_in_doubt(tx: &mut Tx, scope: Sql) -> Result<()> {

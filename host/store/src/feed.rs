@@ -3,13 +3,17 @@
 //! SQLite commits in the order of `position`. PostgreSQL does not, so there the order is by
 //! transaction first, and reading stops short of the oldest one that is still open.
 
-use stateward_base::{Address, Result};
-use stateward_rules::Entry;
+use serde::{Deserialize, Serialize};
+use stateward_base::{Address, Hash, Result};
+use stateward_rules::{JournalRecord, Time};
 
 use crate::{
-    sql::{Row, Sql, sql},
+    sql::{Row, Sql, encode, sql},
     store::Store,
 };
+
+/// The `is_step` of an entry whose record is an [`Erased`]. Its `instance` is a random series.
+pub(super) const ERASURE: u64 = 2;
 
 /// A place in the feed. The default is before everything.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,12 +26,31 @@ pub struct FeedPosition {
 pub struct FeedRow {
     pub position: FeedPosition,
     pub address: Address,
-    pub entry: Entry,
+    /// That of its instance, if it has one.
+    pub pseudonym: Option<Hash>,
+    pub number: u64,
+    pub at: Time,
+    pub record: FeedRecord,
 }
 
-/// An incident's entries have no instance.
+#[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
+pub enum FeedRecord {
+    Entry(JournalRecord),
+    Erasure(Erased),
+}
+
+/// What was erased, by its pseudonym in hexadecimal.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Erased {
+    Instance { workflow: String, pseudonym: String },
+    Contact { pseudonym: String },
+    Subject { pseudonym: String },
+}
+
+/// An erasure and an incident's entries have no instance.
 const COLUMNS_AND_TABLES: &str = "j.position, j.tenant,
-    coalesce(i.workflow, ''), coalesce(i.key, ''), j.number, j.at, j.record
+    coalesce(i.workflow, ''), coalesce(i.key, ''), j.number, j.at, j.record, j.is_step
     FROM @journal j LEFT JOIN @instances i ON i.tenant = j.tenant AND i.instance = j.instance
     WHERE j.tenant NOT IN (SELECT tenant FROM @tenants WHERE erasing = 1)";
 
@@ -43,8 +66,32 @@ impl Store {
         let Some(select) = select else {
             return Ok(None);
         };
+        let read = |row: &Row| self.read_feed_row(row);
         let page = self.page(select, "j.record", limit, read).await?;
         Ok(Some(page.items))
+    }
+
+    /// Adds an erasure to the feed, in a series of its own unless one is given.
+    pub(crate) fn tell_feed(
+        &self,
+        tenant: &str,
+        series: Option<Hash>,
+        erased: &Erased,
+        now: Time,
+    ) -> Sql {
+        let series = series.unwrap_or_else(|| self.system.random_u128().to_be_bytes());
+        let insert = "INSERT INTO @journal (tenant, instance, number, at, is_step, record)
+            SELECT ?, ?, coalesce(max(number), 0) + 1, ?, ?, ? FROM @journal
+            WHERE tenant = ? AND instance = ?";
+        let record = encode(erased);
+        sql!(insert, tenant, series, now, ERASURE, record, tenant, series)
+    }
+
+    /// How many erasures a series has. Each commits with its entry, so no crash loses count.
+    pub async fn count_erasures(&self, tenant: &str, series: Hash) -> Result<u64> {
+        let select = "SELECT coalesce(max(number), 0) FROM @journal
+            WHERE tenant = ? AND instance = ?";
+        self.db.count(sql!(select, tenant, series)).await
     }
 
     async fn by_transaction(&self, after: FeedPosition) -> Result<Option<Sql>> {
@@ -69,23 +116,26 @@ impl Store {
         let is_reached = after.transaction == 0 && after.position <= last;
         Ok(is_reached.then(|| sql!(select, after.position)))
     }
-}
 
-fn read(row: &Row) -> Result<FeedRow> {
-    Ok(FeedRow {
-        position: FeedPosition {
-            transaction: row.count(0)?,
-            position: row.count(1)?,
-        },
-        address: Address::new(
+    fn read_feed_row(&self, row: &Row) -> Result<FeedRow> {
+        let address = Address::new(
             row.get::<&str>(2)?,
             row.get::<&str>(3)?,
             row.get::<&str>(4)?,
-        ),
-        entry: Entry {
+        );
+        Ok(FeedRow {
+            position: FeedPosition {
+                transaction: row.count(0)?,
+                position: row.count(1)?,
+            },
+            pseudonym: (!address.key.is_empty()).then(|| self.instance_pseudonym(&address)),
+            address,
             number: row.count(5)?,
             at: row.time(6)?,
-            record: row.record(7)?,
-        },
-    })
+            record: match row.count(8)? {
+                ERASURE => FeedRecord::Erasure(row.record(7)?),
+                _ => FeedRecord::Entry(row.record(7)?),
+            },
+        })
+    }
 }

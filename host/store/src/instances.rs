@@ -14,6 +14,60 @@ use crate::{
     store::Store,
 };
 
+/// The `outcome` of a tombstone, whose `instance` and `event` are keyed hashes. It follows the codes
+/// of `DedupOutcome`.
+pub(super) const KEYED: i64 = 3;
+
+/// Hashes of event ids, each in the forms that it may be stored under.
+struct Ids {
+    plain: Vec<Hash>,
+    keyed: Vec<Hash>,
+    pseudonym: Hash,
+}
+
+impl Ids {
+    fn new(store: &Store, address: &Address, plain: Vec<Hash>) -> Self {
+        let pseudonym = store.instance_pseudonym(address);
+        let keyed = plain.iter().map(|id| store.keyed_id(pseudonym, *id));
+        Self {
+            keyed: keyed.collect(),
+            plain,
+            pseudonym,
+        }
+    }
+
+    /// Their dedup records, and their tombstones.
+    fn select(&self, address: &Address, columns: &str) -> Sql {
+        let select = format!("SELECT {columns} FROM @receipts WHERE tenant = ? AND instance = ?");
+        let of = |instance: Hash| sql!(&*select, &address.tenant, instance);
+        if self.plain.is_empty() {
+            return of(address.hash).then(sql!("AND 0 = 1"));
+        }
+        let among = |ids: &[Hash]| sql!("AND event IN").list(ids.iter().copied());
+        of(address.hash)
+            .then(among(&self.plain))
+            .then(sql!("UNION ALL"))
+            .then(of(self.pseudonym))
+            .then(among(&self.keyed))
+    }
+
+    /// Reads [`DEDUP_COLUMNS`].
+    fn read(&self, row: &Row) -> Result<(Hash, Handled)> {
+        let content = row
+            .get::<Option<&[u8]>>(4)?
+            .map(hex::encode)
+            .unwrap_or_default();
+        let stored = row.hash(3)?;
+        if let Some(answer) = row.optional_record(2)? {
+            return Ok((stored, Handled::Recorded(DedupRecord { content, answer })));
+        }
+        let keyed = self.keyed.iter().position(|id| *id == stored);
+        Ok((keyed.map_or(stored, |at| self.plain[at]), Handled::Erased))
+    }
+}
+
+const DEDUP_COLUMNS: &str = "'dedup', at, answer, event, content";
+
 impl Store {
     /// Loads an instance, with what is known of `event_ids`. `known` saves reading it again if it
     /// is current.
@@ -31,9 +85,10 @@ impl Store {
         let mut waiting = Vec::new();
         let mut effects = Vec::new();
         let known_stamp = known.as_ref().map(|(index, _)| index.stamp);
-        let mut select = load_statement(address, event_ids, known_stamp);
+        let ids = Ids::new(self, address, hashes(event_ids).collect());
+        let mut select = load_statement(address, &ids, known_stamp);
         if !self.is_shared() {
-            select = select.then(select_if_new(address));
+            select = select.then(select_if_new(address, ids.pseudonym));
         }
         for row in self.db.find(select).await? {
             match row.get(0)? {
@@ -42,7 +97,7 @@ impl Store {
                 "new" => loaded.seen = IdBloomFilter::NONE,
                 "waiting" => waiting.push(row.record(2)?),
                 "effect" => effects.push(row.record(2)?),
-                _ => loaded.handled.extend([read_dedup_record(&row)?]),
+                _ => loaded.handled.extend([ids.read(&row)?]),
             }
         }
         match (instance, known) {
@@ -67,16 +122,23 @@ impl Store {
         known: Loaded,
     ) -> Result<Loaded> {
         let events = Vec::from_iter(hashes(event_ids).filter(|event| known.seen.may_have(event)));
-        let rows = if events.is_empty() {
-            Vec::new()
-        } else {
-            self.db.find(select_dedup_records(address, events)).await?
-        };
+        let mut handled = HashMap::new();
+        if !events.is_empty() {
+            let ids = Ids::new(self, address, events);
+            for row in self.db.find(ids.select(address, DEDUP_COLUMNS)).await? {
+                handled.extend([ids.read(&row)?]);
+            }
+        }
         Ok(Loaded {
-            handled: rows.iter().map(read_dedup_record).collect::<Result<_>>()?,
+            handled,
             is_cached: true,
             ..known
         })
+    }
+
+    /// A row with the answer to this event if the instance has had it. After an erasure it is null.
+    pub(crate) fn select_answer(&self, address: &Address, event_id: &str) -> Sql {
+        Ids::new(self, address, hashes(&[event_id]).collect()).select(address, "answer")
     }
 
     /// Whether an answer that needs no commit may rest on `loaded`.
@@ -108,8 +170,11 @@ impl Store {
         let hashed = identities
             .into_iter()
             .map(|identity| (short_hash(&[&identity.kind, &identity.label]), identity));
-        let wanted: HashMap<Hash, &Identity> =
-            hashed.filter(|(hash, _)| seen.may_have(hash)).collect();
+        // A label that named an erased person has a keyed hash.
+        let wanted: HashMap<Hash, &Identity> = hashed
+            .filter(|(hash, _)| seen.may_have(hash))
+            .flat_map(|(hash, it)| [(hash, it), (self.keyed_id(address.hash, hash), it)])
+            .collect();
         if wanted.is_empty() {
             return Ok(PriorOutcomes::new());
         }
@@ -117,18 +182,26 @@ impl Store {
             .then(of(address))
             .then(sql!("AND identity IN"))
             .list(wanted.keys().copied());
-        let rows = self.db.find(select).await?;
-        let read = |row: &Row| {
-            let identity = wanted.get(&row.hash(0)?).ok_or_else(|| {
+        let mut outcomes = PriorOutcomes::new();
+        for row in self.db.find(select).await? {
+            let hash = row.hash(0)?;
+            let identity = *wanted.get(&hash).ok_or_else(|| {
                 Error::internal("the store returned a prior outcome that was not asked for")
             })?;
-            let outcome = PriorOutcome {
+            let mut outcome = PriorOutcome {
                 succeeded_in: SucceededIn::read(row.get(1)?).0,
                 last_succeeded: row.count(2)? == 1,
             };
-            Ok(((*identity).clone(), outcome))
-        };
-        rows.iter().map(read).collect()
+            // If it is stored in both forms, the plain one is the later.
+            if let Some(other) = outcomes.get(identity) {
+                outcome.succeeded_in = outcome.succeeded_in.max(other.succeeded_in);
+                if hash != short_hash(&[&identity.kind, &identity.label]) {
+                    outcome.last_succeeded = other.last_succeeded;
+                }
+            }
+            outcomes.insert(identity.clone(), outcome);
+        }
+        Ok(outcomes)
     }
 
     /// An effect, its instance, and its payload while that is kept.
@@ -190,38 +263,18 @@ fn hashes(event_ids: &[&str]) -> impl Iterator<Item = Hash> {
     event_ids.iter().map(|id| short_hash(&[id]))
 }
 
-fn select_dedup_records(address: &Address, events: Vec<Hash>) -> Sql {
-    let select =
-        sql!("SELECT 'dedup', at, answer, event, content FROM @receipts").then(of(address));
-    if events.is_empty() {
-        select.then(sql!("AND 0 = 1"))
-    } else {
-        select.then(sql!("AND event IN")).list(events)
-    }
-}
-
 /// One more row for an instance that does not exist, and has no ids left from one that was removed.
-fn select_if_new(address: &Address) -> Sql {
+fn select_if_new(address: &Address, pseudonym: Hash) -> Sql {
+    let ids = "UNION ALL SELECT 1 FROM @receipts WHERE tenant = ? AND instance = ?";
     let traces = sql!("SELECT 1 FROM @instances")
         .then(of(address))
-        .then(sql!("UNION ALL SELECT 1 FROM @receipts"))
-        .then(of(address));
+        .then(sql!(ids, &address.tenant, address.hash))
+        .then(sql!(ids, &address.tenant, pseudonym));
     sql!("UNION ALL SELECT 'new', NULL, NULL, NULL, NULL WHERE NOT EXISTS").subquery(traces)
 }
 
-fn read_dedup_record(row: &Row) -> Result<(Hash, Handled)> {
-    let content = row
-        .get::<Option<&[u8]>>(4)?
-        .map(hex::encode)
-        .unwrap_or_default();
-    let handled = row.optional_record(2)?.map_or(Handled::Erased, |answer| {
-        Handled::Recorded(DedupRecord { content, answer })
-    });
-    Ok((row.hash(3)?, handled))
-}
-
 /// Rows of (what, number, record, event, content). What `known` makes unnecessary is left out.
-fn load_statement(address: &Address, event_ids: &[&str], known: Option<i64>) -> Sql {
+fn load_statement(address: &Address, ids: &Ids, known: Option<i64>) -> Sql {
     let unless_known = || match known {
         Some(stamp) => sql!("AND NOT EXISTS (SELECT 1 FROM @instances")
             .then(of(address))
@@ -240,7 +293,7 @@ fn load_statement(address: &Address, event_ids: &[&str], known: Option<i64>) -> 
         .then(sql!("AND is_open = 1"));
     // PostgreSQL takes the columns' types from the first two parts, so the first reads a table that
     // has them.
-    select_dedup_records(address, hashes(event_ids).collect())
+    ids.select(address, DEDUP_COLUMNS)
         .then(sql!(tenant, &address.tenant))
         .then(sql!(instance, known).then(of(address)))
         .then(sql!(waiting).then(of(address)).then(unless_known()))

@@ -14,6 +14,7 @@ use crate::{
     },
     db::Tx,
     erase::{IDS_LAST, ROWS_AT_ONCE},
+    feed::ERASURE,
     lock::TxLock,
     sql::{Row, Value, sql},
     store::Store,
@@ -44,7 +45,7 @@ impl Store {
     /// The next entries that were written by `horizon`, if there are any.
     pub async fn next_prune_batch(&self, horizon: Time) -> Result<Option<PruneBatch>> {
         let from = self.setting_or(SETTING, "0").await?;
-        let select = "SELECT position, at, tenant, instance, number FROM @journal
+        let select = "SELECT position, at, tenant, instance, number, is_step FROM @journal
             WHERE position > ? ORDER BY position LIMIT ?";
         let select = sql!(select, from.parse::<u64>().unwrap_or(0), ROWS_AT_ONCE);
         let rows = self.db.rows(select).await?;
@@ -58,6 +59,10 @@ impl Store {
                 break;
             }
             batch.through = row.count(0)?;
+            // However late a reader of the feed comes, it must hear of an erasure.
+            if row.count(5)? == ERASURE {
+                continue;
+            }
             let entry = AgedEntry {
                 number: row.count(4)?,
                 position: batch.through,

@@ -6,8 +6,7 @@ use stateward_base::{Hash, Result};
 use stateward_rules::{Instance, Time};
 
 use crate::{
-    commit::rows::DedupOutcome,
-    erase::{ROWS_AT_ONCE, remove_instances, remove_parts, tombstone_dedup_records},
+    erase::{ROWS_AT_ONCE, remove_instances},
     jobs::{CatchUp, Job},
     lock::TxLock,
     sql::{Row, Sql, sql},
@@ -98,7 +97,7 @@ impl Store {
         let removed = remove_instances(&mut tx, still_due(tenant, expired, now)).await?;
         if !removed.is_empty() {
             let which = sql!("WHERE tenant = ? AND instance IN", tenant).list(removed);
-            remove_parts(&mut tx, &which, now).await?;
+            self.remove_parts(&mut tx, &which, now).await?;
         }
         tx.commit().await
     }
@@ -126,26 +125,15 @@ impl Store {
             let delete = sql!(delete).subquery(keys_of(table, key).then(limit));
             self.db.write_in_batches(lock, delete).await?;
         }
-        // Tombstones stay, so this goes by their keys rather than searching from the first each
-        // time.
-        let mut after = Vec::new();
+        let some = keys_of("receipts", "event").then(sql!("LIMIT ?", ROWS_AT_ONCE));
+        let some = sql!("WHERE (tenant, instance, event) IN").subquery(some);
         loop {
-            let next = "AND answer IS NOT NULL AND outcome <> ?
-                AND event > ? ORDER BY event LIMIT ?";
-            let next = sql!(next, DedupOutcome::Refused, after, ROWS_AT_ONCE);
-            let update = tombstone_dedup_records(now)
-                .then(sql!("WHERE (tenant, instance, event) IN"))
-                .subquery(keys_of("receipts", "event").then(next))
-                .then(sql!("RETURNING event"));
             let mut tx = self.db.begin(lock).await?;
-            let changed = tx.rows(update).await?;
+            let found = self.leave_tombstones(&mut tx, some.clone(), now).await?;
             tx.commit().await?;
-            let events = changed.iter().map(|row| row.get(0));
-            let events = events.collect::<Result<Vec<Vec<u8>>>>()?;
-            let Some(last) = events.into_iter().max() else {
+            if found == 0 {
                 return Ok(());
-            };
-            after = last;
+            }
         }
     }
 }

@@ -1,6 +1,9 @@
 //! The store itself. Its other operations are in the modules that are named for their subjects.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use stateward_base::{Error, Result, System};
 use stateward_rules::Time;
@@ -21,6 +24,7 @@ pub struct Store {
     pub(crate) writer: Writer,
     pub(crate) system: System,
     pub(crate) footprints: Footprints,
+    pub(crate) hash_key: OnceLock<[u8; 32]>,
 }
 
 impl Store {
@@ -47,12 +51,19 @@ impl Store {
             db,
             system,
             footprints: Footprints::default(),
+            hash_key: OnceLock::new(),
         })
     }
 
     /// The machine that it runs on.
     pub fn system(&self) -> &System {
         &self.system
+    }
+
+    /// A random value of this database's own, which its backups and copies share.
+    pub async fn salt(&self) -> Result<String> {
+        let fresh = format!("{:032x}", self.system.random_u128());
+        self.setting_or("salt", &fresh).await
     }
 
     /// Whether other hosts may be writing too, so that nothing cached can be trusted unchecked.

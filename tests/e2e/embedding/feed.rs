@@ -129,12 +129,12 @@ async fn cursor_outlives_the_erasure_of_its_item() {
     flow.instance("erased").delete("").await.expect(204);
     flow.instance("kept").apply("go", json!({})).await;
     assert_eq!(
-        column(&follower.until(&host, 2).await, "/key"),
-        ["erased", "kept"]
+        column(&follower.until(&host, 3).await, "/key"),
+        ["erased", "", "kept"]
     );
     assert_eq!(
-        column(&Follower::default().until(&host, 1).await, "/key"),
-        ["kept"]
+        column(&Follower::default().until(&host, 2).await, "/key"),
+        ["", "kept"]
     );
     for cursor in [
         "nonsense",

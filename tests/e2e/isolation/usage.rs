@@ -75,5 +75,6 @@ async fn storage_rises_with_what_is_stored_and_falls_with_erasure() {
     order.apply("go", json!({"data": "x".repeat(50_000)})).await;
     assert!((50_000..55_000).contains(&(figure(&acme, "storage_bytes").await - deployed)));
     order.delete("").await.expect(204);
-    assert!(figure(&acme, "storage_bytes").await < deployed + 100);
+    // A tombstone and the feed's entry remain.
+    assert!(figure(&acme, "storage_bytes").await < deployed + 200);
 }

@@ -18,6 +18,7 @@ pub async fn enforce(services: &Services, catalog: &Catalog) -> Result<()> {
     }
     while throttled(prune_history(services, catalog)).await? {}
     while throttled(store.forget_ids(now)).await? {}
+    while throttled(store.key_old_tombstones(None, now)).await? {}
     while throttled(store.expire_deliveries(now)).await? {}
     collect_garbage(services).await
 }

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use stateward_base::{Address, Result};
-use stateward_store::{Edit, Kind};
+use stateward_base::{Address, Hash, Result};
+use stateward_store::{
+    Edit, Kind,
+    subjects::{self, InstanceErasure},
+};
 
 use crate::{access::Caller, catalog::Config, engine::Engine, maintenance::collect_garbage};
 
@@ -14,21 +17,61 @@ pub async fn erase_instance(
     address: &Address,
     force: bool,
 ) -> Result<bool> {
-    // The key may be the very thing that is to be forgotten.
-    let resource = format!("workflows/{}/instances", address.workflow);
-    let detail = format!("the one whose hash is {}", hex::encode(address.hash));
-    let audit = engine.audit_entry(caller, "erase", resource, detail);
-    let found = engine
-        .store()
-        .erase_instance(address, force, engine.clock().now(), audit)
-        .await?;
-    engine.instances.forget(address);
+    erase_unchanged(engine, caller, address, force, None).await
+}
+
+/// The same, and with a `stamp` only if the instance still has it.
+pub async fn erase_unchanged(
+    engine: &Engine,
+    caller: &Caller,
+    address: &Address,
+    force: bool,
+    stamp: Option<i64>,
+) -> Result<bool> {
+    let found = erase_one(engine, caller, address, force, stamp).await?;
     if found {
         // Its parents and children have messages on the agenda.
         engine.services.rescan(&address.tenant).await;
         engine.store().truncate_wal().await;
     }
     Ok(found)
+}
+
+/// The same for one of many. The caller rescans the agenda and truncates the WAL, once for all.
+pub async fn erase_one(
+    engine: &Engine,
+    caller: &Caller,
+    address: &Address,
+    force: bool,
+    stamp: Option<i64>,
+) -> Result<bool> {
+    erase_in_series(engine, caller, address, force, stamp, None).await
+}
+
+pub(crate) async fn erase_in_series(
+    engine: &Engine,
+    caller: &Caller,
+    address: &Address,
+    force: bool,
+    stamp: Option<i64>,
+    series: Option<Hash>,
+) -> Result<bool> {
+    let resource = format!("workflows/{}/instances", address.workflow);
+    let erasure = InstanceErasure {
+        force,
+        stamp,
+        series,
+        audit: engine.audit_entry(caller, "erase", resource, named(engine, address)),
+    };
+    let now = engine.clock().now();
+    let found = engine.store().erase_instance(address, erasure, now).await?;
+    engine.instances.forget(address);
+    Ok(found)
+}
+
+/// How the audit trail names an instance.
+pub fn named(engine: &Engine, address: &Address) -> String {
+    subjects::named(engine.store().instance_pseudonym(address))
 }
 
 /// Refused while the workflow has instances.
@@ -72,10 +115,30 @@ pub async fn delete_workflow(
 
 /// Refused while an effect may have been applied, unless forced.
 pub async fn erase_tenant(engine: &Engine, config: &Config, force: bool) -> Result<()> {
-    let services = engine.services.clone();
-    let tenant = config.tenant.clone();
-    let begin = async move { services.store.begin_erasing_tenant(&tenant, force).await };
-    engine.catalog.change(&config.tenant, begin).await?;
+    erase_tenant_if(engine, &config.tenant, force, |_| Ok(())).await
+}
+
+/// The same, unless `check` fails.
+pub async fn erase_tenant_if(
+    engine: &Engine,
+    tenant: &str,
+    force: bool,
+    check: impl Fn(&Config) -> Result<()>,
+) -> Result<()> {
+    loop {
+        let config = engine.catalog.current(tenant).await?;
+        check(&config)?;
+        let services = engine.services.clone();
+        let begin = async move {
+            let store = &services.store;
+            store
+                .begin_erasing_tenant(&config.tenant, config.epoch, force)
+                .await
+        };
+        if engine.catalog.change(tenant, begin).await? {
+            break;
+        }
+    }
     engine.instances.forget_all();
     collect_garbage(&engine.services).await
 }

@@ -120,6 +120,15 @@ impl Webhook<'_> {
         } = *self;
         let query = self.query.unwrap_or_default();
         let depth = config.limits.depth();
+        // The digest outlives an erasure, and a short body could be guessed.
+        let digest = self
+            .engine
+            .store()
+            .keyed_hash(&[verified.digest.as_bytes()]);
+        let verified = &Verified {
+            digest: hex::encode(digest),
+            message_id: verified.message_id.clone(),
+        };
         let request = Request::new(hook, verified, self.headers, query, self.body, depth);
         let is_slack = hook.verify.scheme == Scheme::Slack;
         if is_slack && let Some(answer) = slack_check(&request) {

@@ -45,11 +45,13 @@ pub async fn erase_workflow(tx: &mut Tx, tenant: &str, workflow: &str) -> Result
     forget_finished(tx, &which).await.map(drop)
 }
 
-/// Deletes a hook's deliveries in short transactions, so that few are left for the one that deletes
-/// the hook.
+/// Deletes a hook's finished deliveries in short transactions, so that few are left for the one that
+/// deletes the hook. That may yet be refused, so the queued and kept ones stay.
 pub async fn empty_hook(db: &Db, tenant: &str, hook: &str) -> Result<()> {
-    let delete = "DELETE FROM @deliveries WHERE position IN
-        (SELECT position FROM @deliveries WHERE tenant = ? AND hook = ? LIMIT ?)";
+    let delete = format!(
+        "DELETE FROM @deliveries WHERE position IN (SELECT position FROM @deliveries
+         WHERE tenant = ? AND hook = ? AND status >= {Taken} LIMIT ?)"
+    );
     let delete = sql!(delete, tenant, hook, BATCH);
     while db.write(TxLock::Shared(tenant), delete.clone()).await? == BATCH {}
     Ok(())

@@ -17,10 +17,13 @@ use std::{
 use rusqlite::{
     Connection,
     ffi::{
-        self, SQLITE_IOCAP_POWERSAFE_OVERWRITE, SQLITE_IOERR, SQLITE_OK, SQLITE_OPEN_WAL,
-        sqlite3_file, sqlite3_io_methods, sqlite3_vfs, sqlite3_vfs_find, sqlite3_vfs_register,
+        self, SQLITE_IOCAP_POWERSAFE_OVERWRITE, SQLITE_IOERR, SQLITE_OK, SQLITE_OPEN_MAIN_DB,
+        SQLITE_OPEN_WAL, sqlite3_file, sqlite3_io_methods, sqlite3_vfs, sqlite3_vfs_find,
+        sqlite3_vfs_register,
     },
 };
+
+use super::wiping::wipe_writes;
 
 const NAME: &CStr = c"stateward";
 /// The VFS below takes less than 128 KiB at a time. SQLite itself writes at most a page, which is
@@ -102,6 +105,9 @@ unsafe extern "C" fn open(
         let opened = (*vfs)
             .xOpen
             .map_or(SQLITE_IOERR, |open| open(vfs, name, file, flags, granted));
+        if opened == SQLITE_OK && flags & SQLITE_OPEN_MAIN_DB != 0 {
+            wipe_writes(file);
+        }
         if opened != SQLITE_OK || flags & SQLITE_OPEN_WAL == 0 {
             return opened;
         }
@@ -228,7 +234,10 @@ mod tests {
     use rand::{RngExt, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::sqlite::connection::{read_only, read_write};
+    use crate::sqlite::{
+        connection::{read_only, read_write},
+        wiping::wipe_unless_marked,
+    };
 
     #[test]
     fn a_commit_that_is_not_synced_fails() {
@@ -300,6 +309,52 @@ mod tests {
                 all(&Connection::open(&crashed).unwrap()) == all(&model),
                 "a crash would differ after round {round}"
             );
+        }
+    }
+
+    /// Moves rows about, deletes half of them, and returns the text of what is left.
+    fn churn(database: &Connection) -> String {
+        let schema = "PRAGMA page_size = 2048; PRAGMA secure_delete = ON; BEGIN;
+            CREATE TABLE rows (id INTEGER PRIMARY KEY, name TEXT, filler TEXT);
+            CREATE INDEX by_name ON rows (name)";
+        database.execute_batch(schema).unwrap();
+        let mut random = StdRng::seed_from_u64(1);
+        for _ in 0..6000 {
+            let id = random.random_range(0..3000_u32);
+            let name = format!("{id}-{}", ["kept", "deleted"][id as usize % 2]);
+            let filler = "x".repeat(random.random_range(0..[300, 300, 5000][id as usize % 3]));
+            let replace = "REPLACE INTO rows VALUES (?, ?, ?)";
+            database.execute(replace, (id, name, filler)).unwrap();
+        }
+        let end = "DELETE FROM rows WHERE id % 2; COMMIT; PRAGMA wal_checkpoint(TRUNCATE)";
+        database.execute_batch(end).unwrap();
+        contents(database)
+    }
+
+    fn contents(database: &Connection) -> String {
+        let select = "SELECT group_concat(name || filler)
+            || (SELECT group_concat(integrity_check) FROM pragma_integrity_check) FROM rows";
+        database.query_row(select, [], |row| row.get(0)).unwrap()
+    }
+
+    #[test]
+    fn no_copy_of_a_deleted_row_stays_in_a_page() {
+        let dir = tempfile::tempdir().unwrap();
+        let [ours, plain] = ["ours", "plain"].map(|name| dir.path().join(name));
+        let has_deleted = |path| {
+            let bytes = std::fs::read(path).unwrap();
+            bytes.windows(8).any(|window| window == b"-deleted")
+        };
+        let expected = churn(&Connection::open(&plain).unwrap());
+        assert!(expected.ends_with("ok"));
+        assert!(has_deleted(&plain), "`secure_delete` alone is enough now");
+
+        std::fs::write(&ours, "").unwrap();
+        churn(&read_write(&ours).unwrap());
+        assert!(wipe_unless_marked(&plain).unwrap());
+        for path in [&ours, &plain] {
+            assert!(!has_deleted(path));
+            assert!(contents(&Connection::open(path).unwrap()) == expected);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! An open database: its connections, its reads, and what their errors say of it.
 
 use std::{
+    fmt::Display,
     fs::File,
     path::{Path, PathBuf},
     sync::Arc,
@@ -16,6 +17,7 @@ use super::{
     files::{self, SQLITE_FILE},
     statement,
     wal::Checkpointer,
+    wiping::{MARK_AS_WIPED, wipe_unless_marked},
 };
 use crate::{
     faults::{Fault, FaultLog},
@@ -52,16 +54,19 @@ impl Sqlite {
             data_dir::make_private(&data_dir.join(format!("{SQLITE_FILE}{suffix}")))?;
         }
         let open = move || {
-            let exclusive = || match read_write(&path) {
-                Ok(connection) => Ok(Arc::new(Some(connection).into())),
-                Err(error) => Err(Error::unavailable(format!(
-                    "cannot open {}: {error}",
-                    path.display()
-                ))),
+            let cannot_open = |error: &dyn Display| {
+                Error::unavailable(format!("cannot open {}: {error}", path.display()))
             };
-            let writer: Exclusive = exclusive()?;
+            let connect = || read_write(&path).map_err(|error| cannot_open(&error));
+            let is_unmarked = wipe_unless_marked(&path).map_err(|error| cannot_open(&error))?;
+            let writer = connect()?;
+            if is_unmarked {
+                let marked = writer.execute_batch(MARK_AS_WIPED);
+                marked.map_err(|error| cannot_open(&error))?;
+            }
+            let writer: Exclusive = Arc::new(Some(writer).into());
             let checkpointer = Checkpointer {
-                connection: exclusive()?,
+                connection: Arc::new(Some(connect()?).into()),
                 writer: writer.clone(),
             };
             let searches = Semaphore::new(SEARCHES as usize).into();

@@ -7,6 +7,7 @@ pub mod files;
 pub mod statement;
 mod transaction;
 mod wal;
+mod wiping;
 
 pub use connection::read_only;
 pub use database::Sqlite;

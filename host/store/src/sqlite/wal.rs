@@ -22,8 +22,8 @@ pub struct Checkpointer {
 
 impl Checkpointer {
     /// Checkpoints all of the WAL and cuts it off. It gives way to a long read, since all commits
-    /// wait meanwhile.
-    pub async fn truncate(&self) -> Result<()> {
+    /// wait meanwhile, and is then false.
+    pub async fn truncate(&self) -> Result<bool> {
         let truncate = |connection: &Connection| {
             connection.busy_timeout(Duration::from_millis(50))?;
             let truncated = pass(connection, "TRUNCATE");
@@ -48,24 +48,27 @@ pub fn is_long(writer: &Connection) -> bool {
 }
 
 /// Each pass takes what was committed during the one before, and only the `last` holds up commits.
-/// What fails is left to the next call, except for a sync.
+/// What fails is left to the next call, except for a sync. True if it leaves the WAL empty.
 fn checkpoint(
     checkpointer: &mut Option<Connection>,
     writer: &Exclusive,
     last: fn(&Connection) -> rusqlite::Result<i64>,
-) {
+) -> bool {
     let passes = |connection: &Connection| {
         passive(connection)?;
         passive(connection)?;
         let _commits_wait = writer.blocking_lock();
         last(connection)
     };
-    let failure = checkpointer
-        .as_ref()
-        .and_then(|connection| passes(connection).err()?.sqlite_extended_error_code());
+    let Some(pages) = checkpointer.as_ref().map(passes) else {
+        return false;
+    };
+    let failure = pages.as_ref().err();
+    let failure = failure.and_then(rusqlite::Error::sqlite_extended_error_code);
     if let Some(connection) = checkpointer.take_if(|_| failure == Some(SQLITE_IOERR_FSYNC)) {
         pin_wal(connection);
     }
+    pages == Ok(0)
 }
 
 /// After a failed sync the system may have dropped pages that SQLite counts as checkpointed, and a
