@@ -161,7 +161,7 @@ async fn copy(database: &Database, size: usize) {
          INSERT INTO journal (tenant, instance, number, at, is_step, record)
              SELECT tenant, c.hash, number, at, is_step, record {journal};
          INSERT INTO agenda SELECT tenant, c.hash, effect, lane, is_real, due_at, awaits_config, \
-         leased_until {agenda};
+         leased_until, NULL, NULL, NULL {agenda};
          DELETE FROM shelves;
          INSERT INTO shelves SELECT tenant, workflow, status, state, 0, count(*) FROM instances \
          GROUP BY 1, 2, 3, 4;

@@ -24,4 +24,4 @@ UPDATE stateward.effects AS e SET (status, workflow, connector, kind, reason, de
 )
 FROM stateward.instances AS i WHERE i.tenant = e.tenant AND i.instance = e.instance;
 CREATE INDEX effects_by_class
-ON stateward.effects (tenant, status, workflow, connector, kind, reason, declared_at, number, id) WHERE connector <> '';
+ON stateward.effects (tenant, status, connector, workflow, kind, reason, declared_at, number, id) WHERE connector <> '';

@@ -28,5 +28,5 @@ UPDATE effects AS e SET
     reason = coalesce(e.record ->> '$.reason.code', ''),
     declared_at = CAST(round((julianday(e.record ->> '$.declared_at') - julianday('1970-01-01')) * 86400000) AS INTEGER)
 FROM instances AS i WHERE i.tenant = e.tenant AND i.instance = e.instance;
-CREATE INDEX effects_by_class ON effects (tenant, status, workflow, connector, kind, reason, declared_at, number, id)
+CREATE INDEX effects_by_class ON effects (tenant, status, connector, workflow, kind, reason, declared_at, number, id)
 WHERE connector <> '';

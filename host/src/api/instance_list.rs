@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::word::{self, Word};
-use stateward_rules::{Active, InstanceStatus, Time};
-use stateward_store::InstanceFilter;
+use stateward_rules::{Active, Indexes, InstanceStatus, Json, Time};
+use stateward_store::find::{Listed, Position, Selection};
 
-use crate::{Page, PageRequest, Result, Tenant, Workflow};
+use super::page::bad_cursor;
+use crate::{Error, Page, PageRequest, Result, Workflow};
 
 /// Which instances to list. The default is all.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,9 @@ pub struct InstanceQuery {
     pub status: Option<String>,
     /// Only those whose key begins with this.
     pub prefix: Option<String>,
+    /// Only those whose indexed values meet all of these. A name is that of an index, such as
+    /// `email`, or for a range has `.gt`, `.gte`, `.lt` or `.lte` after it.
+    pub conditions: BTreeMap<String, String>,
 }
 
 /// An instance in a list.
@@ -37,6 +41,9 @@ pub struct InstanceSummary {
     pub revision: u64,
     /// When it last changed.
     pub updated_at: Time,
+    /// For each index in which it has values, the first eight as text, each cut at 256 bytes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub indexed: BTreeMap<String, Vec<String>>,
 }
 
 /// How many instances have one state and status.
@@ -51,8 +58,23 @@ pub struct StateCount {
     pub count: u64,
 }
 
+impl InstanceSummary {
+    fn of(Listed { key, instance }: Listed, active: &Active, indexes: &Indexes) -> Self {
+        Self {
+            key,
+            state: active.state_of(&instance).to_owned(),
+            status: instance.status().as_str(),
+            revision: instance.revision,
+            updated_at: instance.updated_at,
+            indexed: indexes.excerpts(&instance),
+        }
+    }
+}
+
 impl Workflow {
-    /// The workflow's instances, by key.
+    /// The workflow's instances, by key. With a range among the conditions, they are by its values
+    /// first. While an index that the conditions name is being filled, it fails with the code
+    /// `indexing`.
     pub async fn instances(
         &self,
         query: &InstanceQuery,
@@ -63,113 +85,41 @@ impl Workflow {
             .as_deref()
             .map(|status| super::filter_word("status", status, InstanceStatus::ALL))
             .transpose()?;
-        let filter = InstanceFilter {
-            state: super::searchable("state", &query.state)?,
+        let state = super::searchable("state", &query.state)?;
+        let prefix = super::searchable("prefix", &query.prefix)?;
+        let config = self.tenant.config().await?;
+        let active = &config.workflow(&self.name)?.active;
+        let members = query.conditions.iter();
+        let members = members.map(|(name, value)| (name.as_str(), Json::of(value)));
+        let conditions = active.definition.conditions(members);
+        let conditions = conditions.map_err(Error::invalid)?;
+        let selection = Selection {
+            tenant: &self.tenant.name,
+            workflow: &self.name,
+            active,
+            state,
             status,
-            prefix: super::searchable("prefix", &query.prefix)?,
+            prefix,
+            conditions: &conditions,
         };
-        let active = self
-            .tenant
-            .config()
-            .await?
-            .workflow(&self.name)?
-            .active
-            .clone();
-        let mut found = BTreeMap::new();
-        for state in self.indexed_as(&active, filter.state).await? {
-            let listed = self
-                .listed(
-                    &active,
-                    InstanceFilter { state, ..filter },
-                    filter.state,
-                    page,
-                )
-                .await?;
-            found.extend(
-                listed
-                    .into_iter()
-                    .map(|summary| (summary.key.clone(), summary)),
-            );
-        }
-        Ok(page.by_name(Vec::from_iter(found.into_values()), |summary| &summary.key))
-    }
-
-    /// The names that the index may have for `state`. While an activation's job is unfinished it
-    /// has former ones too. Those come first, so that an instance which the job moves meanwhile is
-    /// still found.
-    async fn indexed_as<'a>(
-        &self,
-        active: &'a Active,
-        state: Option<&'a str>,
-    ) -> Result<Vec<Option<&'a str>>> {
-        let Some(state) = state else {
-            return Ok(vec![None]);
-        };
-        let unfinished = self
-            .tenant
-            .engine
-            .store()
-            .unfinished_activation(&self.tenant.name, &self.name)
+        let has_range = conditions.iter().any(|condition| condition.is_range);
+        let after = read_cursor(page, has_range)?;
+        let store = self.tenant.engine.store();
+        let found = store
+            .list_instances(selection, after, page.limit()?)
             .await?;
-        let former = unfinished
-            .into_iter()
-            .flat_map(|since| active.former_states(since));
-        let former = Vec::from_iter(former);
-        // Whatever the index still has under a name that was given up is in another state.
-        let is_given_up = former.iter().any(|(old, _)| *old == state)
-            && !active.definition.states.contains_key(state);
-        let names = former
-            .into_iter()
-            .filter(|(_, now)| *now == state)
-            .map(|(old, _)| old);
-        Ok(names
-            .chain((!is_given_up).then_some(state))
-            .map(Some)
-            .collect())
-    }
-
-    /// Enough for `page` of the instances that the index has under `filter` and that really are in
-    /// `state`.
-    async fn listed(
-        &self,
-        active: &Active,
-        filter: InstanceFilter<'_>,
-        state: Option<&str>,
-        page: &PageRequest,
-    ) -> Result<Vec<InstanceSummary>> {
-        let Tenant {
-            engine,
-            name: tenant,
-            ..
-        } = &self.tenant;
-        let limit = page.to_fetch()?;
-        let mut after = page.after()?;
-        let mut summaries = Vec::new();
-        loop {
-            let found = engine
-                .store()
-                .instances(tenant, &self.name, filter, &after, limit)
-                .await?;
-            let is_last = !found.is_cut && (found.items.len() as u64) < limit;
-            for listed in found.items {
-                after.clone_from(&listed.key);
-                let summary = InstanceSummary {
-                    key: listed.key,
-                    state: active.state_of(&listed.instance).to_owned(),
-                    status: listed.instance.status().as_str(),
-                    revision: listed.instance.revision,
-                    updated_at: listed.instance.updated_at,
-                };
-                summaries.extend(
-                    state
-                        .is_none_or(|state| state == summary.state)
-                        .then_some(summary),
-                );
-            }
-            if is_last || summaries.len() as u64 >= limit {
-                return Ok(summaries);
-            }
-        }
+        let indexes = Indexes::of(active);
+        let summaries = found.items.into_iter();
+        let summaries = summaries.map(|listed| InstanceSummary::of(listed, active, &indexes));
+        // One may have moved on since the index was read.
+        let is_selected = |summary: &InstanceSummary| {
+            state.is_none_or(|state| state == summary.state)
+                && status.is_none_or(|status| status.as_str() == summary.status)
+        };
+        Ok(Page {
+            items: summaries.filter(is_selected).collect(),
+            next: found.next.map(|next| write_cursor(&next, has_range)),
+        })
     }
 
     /// How many instances are in each state, exactly. The cost does not grow with their number.
@@ -188,4 +138,24 @@ impl Workflow {
         };
         Ok(counts.into_iter().map(view).collect())
     }
+}
+
+/// No value of an index has a tab.
+fn write_cursor(Position { value, key }: &Position, has_range: bool) -> String {
+    match has_range {
+        true => hex::encode(format!("{value}\t{key}")),
+        false => hex::encode(key),
+    }
+}
+
+fn read_cursor(page: &PageRequest, has_range: bool) -> Result<Position> {
+    let after = page.after()?;
+    let (value, key) = match has_range && !after.is_empty() {
+        true => after.split_once('\t').ok_or_else(bad_cursor)?,
+        false => ("", after.as_str()),
+    };
+    Ok(Position {
+        value: value.to_owned(),
+        key: key.to_owned(),
+    })
 }

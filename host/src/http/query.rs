@@ -30,6 +30,12 @@ impl Parameter {
     pub const fn text(name: &'static str, about: &'static str) -> Self {
         Self::new(name, Shape::Text, about)
     }
+
+    /// One that is called like `where.NAME` stands for a family. This is what `given` has in the
+    /// place of `NAME`, if it is of that family.
+    fn member(self, given: &str) -> Option<&str> {
+        given.strip_prefix(self.name.strip_suffix("NAME")?)
+    }
 }
 
 pub const LIMIT: Parameter = Parameter::new("limit", Shape::PageSize, "The most items of a page.");
@@ -40,6 +46,11 @@ pub const ORDER: Parameter = Parameter::new(
     "Which come first.",
 );
 pub const PREFIX: Parameter = Parameter::text("prefix", "Only those whose key begins with this.");
+pub const WHERE: Parameter = Parameter::text(
+    "where.NAME",
+    "Only those with this value in the index NAME. For a range of numbers or times, write \
+     `where.NAME.gt`, `.gte`, `.lt` or `.lte`.",
+);
 pub const DRY_RUN: Parameter =
     Parameter::new("dry_run", Shape::Boolean, "Answer, and store nothing.");
 pub const FORCE: Parameter = Parameter::new(
@@ -55,7 +66,8 @@ impl Query {
     pub fn parse(text: &str, known: &[Parameter]) -> Result<Self> {
         let mut query = BTreeMap::new();
         for (name, value) in form_urlencoded::parse(text.as_bytes()).into_owned() {
-            if known.iter().all(|parameter| parameter.name != name) {
+            let takes = |it: &Parameter| it.name == name || it.member(&name).is_some();
+            if !known.iter().any(takes) {
                 let hint = suggest(&name, known.iter().map(|parameter| parameter.name));
                 return Err(malformed(format!(
                     "unknown query parameter {}; {hint}",
@@ -77,6 +89,15 @@ impl Query {
             .get(parameter.name)
             .filter(|value| !value.is_empty())
             .cloned()
+    }
+
+    /// The members of a family such as [`WHERE`], with those that are empty.
+    pub fn family(&self, family: Parameter) -> BTreeMap<String, String> {
+        let members = self
+            .0
+            .iter()
+            .filter_map(|(name, value)| Some((family.member(name)?.to_owned(), value.clone())));
+        members.collect()
     }
 
     pub fn boolean(&self, parameter: Parameter) -> Result<Option<bool>> {

@@ -4,13 +4,13 @@
 use std::collections::HashSet;
 
 use stateward_base::{Address, Result};
-use stateward_rules::{Effect, Entry, Instance, InstanceStatus, Task, Time};
+use stateward_rules::{Effect, Entry, InstanceStatus, Task, Time};
 
 use crate::{
     commit::AuditEntry,
     instances::{SELECT_TASKS, of, read_task},
     lock::COMMON,
-    page::{Fetched, PageCursor, starting_with},
+    page::{Fetched, PageCursor},
     sql::{Row, sql},
     store::Store,
 };
@@ -20,12 +20,6 @@ pub struct InstanceFilter<'a> {
     pub state: Option<&'a str>,
     pub status: Option<InstanceStatus>,
     pub prefix: Option<&'a str>,
-}
-
-/// An instance in a list.
-pub struct Listed {
-    pub key: String,
-    pub instance: Instance,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,65 +35,6 @@ pub struct TaskFilter<'a> {
 }
 
 impl Store {
-    /// Instances in the order of their keys.
-    pub async fn instances(
-        &self,
-        tenant: &str,
-        workflow: &str,
-        filter: InstanceFilter<'_>,
-        after: &str,
-        limit: u64,
-    ) -> Result<Fetched<Listed>> {
-        // The index is by status and state first, so each pair of those gives its own first keys,
-        // and these are merged.
-        let mut keys: Vec<(String, Vec<u8>)> = Vec::new();
-        for &status in InstanceStatus::ALL {
-            if filter.status.is_some_and(|wanted| wanted != status) {
-                continue;
-            }
-            let from = "FROM @instances WHERE tenant = ? AND workflow = ? AND status = ?";
-            let with_status = || sql!(from, tenant, workflow, status);
-            let mut state = String::new();
-            loop {
-                let next = sql!("SELECT state")
-                    .then(with_status())
-                    .when("AND state = ?", filter.state)
-                    .then(sql!("AND state > ? ORDER BY state LIMIT 1", &state));
-                let Some(row) = self.db.row(next).await? else {
-                    break;
-                };
-                state = row.get(0)?;
-                let first = sql!("SELECT key, instance")
-                    .then(with_status())
-                    .then(sql!("AND state = ?", &state))
-                    .then(starting_with("key", filter.prefix, after))
-                    .then(sql!("ORDER BY key LIMIT ?", limit));
-                for row in self.db.rows(first).await? {
-                    keys.push((row.get(0)?, row.get(1)?));
-                }
-                keys.sort_unstable();
-                keys.truncate(limit as usize);
-            }
-        }
-        if keys.is_empty() {
-            return Ok(Vec::new().into());
-        }
-        let select = sql!(
-            "SELECT key, record FROM @instances WHERE tenant = ? AND instance IN",
-            tenant
-        );
-        let select = select
-            .list(keys.into_iter().map(|(_, hash)| hash))
-            .then(sql!("ORDER BY key"));
-        let read = |row: &Row| {
-            Ok(Listed {
-                key: row.get(0)?,
-                instance: row.record(1)?,
-            })
-        };
-        self.page(select, "record", limit, read).await
-    }
-
     pub async fn steps(
         &self,
         address: &Address,

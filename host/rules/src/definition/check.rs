@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Definition, Document, Edge, EffectKind, States, features};
+use super::{Definition, Document, Edge, EffectKind, States, features, indexes};
 use crate::{
     CANCELLED, CHILD, CONTACTS, EVENTS, EventType, HUMAN, JOINED, Json, MORE, NOTES, NameKind,
     Schema, Span, Status, TaskEvent, is_host_event, json,
@@ -79,6 +79,9 @@ fn check(mut document: Document, problems: Vec<String>) -> Result<Definition, Ve
         patterns: 0,
     };
     checker.top();
+    for (place, problem) in indexes::problems(&document) {
+        checker.problem(&place, problem);
+    }
     checker.renamed();
     checker.dropped();
     for (position, edge) in document.edges.iter().enumerate() {

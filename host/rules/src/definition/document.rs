@@ -18,6 +18,12 @@ pub struct Document {
     pub edges: Vec<Edge>,
     #[serde(default)]
     pub revised_by: Vec<String>,
+    /// By the name of an index, the JSON pointer of the values that instances can be found by.
+    #[serde(default)]
+    pub indexed: BTreeMap<String, String>,
+    /// The JSON pointers of the values that say whom an instance is about.
+    #[serde(default)]
+    pub subjects: Vec<String>,
     #[serde(default)]
     pub events: BTreeMap<String, EventKind>,
     #[serde(default)]

@@ -4,10 +4,12 @@
 mod check;
 mod document;
 mod features;
+mod indexes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use document::*;
+pub(crate) use indexes::Comparison;
 
 use crate::{Instance, Json, NameKind, Schema, is_host_event};
 
@@ -96,7 +98,7 @@ impl Definition {
             .map_or(Ok(()), |schema| schema.check(data))
     }
 
-    pub(crate) fn check_event(&self, event_type: &str, data: &Json) -> Result<(), String> {
+    pub fn check_event(&self, event_type: &str, data: &Json) -> Result<(), String> {
         self.event_schemas
             .get(event_type)
             .map_or(Ok(()), |schema| schema.check(data))

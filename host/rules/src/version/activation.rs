@@ -1,7 +1,7 @@
 //! The record that an activation leaves for instances to catch up with.
 //!
-//! It is stored as one map: the new version's `renamed`, and beside that the keys below. No name
-//! has their prefixes, so they rename nothing.
+//! It is stored as one map: the new version's `renamed`, and beside that the keys below and one
+//! for the indexes. No name has their prefixes, so they rename nothing.
 
 use crate::{Renamed, Time};
 

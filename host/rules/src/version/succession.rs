@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use super::activation::Activation;
+use super::{activation::Activation, indexes::IndexChange};
 use crate::{Definition, EventType, NameKind, Renamed, Snapshot, Time, is_host_event, name::quote};
 
 /// How many places in one instance's data are reported.
@@ -221,7 +221,9 @@ impl Succession {
             .lost_edges
             .iter()
             .map(|on| EventType::parse(on).renamed(renamed).to_string());
-        Activation::record(renamed, lost_edges, now)
+        let mut record = Activation::record(renamed, lost_edges, now);
+        record.extend(IndexChange::record(&self.old, &self.new));
+        record
     }
 }
 

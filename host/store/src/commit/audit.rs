@@ -36,13 +36,17 @@ impl AuditEntry {
     }
 
     pub(crate) fn insert(&self, tenant: &str) -> Sql {
-        sql!("INSERT INTO @audit (tenant, resource, record) VALUES").rows([self.row(tenant)])
+        sql!("INSERT INTO @audit (tenant, resource, at, actor, action, record) VALUES")
+            .rows([self.row(tenant)])
     }
 
     pub(crate) fn row(&self, tenant: &str) -> Vec<Value> {
         let row = AuditRow {
             tenant,
             resource: &self.resource,
+            at: self.at,
+            actor: encode(&self.actor),
+            action: &self.action,
             record: encode(self),
         };
         row.values()

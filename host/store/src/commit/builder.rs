@@ -1,24 +1,28 @@
 //! Turns an instance's changes into rows.
 
 use stateward_base::{Address, short_hash};
-use stateward_rules::{Active, Changes, Due, Effect, EventOutcome, JournalRecord, Json, Time};
+use stateward_rules::{
+    Active, Changes, Due, Effect, EventOutcome, Indexes, JournalRecord, Json, Time,
+};
 
 use super::{
     audit::AuditEntry,
     bloom::IdBloomFilter,
     counts::StateCountKey,
+    entries::{entries_key, entry_key, entry_row},
     index::{StoredIndex, wakes_in_time},
     limits::LimitRows,
     loaded::Loaded,
     rows::{
-        AgendaKey, AgendaRow, DedupRow, EffectRow, IndexRow, InstanceRow, JournalRow,
-        NewInstanceRow, PriorOutcomeRow, PriorOutcomesKey, Subject, SucceededIn, TaskRow,
-        WaitingKey, WaitingRow, Write,
+        AgendaKey, DedupRow, EffectRow, IndexRow, InstanceRow, JournalRow, NewInstanceRow,
+        PriorOutcomeRow, PriorOutcomesKey, SlotRow, Subject, SucceededIn, TaskRow, WaitingKey,
+        WaitingRow, Write,
     },
     usage::Usage,
 };
 use crate::{
     lane::LaneKey,
+    overview::Trouble,
     sql::{Value, encode},
 };
 
@@ -46,6 +50,7 @@ struct Slot<'a> {
     lane: &'a str,
     due: Due,
     awaits_config: bool,
+    trouble: Option<Trouble>,
 }
 
 impl Commit {
@@ -108,6 +113,7 @@ impl Commit {
         if upgraded || before.is_none_or(|before| before.columns != commit.index.columns) {
             commit.reindex(before, active, remove_at);
         }
+        commit.update_entries(before, active);
         let now = instance.updated_at;
         let old_wakeup = before.and_then(|before| before.wakeup);
         if woken || upgraded || !wakes_in_time(old_wakeup, commit.index.wakeup, now) {
@@ -116,6 +122,7 @@ impl Commit {
                 lane: &lane,
                 due: Due::At(wakeup.at),
                 awaits_config: wakeup.awaits_config,
+                trouble: Trouble::of_inbox(instance),
             });
             commit.schedule(Subject::Instance, slot);
         }
@@ -164,6 +171,34 @@ impl Commit {
             remove_at,
         };
         self.rows.push((Write::Reindex, row.values()));
+    }
+
+    /// Writes only what differs. But an instance that catches up with a change of the indexes has
+    /// all its entries written anew, since the job for that change passes it over from now on.
+    fn update_entries(&mut self, before: Option<&StoredIndex>, active: &Active) {
+        let address = &self.address;
+        let is_outdated =
+            |before: &StoredIndex| active.has_changed_indexes_since(before.generation);
+        if before.is_some_and(is_outdated) {
+            self.rows.push((Write::ClearEntries, entries_key(address)));
+        }
+        let before = before.filter(|before| !is_outdated(before));
+        if !active.has_indexes() || before.is_some_and(|before| before.has_data_of(&self.index)) {
+            return;
+        }
+        let indexes = Indexes::of(active);
+        let entries = |stored: &StoredIndex| {
+            indexes.entries(&address.key, &stored.data, stored.columns.data_version)
+        };
+        let old = before.map(entries).unwrap_or_default();
+        let new = entries(&self.index);
+        for entry in old.difference(&new) {
+            self.rows
+                .push((Write::RemoveEntry, entry_key(address, entry)));
+        }
+        for entry in new.difference(&old) {
+            self.rows.push((Write::AddEntry, entry_row(address, entry)));
+        }
     }
 
     fn add_events(&mut self, changes: &Changes, now: Time) {
@@ -223,6 +258,12 @@ impl Commit {
             payload: payload.map(Json::as_str),
             group_name,
             ending: group_name.map(|_| effect.status().as_str()),
+            status: effect.status().as_str(),
+            connector: &effect.rules.connector,
+            workflow: &self.address.workflow,
+            kind: &effect.identity.kind,
+            reason: effect.reason.as_ref().map_or("", |it| it.code.as_str()),
+            declared_at: effect.declared_at,
         };
         self.rows.push((write, row.values()));
         self.usage.effects += u64::from(declared.is_some());
@@ -230,6 +271,7 @@ impl Commit {
             lane: &effect.rules.connector,
             due,
             awaits_config: effect.awaits_configuration(),
+            trouble: Trouble::of_effect(effect),
         });
         self.schedule(Subject::Effect(&effect.id.0), slot);
     }
@@ -240,6 +282,7 @@ impl Commit {
                 lane: LaneKey::LINKS,
                 due: Due::At(now),
                 awaits_config: false,
+                trouble: None,
             });
             self.schedule(Subject::Effect(&message.to_string()), slot);
         }
@@ -306,7 +349,8 @@ impl Commit {
             return self.rows.push((Write::Unschedule, key.values()));
         };
         let (Due::At(due_at) | Due::Real(due_at)) = slot.due;
-        let row = AgendaRow {
+        let trouble = slot.trouble.as_ref();
+        let row = SlotRow {
             tenant,
             instance,
             subject,
@@ -314,6 +358,9 @@ impl Commit {
             is_real: matches!(slot.due, Due::Real(_)),
             due_at,
             awaits_config: slot.awaits_config,
+            trouble: trouble.map(|it| &*it.resource),
+            trouble_since: trouble.map(|it| it.since),
+            failed_at: trouble.and_then(|it| it.failed_at),
         };
         self.rows.push((Write::Schedule, row.values()));
         let lane = LaneKey {

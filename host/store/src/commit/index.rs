@@ -1,6 +1,6 @@
 //! What the indexes hold of an instance, so that a commit touches one only when it must.
 
-use stateward_rules::{Active, InstanceStatus, Snapshot, Time, state_since};
+use stateward_rules::{Active, InstanceStatus, Json, Snapshot, Time, state_since};
 
 /// An instance's stamp, indexed columns and wake-up, as they are stored.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +9,8 @@ pub struct StoredIndex {
     pub(super) columns: IndexedColumns,
     pub(super) wakeup: Option<Wakeup>,
     pub(super) generation: u32,
+    /// What its index entries were made from.
+    pub(super) data: Json,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +26,7 @@ pub(super) struct IndexedColumns {
 pub(super) struct Wakeup {
     pub at: Time,
     pub awaits_config: bool,
+    pub is_stalled: bool,
 }
 
 impl StoredIndex {
@@ -40,9 +43,16 @@ impl StoredIndex {
             wakeup: snapshot.wake_at().map(|at| Wakeup {
                 at,
                 awaits_config: snapshot.awaits_configuration(),
+                is_stalled: instance.stall.is_some(),
             }),
             generation: instance.generation,
+            data: instance.data.clone(),
         }
+    }
+
+    pub(super) fn has_data_of(&self, other: &Self) -> bool {
+        self.columns.data_version == other.columns.data_version
+            && self.data.as_str() == other.data.as_str()
     }
 
     /// The state that activations have renamed it to since it was stored.
@@ -55,7 +65,9 @@ impl StoredIndex {
 /// event, keeps its earlier place: the instance then wakes for nothing, once, and takes its new
 /// one.
 pub(super) fn wakes_in_time(before: Option<Wakeup>, after: Option<Wakeup>, now: Time) -> bool {
-    let timer = |wakeup: Option<Wakeup>| wakeup.filter(|wakeup| !wakeup.awaits_config);
+    let timer = |wakeup: Option<Wakeup>| {
+        wakeup.filter(|wakeup| !wakeup.awaits_config && !wakeup.is_stalled)
+    };
     match (timer(before), timer(after)) {
         (Some(before), Some(after)) if now < before.at => before.at <= after.at,
         _ => before == after,

@@ -6,6 +6,7 @@ mod bloom;
 mod builder;
 pub mod counts;
 pub mod deliveries;
+pub mod entries;
 mod index;
 pub mod limits;
 mod loaded;

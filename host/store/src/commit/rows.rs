@@ -3,13 +3,19 @@
 use stateward_base::Hash;
 use stateward_rules::{EventOutcome, InstanceStatus, Status, Task, Time};
 
-use super::limits::{NoticeRow, WaiterKey, WaiterRow};
+use super::{
+    entries::{EntriesKey, EntryKey, EntryRow},
+    limits::{NoticeRow, WaiterKey, WaiterRow},
+};
 use crate::sql::{PerRow, Value, codes, encode, row_type};
 
 /// What follows once an instance has been created or set, in the order that it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Write {
     Reindex,
+    ClearEntries,
+    RemoveEntry,
+    AddEntry,
     DedupRecord,
     Journal,
     Enqueue,
@@ -34,6 +40,9 @@ impl Write {
     pub fn statement(self) -> PerRow {
         match self {
             Self::Reindex => IndexRow::UPDATE,
+            Self::ClearEntries => EntriesKey::DELETE,
+            Self::RemoveEntry => EntryKey::DELETE,
+            Self::AddEntry => EntryRow::INSERT,
             Self::DedupRecord => DedupRow::UPSERT,
             Self::Journal => JournalRow::INSERT,
             Self::Enqueue => WaitingRow::UPSERT,
@@ -44,7 +53,7 @@ impl Write {
             Self::ForgetPriorOutcomes => PriorOutcomesKey::DELETE,
             Self::PriorOutcome => PriorOutcomeRow::UPSERT,
             Self::Task => TaskRow::UPSERT,
-            Self::Schedule => AgendaRow::UPSERT,
+            Self::Schedule => SlotRow::UPSERT,
             Self::Unschedule => AgendaKey::DELETE,
             Self::LeaveQueues => WaiterKey::DELETE,
             Self::JoinQueue => WaiterRow::INSERT,
@@ -182,23 +191,36 @@ row_type! {
         payload: Option<&'a str>,
         group_name: Option<&'a str>,
         ending: Option<&'a str>,
+        status: &'a str,
+        connector: &'a str,
+        workflow: &'a str,
+        kind: &'a str,
+        reason: &'a str,
+        declared_at: Time,
     }
     /// An event whose id has been forgotten can come again, and its effects then have their old
     /// ids.
     const NEW = "INSERT INTO @effects
-        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending) {values}
+        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending,
+        status, connector, workflow, kind, reason, declared_at) {values}
         ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, is_open = excluded.is_open,
         group_name = excluded.group_name, ending = excluded.ending,
+        status = excluded.status, kind = excluded.kind, reason = excluded.reason,
+        connector = excluded.connector, declared_at = excluded.declared_at,
         record = excluded.record, number = excluded.number, payload = excluded.payload";
     const KEEP_PAYLOAD = "INSERT INTO @effects
-        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending) {values}
+        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending,
+        status, connector, workflow, kind, reason, declared_at) {values}
         ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, is_open = excluded.is_open,
         group_name = excluded.group_name, ending = excluded.ending,
+        status = excluded.status, kind = excluded.kind, reason = excluded.reason,
         record = excluded.record";
     const DROP_PAYLOAD = "INSERT INTO @effects
-        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending) {values}
+        (tenant, id, instance, number, doubt, is_open, record, payload, group_name, ending,
+        status, connector, workflow, kind, reason, declared_at) {values}
         ON CONFLICT (tenant, id) DO UPDATE SET doubt = excluded.doubt, is_open = excluded.is_open,
         group_name = excluded.group_name, ending = excluded.ending,
+        status = excluded.status, kind = excluded.kind, reason = excluded.reason,
         record = excluded.record, payload = NULL";
 }
 
@@ -318,6 +340,29 @@ row_type! {
         ON CONFLICT (tenant, effect, instance) DO UPDATE SET due_at = excluded.due_at";
 }
 
+// An `AgendaRow` as a commit writes it, with the failure or pause that it waits for.
+row_type! {
+    pub struct SlotRow<'a> {
+        tenant: &'a str,
+        instance: Hash,
+        subject: Subject<'a>,
+        lane: &'a str,
+        is_real: bool,
+        due_at: Time,
+        awaits_config: bool,
+        trouble: Option<&'a str>,
+        trouble_since: Option<Time>,
+        failed_at: Option<Time>,
+    }
+    const UPSERT = "INSERT INTO @agenda
+        (tenant, instance, effect, lane, is_real, due_at, awaits_config,
+        trouble, trouble_since, failed_at) {values}
+        ON CONFLICT (tenant, effect, instance) DO UPDATE SET due_at = excluded.due_at,
+        is_real = excluded.is_real, awaits_config = excluded.awaits_config, leased_until = 0,
+        trouble = excluded.trouble, trouble_since = excluded.trouble_since,
+        failed_at = excluded.failed_at";
+}
+
 row_type! {
     pub struct AgendaKey<'a> {
         tenant: &'a str,
@@ -359,9 +404,12 @@ row_type! {
     pub struct AuditRow<'a> {
         tenant: &'a str,
         resource: &'a str,
+        at: Time,
+        actor: String,
+        action: &'a str,
         record: String,
     }
-    const INSERT = "INSERT INTO @audit (tenant, resource, record) {values}";
+    const INSERT = "INSERT INTO @audit (tenant, resource, at, actor, action, record) {values}";
 }
 
 row_type! {

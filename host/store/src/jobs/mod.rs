@@ -5,11 +5,13 @@
 //! To add a kind, implement `Job` and name it in `runner`.
 
 mod catch_up;
+mod indexing;
 mod queue;
 mod runner;
 mod waking;
 
 pub(crate) use catch_up::CatchUp;
+pub(crate) use indexing::Indexing;
 pub(crate) use queue::Job;
 pub use queue::{Queue, Scope};
 pub use runner::Progress;

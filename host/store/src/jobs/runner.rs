@@ -4,6 +4,7 @@ use stateward_base::{Error, Result};
 
 use super::{
     catch_up::CatchUp,
+    indexing::Indexing,
     queue::{Batch, Job, Queue, Scope},
     waking::Waking,
 };
@@ -75,6 +76,7 @@ impl Store {
         let record = job.get(2)?;
         let (batch, record) = match job.get(1)? {
             CatchUp::KIND => run_batch::<CatchUp>(&mut tx, queue, record).await?,
+            Indexing::KIND => run_batch::<Indexing>(&mut tx, queue, record).await?,
             Waking::KIND => run_batch::<Waking>(&mut tx, queue, record).await?,
             kind => {
                 let why = format!("a job of the kind `{kind}` needs a newer Stateward");
