@@ -229,15 +229,7 @@ impl<S: State, D: Data> Workflow<S, D> {
 
     fn describe_data(&self, definition: &mut Value) -> Result {
         let schema = json::outgoing_schema::<D>();
-        if let Some(pointer) = self
-            .revised_by
-            .iter()
-            .find(|pointer| !may_exist(&schema, pointer))
-        {
-            return Err(fault(format_args!(
-                "`revised_by` names `{pointer}`, which is no JSON pointer into the data"
-            )));
-        }
+        self.describe_pointers(definition, &schema)?;
         if let Some((from, _)) = self
             .migrations
             .iter()
@@ -257,15 +249,42 @@ impl<S: State, D: Data> Workflow<S, D> {
                 "there are two migrations from version {from}; keep one"
             )));
         }
-        if !self.revised_by.is_empty() {
-            definition["revised_by"] = json!(self.revised_by);
-        }
         if schema["type"] != "null" {
             // What `D` can be read from, so that stored data still passes once a member with a
             // default is added.
             definition["data_schema"] = json::incoming_schema::<D>();
         }
         definition["data_version"] = self.data_version.into();
+        Ok(())
+    }
+
+    /// The members that point into the data, which has `schema`. Each is left out when empty.
+    fn describe_pointers(&self, definition: &mut Value, schema: &Value) -> Result {
+        let check = |member: &str, pointer: &str| match may_exist(schema, pointer) {
+            true => Ok(()),
+            false => Err(fault(format_args!(
+                "`{member}` names `{pointer}`, which is no JSON pointer into the data"
+            ))),
+        };
+        for (member, pointers) in [
+            ("revised_by", &self.revised_by),
+            ("subjects", &self.subjects),
+        ] {
+            for pointer in pointers {
+                check(member, pointer)?;
+            }
+            if !pointers.is_empty() {
+                definition[member] = json!(pointers);
+            }
+        }
+        for (name, pointer) in &self.indexed {
+            check("indexed", pointer)?;
+            if !agree(&mut definition["indexed"][name], json!(pointer)) {
+                return Err(fault(format_args!(
+                    "the index `{name}` is given two pointers"
+                )));
+            }
+        }
         Ok(())
     }
 }
@@ -288,7 +307,7 @@ fn names_or_star<S: State>(states: &Listed<S>) -> Result<Value> {
 }
 
 /// False if the schema shows that nothing is ever at `pointer`. A misspelt one would silently never
-/// revise.
+/// revise, or never find anything.
 fn may_exist(schema: &Value, pointer: &str) -> bool {
     let Some(rest) = pointer.strip_prefix('/') else {
         return pointer.is_empty();

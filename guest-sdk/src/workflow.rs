@@ -28,6 +28,9 @@ pub struct Workflow<S, D = ()> {
     pub(crate) kinds: Vec<Kind<S>>,
     pub(crate) sources: Vec<Source>,
     pub(crate) revised_by: Vec<&'static str>,
+    /// The name and the pointer of each index.
+    pub(crate) indexed: Vec<(&'static str, &'static str)>,
+    pub(crate) subjects: Vec<&'static str>,
     pub(crate) renamed: Vec<(&'static str, S)>,
     /// The prefix, old name and new name of each renamed timer, effect kind and event type.
     pub(crate) renamed_parts: Vec<(&'static str, &'static str, &'static str)>,
@@ -68,6 +71,8 @@ impl<S: State, D: Data> Workflow<S, D> {
             kinds: Vec::new(),
             sources: Vec::new(),
             revised_by: Vec::new(),
+            indexed: Vec::new(),
+            subjects: Vec::new(),
             renamed: Vec::new(),
             renamed_parts: Vec::new(),
             dropped: Vec::new(),
@@ -173,6 +178,20 @@ impl<S: State, D: Data> Workflow<S, D> {
     /// cancels the effects of earlier revisions. The step's own effects belong to the new one.
     pub fn revised_by(mut self, pointers: impl IntoIterator<Item = &'static str>) -> Self {
         self.revised_by.extend(pointers);
+        self
+    }
+
+    /// Instances can be found by the value at this JSON pointer, as in `?where.NAME=VALUE`. An
+    /// array counts with each of its items, and so does `*` in the pointer.
+    pub fn indexed(mut self, name: &'static str, pointer: &'static str) -> Self {
+        self.indexed.push((name, pointer));
+        self
+    }
+
+    /// The values at these JSON pointers say whom an instance is about. Erasing such a person
+    /// erases the instance.
+    pub fn subjects(mut self, pointers: impl IntoIterator<Item = &'static str>) -> Self {
+        self.subjects.extend(pointers);
         self
     }
 

@@ -72,6 +72,16 @@ export class Workflow<State extends string, Data = null> {
     return this;
   }
 
+  /** Instances can be found by the value at this JSON pointer, as in `?where.NAME=VALUE`. */
+  indexed(name: string, pointer: string): this {
+    return this.with({ indexed: { ...(this.#more.indexed as Members | undefined), [name]: pointer } });
+  }
+
+  /** The values at these JSON pointers say whom an instance is about. Erasing such a person erases the instance. */
+  subjects(pointers: readonly string[]): this {
+    return this.with({ subjects: [...((this.#more.subjects as string[] | undefined) ?? []), ...pointers] });
+  }
+
   /** More members for the definition, such as `revised_by`, `renamed` and `keep_for`. */
   with(members: Members): this {
     Object.assign(this.#more, members);

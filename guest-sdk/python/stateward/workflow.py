@@ -53,7 +53,8 @@ class Workflow(Generic[State, Data]):
         `members` are more for the definition, such as `revised_by`, `renamed` and `keep_for`.
         """
         self.initial: State = initial
-        self._data, self._shape, self._members = data, shape_of(type(data)), members
+        self._data, self._shape = data, shape_of(type(data))
+        self._members: Members = members
         self._edges: list[_Edge[State, Data]] = []
         self._states: dict[str, Members] = {initial: {}}
         self._effects: dict[str, Members] = {}
@@ -81,6 +82,16 @@ class Workflow(Generic[State, Data]):
     def effect(self, kind: Kind[Any], valid_in: States[State], **rules: object) -> Self:
         """Leaving `valid_in` cancels the kind's effects. `rules` are more of its members, such as `approval`."""
         self._effects[kind.name] = kind.entry | rules | {"valid_in": valid_in}
+        return self
+
+    def indexed(self, name: str, pointer: str) -> Self:
+        """Instances can be found by the value at this JSON pointer, as in `?where.NAME=VALUE`."""
+        self._members["indexed"] = {**self._members.get("indexed", {}), name: pointer}
+        return self
+
+    def subjects(self, pointers: list[str]) -> Self:
+        """The values at these JSON pointers say whom an instance is about. Erasing such a person erases it."""
+        self._members["subjects"] = [*self._members.get("subjects", []), *pointers]
         return self
 
     def describe(self) -> Members:

@@ -166,6 +166,15 @@ fn versioning_and_retention_reach_the_definition() {
 }
 
 #[test]
+fn indexes_and_subjects_reach_the_definition_only_if_there_are_any() {
+    let definition = describe(flow().indexed("sum", "/total").subjects(["/total"]));
+    assert_eq!(definition["indexed"], json!({"sum": "/total"}));
+    assert_eq!(definition["subjects"], json!(["/total"]));
+    let plain = describe(flow());
+    assert_eq!((plain.get("indexed"), plain.get("subjects")), (None, None));
+}
+
+#[test]
 fn renamed_and_dropped_parts_reach_the_definition_with_their_prefixes() {
     let renaming = flow()
         .renamed_timer::<Nudge>("a")
@@ -233,6 +242,12 @@ fn mistakes_that_the_json_would_hide_are_named() {
             "`nudge` is given two durations",
         ),
         (flow().revised_by(["/totl"]), "`/totl`"),
+        (flow().subjects(["/totl"]), "`subjects` names `/totl`"),
+        (flow().indexed("sum", "/totl"), "`indexed` names `/totl`"),
+        (
+            flow().indexed("sum", "/total").indexed("sum", ""),
+            "`sum` is given two pointers",
+        ),
         (
             flow().migrate(1, |old: Data| Ok(old)),
             "raise `data_version`",
