@@ -74,9 +74,7 @@ impl Engine {
         let (wakeups, new_lanes) = Wakeups::new(settings.workers);
         let services = Arc::new(Services {
             clock: Arc::new(Clock::start(&store, settings.manual_clock).await?),
-            salt: store
-                .setting_or("salt", &format!("{:032x}", system.random_u128()))
-                .await?,
+            salt: store.salt().await?,
             store,
             spawner: Spawner::new(system.clone()),
             system,

@@ -7,24 +7,14 @@ use super::{
     body,
     call::Call,
     operation::require,
-    query::{DRY_RUN, FORCE, PREFIX, Parameter, Shape},
+    query::{DRY_RUN, FORCE, Parameter, Shape},
     reply::{Done, EventReply},
     waiting::{self, MaybeWaited},
 };
 use crate::{
-    EffectView, InstanceQuery, InstanceSummary, InstanceView, MemberQuery, Page, Result, Role,
-    Sent, StateCount, StepView, WaitedEvent, WaitedInstance, WaitingEvent,
+    EffectView, InstanceView, MemberQuery, Page, Result, Role, Sent, StateCount, StepView,
+    WaitedEvent, WaitedInstance, WaitingEvent,
 };
-
-pub const FILTERS: [Parameter; 3] = [
-    Parameter::text("state", "Only those in this state."),
-    Parameter::new(
-        "status",
-        Shape::OneOf(&["active", "blocked", "final"]),
-        "Only those with this status.",
-    ),
-    PREFIX,
-];
 
 pub const OPEN: Parameter =
     Parameter::new("open", Shape::Boolean, "Only those that have not ended.");
@@ -89,21 +79,6 @@ pub async fn send(mut call: Call<Event>) -> Result<MaybeWaited<EventReply, Waite
 
 pub async fn event(call: Call) -> Result<Sent> {
     call.instance().event(call.path("id")).await
-}
-
-pub async fn list(call: Call) -> Result<Page<InstanceSummary>> {
-    let [state, status, prefix] = FILTERS.map(|filter| call.query.text(filter));
-    call.workflow()
-        .instances(
-            &InstanceQuery {
-                state,
-                status,
-                prefix,
-                ..InstanceQuery::default()
-            },
-            &call.page()?,
-        )
-        .await
 }
 
 pub async fn counts(call: Call) -> Result<Page<StateCount>> {

@@ -145,9 +145,14 @@ fn workflows() -> Vec<Operation> {
 
 fn instances() -> Vec<Operation> {
     vec![
-        on("GET W/instances", "list_instances", READ, instances::list)
-            .paged()
-            .query(&instances::FILTERS),
+        on(
+            "GET W/instances",
+            "list_instances",
+            READ,
+            super::find::instances,
+        )
+        .paged()
+        .query(&super::find::INSTANCE_FILTERS),
         on("GET I", "get_instance", READ, instances::get).query(&waiting::PARAMETERS),
         on("GET I/stream", "stream_instance", READ, stream::open)
             .header(stream::LAST_EVENT_ID)

@@ -78,7 +78,7 @@ pub use lane::LaneKey;
 pub use limits::{LedgerTx, StoredAccount};
 pub use lineage::{Lineage, Loss, Place, file_identity, hold_sending};
 pub use links::Parent;
-pub use listing::{InstanceFilter, TaskFilter};
+pub use listing::TaskFilter;
 pub use lock::COMMON;
 pub use members::MemberFilter;
 pub use notes::{NoteRecord, StoredNote};

@@ -1,14 +1,14 @@
 //! Components, the versions that name them, and the transaction that activates one.
 
 use stateward_base::{Error, Result};
-use stateward_rules::{NameKind, Time};
+use stateward_rules::{IndexChange, NameKind, Time};
 
 use crate::{
     activation::{Activation, NewComponent},
     config::apply,
     db::Tx,
     deliveries::removal,
-    jobs::{CatchUp, Queue, Scope},
+    jobs::{CatchUp, Indexing, Queue, Scope},
     lock::TxLock,
     resources::{Edit, Kind},
     sql::{Row, sql},
@@ -53,7 +53,11 @@ impl TenantLock {
     }
 
     /// Activates a version, and leaves to a job whatever grows with the number of instances.
-    pub async fn activate(mut self, activation: Activation<'_>) -> Result<()> {
+    pub async fn activate(
+        mut self,
+        activation: Activation<'_>,
+        indexes: Option<IndexChange>,
+    ) -> Result<()> {
         let Activation {
             workflow,
             version,
@@ -61,7 +65,8 @@ impl TenantLock {
             now,
             ..
         } = activation;
-        let (job, affected) = CatchUp::plan(&activation, &self.counts(workflow).await?);
+        let counts = self.counts(workflow).await?;
+        let (job, affected) = CatchUp::plan(&activation, &counts);
         let Self { mut tx, tenant } = self;
         let raise = "UPDATE @tenants SET epoch = epoch + 1 WHERE tenant = ?";
         tx.run(sql!(raise, &tenant)).await?;
@@ -80,10 +85,15 @@ impl TenantLock {
         for (old, new) in Vec::from_iter(NameKind::State.pairs(activation.renamed)) {
             state_counts::rename(&mut tx, &tenant, workflow, old, new).await?;
         }
+        let scope = Scope::Workflow(workflow.to_owned());
+        let queue = Queue { tenant, scope };
         if affected > 0 {
-            let scope = Scope::Workflow(workflow.to_owned());
-            let queue = Queue { tenant, scope };
             queue.start(&mut tx, job, affected).await?;
+        }
+        if let Some(change) = indexes {
+            let total = counts.iter().map(|count| count.count).sum();
+            let job = Indexing::new(activation.generation, change);
+            queue.start(&mut tx, job, total).await?;
         }
         tx.commit().await
     }

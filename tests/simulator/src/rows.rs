@@ -48,9 +48,15 @@ pub fn watch(connection: &Connection) {
     let mut script =
         String::from("CREATE TEMP TABLE written (source, instance, name, at, record);");
     for (table, columns) in WATCHED {
+        // The feed's news of an erasure is in the journal too, and belongs to no instance.
+        let when = if table == "journal" {
+            "WHEN new.is_step < 2"
+        } else {
+            ""
+        };
         for change in ["INSERT", "UPDATE"] {
             script += &format!(
-                "CREATE TEMP TRIGGER {table}_{change} AFTER {change} ON {table}
+                "CREATE TEMP TRIGGER {table}_{change} AFTER {change} ON {table} {when}
                  BEGIN INSERT INTO written VALUES ('{table}', {columns}); END;"
             );
         }

@@ -98,7 +98,7 @@ impl EffectLimits<'_> {
     fn claim(&self, limited: &Limited) -> Result<Claim, String> {
         let address = self.context.address;
         let spender = Spender {
-            salt: &self.sources.services.salt,
+            salt: self.sources.services.vault.salt(),
             tenant: &address.tenant,
             workflow: &address.workflow,
             key: &address.key,

@@ -47,7 +47,7 @@ impl<'a> Scope<'a> {
         } = self;
         let hosting = Hosting {
             scope: [
-                &self.services().salt,
+                self.services().vault.salt(),
                 &config.incarnation,
                 &address.workflow,
                 &address.key,

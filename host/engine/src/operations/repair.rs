@@ -7,6 +7,7 @@ use stateward_rules::{
 };
 use stateward_store::{Kind, PageCursor, TaskFilter};
 
+use super::erasure;
 pub use crate::instances::Guard;
 use crate::{
     access::Caller,
@@ -150,7 +151,7 @@ impl Repairing<'_> {
         let who = intervention(engine, caller, reason)?;
         // The trail outlasts an erasure, so the key and the reason are only in the history.
         let resource = format!("{}/instances", Kind::Workflow.path(&address.workflow));
-        let detail = format!("the one whose hash is {}", hex::encode(address.hash));
+        let detail = erasure::named(engine, address);
         let entry = engine.audit_entry(caller, action, resource, detail);
         let guard = self.guard.clone();
         let intervene = move |mut context: TransitionContext<'_>| {

@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 pub use options::DeployOptions;
 use sha2::{Digest, Sha256};
 use stateward_base::{Error, Result, guest::Component};
-use stateward_rules::Definition;
+use stateward_rules::{Definition, IndexChange};
 use stateward_store::{Activation, Edit, Kind, NewComponent, encode};
 
 use self::review::Review;
@@ -315,7 +315,8 @@ impl Deployment {
             }
             review.refuse_if_harmful(&lock.counts(&self.workflow).await?)?;
         }
-        lock.activate(activation)
+        let indexes = old.and_then(|old| IndexChange::between(old, definition, &record.renames));
+        lock.activate(activation, indexes)
             .await
             .map(|()| Progress::Activated(record))
     }
