@@ -54,6 +54,12 @@ pub struct EffectView {
     /// The instance that it has started, on `host:child`.
     #[serde(default)]
     pub child: Option<ChildView>,
+    /// Whether it has failed in a way that lets an admin send it again.
+    #[serde(default)]
+    pub can_resend: bool,
+    /// The id of the effect as which it has been sent again.
+    #[serde(default)]
+    pub resent_as: Option<String>,
     /// Its waits, attempts and answers: the first 8 and the last 56.
     pub timeline: Vec<TimelineItem>,
     /// The provider's answer, where the kind says `retain`.
@@ -210,7 +216,10 @@ pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
     let status = effect.status();
     let explanation = effect.explanation();
     let child = ChildView::of(&effect);
+    let can_resend = effect.can_resend();
     let due_at = effect.due.map(|(Due::At(at) | Due::Real(at))| at);
+    // A paused effect is due at the end of time.
+    let due_at = due_at.filter(|at| *at < Time::MAX);
     let turn_at = effect.limit_wait().map(|wait| wait.turn.not_before);
     let timeline = effect.timeline.into_iter().map(|entry| TimelineItem {
         at: entry.at,
@@ -240,6 +249,8 @@ pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
         }),
         task: effect.task.map(|task| task.id.0),
         child,
+        can_resend,
+        resent_as: effect.resent_as.map(|id| id.0),
         timeline: timeline.collect(),
         response: effect.response,
         payload,
