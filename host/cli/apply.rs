@@ -1,5 +1,6 @@
 //! `stateward apply`: stores the sources, connectors, hooks, notes and schedules of one TOML file.
 //! The host checks every entry before any is stored, so a bad file changes none of them.
+//! An entry is stored only if it is as this command found it, so no edit meanwhile is undone.
 
 use std::{
     collections::BTreeMap,
@@ -7,7 +8,6 @@ use std::{
 };
 
 use clap::Args;
-use stateward::ScheduleView;
 use stateward_check::toml_syntax;
 use stateward_rules::{
     Json,
@@ -60,24 +60,21 @@ impl Apply {
         if !self.dry_run {
             client.ensure_tenant().await?;
         }
+        let mut routes = Vec::new();
         for entry in &mut entries {
-            entry.keep_paused(client).await?;
+            let (stored, route) = client.read_to_write(entry.route(client)).await?;
+            entry.keep_paused(stored);
+            routes.push(route);
         }
-        self.check(client, &entries).await?;
+        self.check(client, &entries, &routes).await?;
 
         let mut output = Output::new();
         let mut answers = BTreeMap::from(SECTIONS.map(|(section, _)| (section, Vec::new())));
-        for (done, entry) in entries.iter().enumerate() {
-            let route = entry.route(client).flag("dry_run", self.dry_run);
+        for (done, (entry, route)) in entries.iter().zip(routes).enumerate() {
             let answer = client
-                .put::<Json>(&route, &entry.body)
+                .put::<Json>(&route.flag("dry_run", self.dry_run), &entry.body)
                 .await
-                .map_err(|failure| {
-                    failure.hint(format!(
-                        "{done} of {} entries were stored; apply the file again",
-                        entries.len()
-                    ))
-                })?;
+                .map_err(|failure| self.interrupted(failure, done, entries.len()))?;
             let warnings: Vec<String> = member(&answer.json.tree(), "/warnings");
             terminal::warn(&Vec::from_iter(
                 warnings.iter().map(|warning| entry.about(warning)),
@@ -92,11 +89,11 @@ impl Apply {
     }
 
     /// Has the host check each entry, and gathers all that it finds.
-    async fn check(&self, client: &Client, entries: &[Entry]) -> Result<()> {
+    async fn check(&self, client: &Client, entries: &[Entry], routes: &[Route]) -> Result<()> {
         let mut problems = Vec::new();
-        for entry in entries {
+        for (entry, route) in entries.iter().zip(routes) {
             match client
-                .put::<Json>(&entry.route(client).flag("dry_run", true), &entry.body)
+                .put::<Json>(&route.clone().flag("dry_run", true), &entry.body)
                 .await
             {
                 Ok(_) => {}
@@ -111,6 +108,9 @@ impl Apply {
                 Err(failure) if failure.exit == Exit::NotFound && self.dry_run => {
                     return Err(failure.hint("a dry run does not create the tenant"));
                 }
+                Err(failure) if failure.is_outdated() => {
+                    return Err(self.interrupted(failure, 0, entries.len()));
+                }
                 Err(failure) => return Err(failure),
             }
         }
@@ -119,6 +119,17 @@ impl Apply {
         } else {
             Err(self.refusal(Exit::Refused, problems))
         }
+    }
+
+    fn interrupted(&self, failure: Failure, done: usize, total: usize) -> Failure {
+        let stored = if self.dry_run { 0 } else { done };
+        let fix = match failure.is_outdated() {
+            true => {
+                "`stateward audit` shows the other edit, which applying the file again replaces"
+            }
+            false => "apply the file again",
+        };
+        failure.hint(format!("{stored} of {total} entries were stored; {fix}"))
     }
 
     fn refusal(&self, exit: Exit, problems: Vec<String>) -> Failure {
@@ -138,20 +149,13 @@ impl Entry {
     }
 
     /// Somebody has paused a schedule for a reason, so only a file that says so resumes it.
-    async fn keep_paused(&mut self, client: &Client) -> Result<()> {
+    fn keep_paused(&mut self, stored: Option<Json>) {
         if self.section != "schedules" || self.body.at("/paused").is_some() {
-            return Ok(());
+            return;
         }
-        match client.get::<ScheduleView>(&self.route(client)).await {
-            Ok(stored) if stored.view.paused => {
-                terminal::warn(&[
-                    self.about("it stays paused; `stateward schedule resume` ends that")
-                ]);
-                self.body.set("/paused", Tree::Bool(true)).ok();
-                Ok(())
-            }
-            Err(failure) if failure.exit != Exit::NotFound => Err(failure),
-            _ => Ok(()),
+        if stored.is_some_and(|stored| member(&stored.tree(), "/paused")) {
+            terminal::warn(&[self.about("it stays paused; `stateward schedule resume` ends that")]);
+            self.body.set("/paused", Tree::Bool(true)).ok();
         }
     }
 

@@ -6,7 +6,7 @@ use std::{error::Error, time::Duration};
 use clap::Args;
 use reqwest::{
     Method, RequestBuilder, StatusCode,
-    header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER},
+    header::{AUTHORIZATION, CONTENT_TYPE, ETAG, RETRY_AFTER},
     redirect::Policy,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -51,7 +51,7 @@ pub struct Answer<T> {
 pub struct ListLimit {
     /// List only the first N
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    limit: Option<u32>,
+    pub limit: Option<u32>,
 }
 
 impl Client {
@@ -96,6 +96,27 @@ impl Client {
 
     pub async fn get<T: DeserializeOwned>(&self, route: &Route) -> Result<Answer<T>> {
         self.call(self.request(Method::GET, route)).await
+    }
+
+    /// An answer, and its entity tag.
+    pub async fn get_tagged<T: DeserializeOwned>(
+        &self,
+        route: &Route,
+    ) -> Result<(Answer<T>, Option<String>)> {
+        let exchange = self.exchange_tagged(self.request(Method::GET, route));
+        Progress::new("Waiting for the host").during(exchange).await
+    }
+
+    /// A resource if it exists, and a route on which a write fails once that has changed.
+    pub async fn read_to_write<T: DeserializeOwned>(
+        &self,
+        route: Route,
+    ) -> Result<(Option<T>, Route)> {
+        match self.get_tagged(&route).await {
+            Ok((answer, tag)) => Ok((Some(answer.view), route.if_match(tag))),
+            Err(failure) if failure.exit == Exit::NotFound => Ok((None, route.if_absent())),
+            Err(failure) => Err(failure),
+        }
     }
 
     pub async fn put<T: DeserializeOwned>(
@@ -208,7 +229,10 @@ impl Client {
     }
 
     fn request(&self, method: Method, route: &Route) -> RequestBuilder {
-        let request = self.http.request(method, format!("{}{route}", self.base));
+        let mut request = self.http.request(method, format!("{}{route}", self.base));
+        if let Some((name, value)) = &route.precondition {
+            request = request.header(*name, value);
+        }
         request
             .header(AUTHORIZATION, &self.credential.header)
             .timeout(TIMEOUT + route.wait.into())
@@ -221,11 +245,21 @@ impl Client {
     }
 
     async fn exchange<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Answer<T>> {
+        let (answer, _) = self.exchange_tagged(request).await?;
+        Ok(answer)
+    }
+
+    async fn exchange_tagged<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<(Answer<T>, Option<String>)> {
         let response = request
             .send()
             .await
             .map_err(|error| self.unreachable(&error))?;
         let status = response.status();
+        let tag = response.headers().get(ETAG);
+        let tag = tag.and_then(|tag| tag.to_str().ok()).map(str::to_owned);
         let retry_after = response
             .headers()
             .get(RETRY_AFTER)
@@ -252,10 +286,8 @@ impl Client {
             }
             (_, None) => return Err(Failure::answered(status, &body)),
         };
-        Ok(Answer {
-            view: read(&json)?,
-            json,
-        })
+        let view = read(&json)?;
+        Ok((Answer { json, view }, tag))
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> Failure {

@@ -32,7 +32,7 @@ impl Exit {
         match status.as_u16() {
             401 | 403 => Self::NotAllowed,
             404 => Self::NotFound,
-            409 => Self::Conflict,
+            409 | 412 => Self::Conflict,
             408 | 429 | 500.. => Self::Unavailable,
             _ => Self::Refused,
         }
@@ -126,6 +126,11 @@ impl Failure {
         .hint("check STATEWARD_URL, and any proxy on the way")
     }
 
+    /// Whether a conditional write found its resource changed.
+    pub fn is_outdated(&self) -> bool {
+        self.members.get("code") == Some(&Json::of(&"precondition_failed"))
+    }
+
     /// Adds what to do about it.
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
@@ -180,6 +185,7 @@ impl From<stateward::Error> for Failure {
         let exit = match error.kind() {
             ErrorKind::NotFound => Exit::NotFound,
             ErrorKind::Unavailable => Exit::Unavailable,
+            ErrorKind::PreconditionFailed => Exit::Conflict,
             kind if kind.is_conflict() => Exit::Conflict,
             _ => Exit::Refused,
         };
@@ -210,8 +216,8 @@ mod tests {
             Failure::answered(StatusCode::from_u16(status).unwrap(), r#"{"detail":"x"}"#).exit as u8
         };
         assert_eq!(
-            [400, 413, 422, 404, 409, 401, 403, 408, 429, 500, 503].map(exit),
-            [1, 1, 1, 3, 4, 5, 5, 6, 6, 6, 6]
+            [400, 413, 422, 404, 409, 412, 401, 403, 408, 429, 500, 503].map(exit),
+            [1, 1, 1, 3, 4, 4, 5, 5, 6, 6, 6, 6]
         );
     }
 

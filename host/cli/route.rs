@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use clap::Args;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use stateward_rules::{Span, name};
 
@@ -13,13 +14,40 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-/// An encoded path and query.
+/// An encoded path and query, and what a write to it demands.
 #[derive(Clone, Debug)]
 pub struct Route {
     path: String,
     query: String,
     /// How long it asks the host to wait before it answers.
     pub wait: Span,
+    /// The name and the value of a header.
+    pub precondition: Option<(&'static str, String)>,
+}
+
+/// The flag of a command that changes one resource.
+#[derive(Args, Clone)]
+pub struct IfMatch {
+    /// Only if it still has this entity tag, which --json gives as `etag` in its list
+    #[arg(long, value_name = "TAG", value_parser = quoted_tag)]
+    if_match: Option<String>,
+}
+
+impl IfMatch {
+    pub fn tag(&self) -> Option<String> {
+        self.if_match.clone()
+    }
+}
+
+/// A shell may have taken the quotes off.
+fn quoted_tag(text: &str) -> std::result::Result<String, &'static str> {
+    let opaque = text.strip_prefix("W/").unwrap_or(text).trim_matches('"');
+    let is_tag = !opaque.is_empty() && opaque.bytes().all(|it| it.is_ascii_graphic() && it != b'"');
+    match opaque {
+        "*" => Ok(opaque.into()),
+        _ if is_tag => Ok(format!("\"{opaque}\"")),
+        _ => Err("give one tag, as the host gave it"),
+    }
 }
 
 impl Route {
@@ -28,6 +56,7 @@ impl Route {
             path: "/v1".into(),
             query: String::new(),
             wait: Span::ZERO,
+            precondition: None,
         }
     }
 
@@ -66,6 +95,18 @@ impl Route {
     pub fn waiting(mut self, wait: Option<Span>) -> Self {
         self.wait = wait.unwrap_or_default();
         self.query("wait", wait)
+    }
+
+    /// Makes a write fail unless the resource has this tag, if there is one.
+    pub fn if_match(mut self, tag: Option<String>) -> Self {
+        self.precondition = tag.map(|tag| ("if-match", tag));
+        self
+    }
+
+    /// Makes a write fail if the resource exists.
+    pub fn if_absent(mut self) -> Self {
+        self.precondition = Some(("if-none-match", "*".into()));
+        self
     }
 
     pub fn flag(self, name: &str, is_set: bool) -> Self {

@@ -9,7 +9,7 @@ use crate::{
     client::{Answer, Client, ListLimit},
     failure::{Exit, Failure, Result},
     output::{Output, Report},
-    route::Route,
+    route::{IfMatch, Route},
     text::{compact, count, join, when},
 };
 
@@ -43,11 +43,23 @@ pub enum Schedule {
         to: Time,
     },
     /// Stop its events; what comes due meanwhile is passed over
-    Pause { name: String },
+    Pause {
+        name: String,
+        #[command(flatten)]
+        if_match: IfMatch,
+    },
     /// Have it go on from its next due time
-    Resume { name: String },
+    Resume {
+        name: String,
+        #[command(flatten)]
+        if_match: IfMatch,
+    },
     /// Remove it
-    Delete { name: String },
+    Delete {
+        name: String,
+        #[command(flatten)]
+        if_match: IfMatch,
+    },
 }
 
 impl Schedule {
@@ -72,16 +84,18 @@ impl Schedule {
                 let answer = client.post(&one(&name)?.at("run"), &period).await?;
                 requested(answer, "No due time of that period is left to run.")
             }
-            Self::Pause { name } => {
-                let answer = client.post(&one(&name)?.at("pause"), &json!({})).await?;
+            Self::Pause { name, if_match } => {
+                let route = one(&name)?.at("pause").if_match(if_match.tag());
+                let answer = client.post(&route, &json!({})).await?;
                 Ok(report(answer, describe))
             }
-            Self::Resume { name } => {
-                let answer = client.post(&one(&name)?.at("resume"), &json!({})).await?;
+            Self::Resume { name, if_match } => {
+                let route = one(&name)?.at("resume").if_match(if_match.tag());
+                let answer = client.post(&route, &json!({})).await?;
                 Ok(report(answer, describe))
             }
-            Self::Delete { name } => {
-                client.delete(&one(&name)?).await?;
+            Self::Delete { name, if_match } => {
+                client.delete(&one(&name)?.if_match(if_match.tag())).await?;
                 Ok(Report {
                     json: Json::of(&json!({ "deleted": name })),
                     output: Output::of(format!("Deleted the schedule {}.", quote(&name))),

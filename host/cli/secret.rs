@@ -16,10 +16,13 @@ use crate::{
     failure::{Exit, Failure, Result},
     input,
     output::{Output, Report},
-    route::Route,
+    route::{IfMatch, Route},
     terminal,
     text::{join, when},
 };
+
+/// How often grants are read and written again, when others change the secret in between.
+const MOST_TRIES: u32 = 10;
 
 #[derive(Subcommand)]
 pub enum Secret {
@@ -36,23 +39,33 @@ pub enum Secret {
         /// Also grant it to this workflow, or to every one with '*'; may be repeated
         #[arg(long = "grant", value_name = "WORKFLOW")]
         workflows: Vec<String>,
+        #[command(flatten)]
+        if_match: IfMatch,
     },
     /// Let workflows use a secret; '*' stands for every one
     Grant {
         name: String,
         #[arg(required = true)]
         workflows: Vec<String>,
+        #[command(flatten)]
+        if_match: IfMatch,
     },
     /// Take a secret away from workflows
     Withdraw {
         name: String,
         #[arg(required = true)]
         workflows: Vec<String>,
+        #[command(flatten)]
+        if_match: IfMatch,
     },
     /// List secrets and their grants, never their values
     List,
     /// Delete a secret
-    Delete { name: String },
+    Delete {
+        name: String,
+        #[command(flatten)]
+        if_match: IfMatch,
+    },
 }
 
 impl Secret {
@@ -67,9 +80,10 @@ impl Secret {
                 name,
                 from_env,
                 workflows,
+                if_match,
                 ..
             } => {
-                let route = route(&name)?;
+                let route = route(&name)?.if_match(if_match.tag());
                 let value = read_value(&name, from_env.as_deref())?;
                 client.ensure_tenant().await?;
                 // A rotation names no grants, so that it cannot undo a withdrawal made at the same
@@ -77,28 +91,34 @@ impl Secret {
                 if workflows.is_empty() {
                     return store(client, &route, json!({ "value": value })).await;
                 }
-                let mut granted = match grants(client, &route).await {
-                    Err(failure) if failure.exit == Exit::NotFound => BTreeSet::new(),
-                    granted => granted?,
-                };
-                granted.extend(workflows);
-                store(
-                    client,
-                    &route,
-                    json!({ "value": value, "workflows": granted }),
-                )
+                change_grants(client, &route, Some(&value), |mut granted| {
+                    granted.extend(workflows.iter().cloned());
+                    Ok(granted)
+                })
                 .await
             }
-            Self::Grant { name, workflows } => {
-                let route = route(&name)?;
-                let mut granted = grants(client, &route).await?;
-                granted.extend(workflows);
-                store(client, &route, json!({ "workflows": granted })).await
+            Self::Grant {
+                name,
+                workflows,
+                if_match,
+            } => {
+                let route = route(&name)?.if_match(if_match.tag());
+                change_grants(client, &route, None, |mut granted| {
+                    granted.extend(workflows.iter().cloned());
+                    Ok(granted)
+                })
+                .await
             }
-            Self::Withdraw { name, workflows } => {
-                let route = route(&name)?;
-                let granted = withdraw(grants(client, &route).await?, &workflows)?;
-                store(client, &route, json!({ "workflows": granted })).await
+            Self::Withdraw {
+                name,
+                workflows,
+                if_match,
+            } => {
+                let route = route(&name)?.if_match(if_match.tag());
+                change_grants(client, &route, None, |granted| {
+                    withdraw(granted, &workflows)
+                })
+                .await
             }
             Self::List => {
                 let Answer { json, view } = client
@@ -123,8 +143,10 @@ impl Secret {
                     .or_else("There are no secrets.");
                 Ok(Report { json, output })
             }
-            Self::Delete { name } => {
-                client.delete(&route(&name)?).await?;
+            Self::Delete { name, if_match } => {
+                client
+                    .delete(&route(&name)?.if_match(if_match.tag()))
+                    .await?;
                 let output = Output::of(format!("Deleted the secret {}.", quote(&name)));
                 Ok(Report {
                     json: Json::of(&json!({ "deleted": name })),
@@ -135,9 +157,33 @@ impl Secret {
     }
 }
 
-async fn grants(client: &Client, route: &Route) -> Result<BTreeSet<String>> {
-    let secret: SecretView = client.get(route).await?.view;
-    Ok(BTreeSet::from_iter(secret.workflows))
+/// Reads the grants, and stores what `change` makes of them unless the secret has changed since. It
+/// then starts again, which keeps both changes.
+async fn change_grants(
+    client: &Client,
+    route: &Route,
+    value: Option<&str>,
+    change: impl Fn(BTreeSet<String>) -> Result<BTreeSet<String>>,
+) -> Result<Report> {
+    let mut tries = 1;
+    loop {
+        let (granted, as_read) = match client.get_tagged::<SecretView>(route).await {
+            Ok((secret, tag)) => (secret.view.workflows, route.clone().if_match(tag)),
+            Err(failure) if failure.exit == Exit::NotFound && value.is_some() => {
+                (Vec::new(), route.clone().if_absent())
+            }
+            Err(failure) => return Err(failure),
+        };
+        let body = json!({ "value": value, "workflows": change(BTreeSet::from_iter(granted))? });
+        // The user's own tag is older than the read, so it covers that too.
+        if route.precondition.is_some() {
+            return store(client, route, body).await;
+        }
+        match store(client, &as_read, body).await {
+            Err(failure) if failure.is_outdated() && tries < MOST_TRIES => tries += 1,
+            stored => return stored,
+        }
+    }
 }
 
 async fn store(client: &Client, route: &Route, body: serde_json::Value) -> Result<Report> {

@@ -4,8 +4,8 @@
 use stateward_store::COMMON;
 
 use crate::{
-    AuditEntry, AuditQuery, Caller, Host, LimitView, Page, PageRequest, Resources, Result,
-    SecretView, Tenant,
+    AuditEntry, AuditQuery, Caller, DependencyQuery, DependencyView, Host, LimitView, Page,
+    PageRequest, Resources, Result, SecretView, Tenant,
 };
 
 /// A handle on what the operator offers to every tenant. A change holds on all hosts once it has
@@ -30,6 +30,23 @@ impl Common {
     #[must_use]
     pub fn acting_as(&self, caller: Caller) -> Self {
         Self(self.0.acting_as(caller))
+    }
+
+    /// The same, where a write demands this entity tag; see [`Tenant::if_match`].
+    #[must_use]
+    pub fn if_match(&self, etag: &str) -> Self {
+        Self(self.0.if_match(etag))
+    }
+
+    /// The same, where a put only creates; see [`Tenant::if_absent`].
+    #[must_use]
+    pub fn if_absent(&self) -> Self {
+        Self(self.0.if_absent())
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn requiring(self, precondition: super::Precondition) -> Self {
+        Self(self.0.requiring(precondition))
     }
 
     /// The sources. `{tenant}` in a URL or a header is the tenant that reads.
@@ -69,6 +86,15 @@ impl Common {
     /// Removes a secret. Every tenant's effects that need it wait.
     pub async fn delete_secret(&self, name: &str) -> Result<()> {
         self.0.delete_secret(name).await
+    }
+
+    /// These sources, connectors and secrets, and which of them uses which.
+    pub async fn dependencies(
+        &self,
+        query: &DependencyQuery,
+        page: &PageRequest,
+    ) -> Result<Page<DependencyView>> {
+        self.0.dependencies(query, page).await
     }
 
     /// The changes, oldest first.

@@ -8,6 +8,7 @@ use stateward_engine::operations::contacts;
 use stateward_rules::{FactKind, Json, MOST_FACTS, Time, check_fact, json, name};
 use stateward_store::{ContactFacts, StoredFact};
 
+use super::etags::{Tagged, tag_of};
 use crate::{Error, Page, PageRequest, Result, Tenant};
 
 /// Which contacts to list. The default is all.
@@ -26,6 +27,12 @@ pub struct ContactView {
     pub key: String,
     /// Its facts, by name.
     pub facts: BTreeMap<String, ContactFact>,
+}
+
+impl Tagged for ContactView {
+    fn etag(&self) -> String {
+        tag_of(self)
+    }
 }
 
 /// One thing that is remembered about a person.
@@ -49,6 +56,8 @@ pub struct GivenContact {
     facts: BTreeMap<String, GivenFact>,
     #[serde(rename = "key")]
     _key: Option<Json>,
+    #[serde(rename = "etag")]
+    _etag: Option<Json>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,7 +115,9 @@ impl Tenant {
             .into_iter()
             .map(|(name, fact)| (name, (fact.kind, fact.value)))
             .collect();
-        let stored = contacts::replace(&self.engine, &self.name, &self.caller, key, facts).await?;
+        let check = |old: &ContactFacts| self.precondition.check("contact", key, tag(key, old));
+        let stored =
+            contacts::replace_if(&self.engine, &self.name, &self.caller, key, facts, check).await?;
         Ok(view(key.to_owned(), stored))
     }
 
@@ -114,7 +125,14 @@ impl Tenant {
     /// even if there is no such contact yet and the answer is therefore `not_found`.
     pub async fn erase_contact(&self, key: &str) -> Result<()> {
         self.config().await?;
-        contacts::erase(&self.engine, &self.name, &self.caller, key).await
+        let check = |old: &ContactFacts| {
+            let checked = self.precondition.check("contact", key, tag(key, old));
+            checked.map_err(|failure| match old.is_empty() {
+                true => Error::not_found("contact", key),
+                false => failure,
+            })
+        };
+        contacts::erase_if(&self.engine, &self.name, &self.caller, key, check).await
     }
 }
 
@@ -132,6 +150,11 @@ fn checked(key: &str, contact: &Json, depth: usize) -> Result<BTreeMap<String, G
         .iter()
         .try_for_each(|(name, fact)| check_fact(name, &fact.value))
         .map(|()| facts)
+}
+
+/// A contact without facts does not exist.
+fn tag(key: &str, facts: &ContactFacts) -> Option<String> {
+    (!facts.is_empty()).then(|| view(key.to_owned(), facts.clone()).etag())
 }
 
 fn view(key: String, facts: ContactFacts) -> ContactView {

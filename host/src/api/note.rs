@@ -5,6 +5,7 @@ use serde::Serialize;
 use stateward_rules::{Json, Time, name};
 use stateward_store::{NoteRecord, StoredNote};
 
+use super::etags::{Tagged, tag_of};
 use crate::{Error, Page, PageRequest, Result, Tenant};
 
 /// One version of a note.
@@ -21,6 +22,12 @@ pub struct NoteView {
     pub by: String,
     /// When.
     pub at: Time,
+}
+
+impl Tagged for NoteView {
+    fn etag(&self) -> String {
+        tag_of(self)
+    }
 }
 
 impl Tenant {
@@ -68,7 +75,9 @@ impl Tenant {
             note.record.value.tree().canonical() == record.value.tree().canonical()
         };
         if let Some(same) = store.note(&self.name, name).await?.filter(is_same) {
-            return Ok(view(same));
+            let same = view(same);
+            self.precondition.check("note", name, Some(same.etag()))?;
+            return Ok(same);
         }
         self.engine
             .check_storage(&config, value.as_str().len())
@@ -76,8 +85,9 @@ impl Tenant {
         let audit = |version| {
             self.audit_entry("put", format!("notes/{name}"), format!("version {version}"))
         };
+        let check = |current| self.check_note_precondition(name, current);
         let version = store
-            .add_note_version(&self.name, name, &record, most, audit)
+            .add_note_version(&self.name, name, &record, most, check, audit)
             .await?;
         Ok(view(StoredNote {
             name: name.to_owned(),
@@ -90,10 +100,11 @@ impl Tenant {
     pub async fn delete_note(&self, name: &str) -> Result<()> {
         self.note(name).await?;
         let audit = self.audit_entry("delete", format!("notes/{name}"), String::new());
+        let check = |current| self.check_note_precondition(name, Some(current));
         let found = self
             .engine
             .store()
-            .delete_note(&self.name, name, audit)
+            .delete_note(&self.name, name, check, audit)
             .await?;
         found
             .then_some(())
@@ -103,11 +114,19 @@ impl Tenant {
     /// Checks a note as [`Self::put_note`] does. Its version is 0, since nothing is stored.
     #[cfg(feature = "http")]
     pub(crate) async fn check_note(&self, name: &str, value: &Json) -> Result<NoteView> {
+        let record = self.note_record(name, value).await?;
+        let current = self.engine.store().note(&self.name, name).await?;
+        self.check_note_precondition(name, current)?;
         Ok(view(StoredNote {
             name: name.to_owned(),
             version: 0,
-            record: self.note_record(name, value).await?,
+            record,
         }))
+    }
+
+    fn check_note_precondition(&self, name: &str, current: Option<StoredNote>) -> Result<()> {
+        let tag = current.map(|note| view(note).etag());
+        self.precondition.check("note", name, tag)
     }
 
     async fn note_record(&self, name: &str, value: &Json) -> Result<NoteRecord> {

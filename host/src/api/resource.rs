@@ -12,11 +12,17 @@ use stateward_engine::{catalog::Config, vault::SecretRecord};
 use stateward_rules::{Json, json::Tree, name::quote};
 use stateward_store::{Edit, Kind, decode, encode};
 
-use super::hook;
+use super::{
+    doubt::{self, DeletionView},
+    etags::{Tagged, tag_of},
+    hook,
+};
 use crate::{Error, Page, PageRequest, Result, Tenant};
 
 /// The largest configuration of one resource.
 pub(crate) const MOST_RESOURCE_BYTES: u64 = 64 * 1024;
+/// The members of an answer that are no settings. They are ignored, so that one can be put back.
+const SHOWN_ONLY: [&str; 3] = ["etag", "new_tasks", "warnings"];
 
 /// A handle on a tenant's resources of one kind.
 #[derive(Clone)]
@@ -25,7 +31,7 @@ pub struct Resources {
     kind: Kind,
 }
 
-/// A resource. It is written as its configuration, with `name` and `warnings` among the members.
+/// A resource. It is written as its configuration, with the other fields among the members.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ResourceView {
@@ -35,6 +41,18 @@ pub struct ResourceView {
     pub config: Json,
     /// After a put, what keeps it from working yet.
     pub warnings: Option<Vec<String>>,
+    /// After a put of a connector, how many effects in doubt the change leaves to people.
+    pub new_tasks: u64,
+}
+
+impl Tagged for ResourceView {
+    fn etag(&self) -> String {
+        tag(&self.name, self.config.as_str())
+    }
+}
+
+fn tag(name: &str, record: &str) -> String {
+    tag_of(&(name, record))
 }
 
 impl Tenant {
@@ -66,15 +84,26 @@ impl Tenant {
 impl Resources {
     /// Makes or replaces one. Reads and effects that are waiting use it from their next try.
     pub async fn put(&self, name: &str, config: &Json) -> Result<ResourceView> {
-        self.tenant
-            .configure(|current| self.plan(current, name, config))
-            .await
+        // Counted first, since the change starts to make tasks of them at once.
+        let new_tasks = match self.kind {
+            Kind::Connector => self.check(name, config).await?.new_tasks,
+            _ => 0,
+        };
+        let plan = |current: &Config| self.plan(current, name, config);
+        Ok(self.tenant.configure(plan).await?.with_new_tasks(new_tasks))
     }
 
     /// Answers as [`Self::put`] would, and stores nothing.
     pub async fn check(&self, name: &str, config: &Json) -> Result<ResourceView> {
-        self.plan(&*self.tenant.config().await?, name, config)
-            .map(|(_, view)| view)
+        let current = self.tenant.config().await?;
+        let (_, view) = self.plan(&current, name, config)?;
+        if self.kind != Kind::Connector || self.current_tag(&current, name) == Some(view.etag()) {
+            return Ok(view);
+        }
+        let new = connector::parse(&view.config).map_err(Error::invalid)?;
+        let new_tasks =
+            doubt::new_tasks(&self.tenant.engine, &current, name, Some(new.terms())).await?;
+        Ok(view.with_new_tasks(new_tasks))
     }
 
     /// One, by its name.
@@ -107,7 +136,34 @@ impl Resources {
 
     /// Removes one. What needs it waits until there is another of that name.
     pub async fn delete(&self, name: &str) -> Result<()> {
-        self.tenant.delete_record(self.kind, name).await
+        let tag = |current: &Config| self.current_tag(current, name);
+        self.tenant.delete_record(self.kind, name, tag).await
+    }
+
+    /// Fails as [`Self::delete`] would, or tells what it would leave to people. It removes nothing.
+    pub async fn check_delete(&self, name: &str) -> Result<DeletionView> {
+        let current = self.tenant.config().await?;
+        if current.record(self.kind, name).is_none() {
+            return Err(Error::not_found(self.kind.as_str(), name));
+        }
+        self.check_precondition(&current, name)?;
+        if self.kind != Kind::Connector || current.is_shadowed(self.kind, name) {
+            return Ok(DeletionView::new(0));
+        }
+        let new_tasks = doubt::new_tasks(&self.tenant.engine, &current, name, None).await?;
+        Ok(DeletionView::new(new_tasks))
+    }
+
+    fn current_tag(&self, current: &Config, name: &str) -> Option<String> {
+        let record = current.record(self.kind, name)?;
+        Some(tag(name, record))
+    }
+
+    fn check_precondition(&self, current: &Config, name: &str) -> Result<()> {
+        let tag = self.current_tag(current, name);
+        self.tenant
+            .precondition
+            .check(self.kind.as_str(), name, tag)
     }
 
     fn plan(
@@ -117,6 +173,7 @@ impl Resources {
         given: &Json,
     ) -> Result<(Vec<Edit>, ResourceView)> {
         current.admit(self.kind, name)?;
+        self.check_precondition(current, name)?;
         if given.as_str().len() as u64 > MOST_RESOURCE_BYTES {
             return Err(Error::too_large("the configuration", MOST_RESOURCE_BYTES));
         }
@@ -133,9 +190,9 @@ impl Resources {
         else {
             return Err(invalid("its configuration must be an object".into()));
         };
-        // So that an answer can be edited and put back.
         members.retain(|member, value| {
-            !(member == "warnings" || (member == "name" && value.scalar() == Some(name)))
+            let is_own_name = member == "name" && value.scalar() == Some(name);
+            !is_own_name && !SHOWN_ONLY.contains(&member.as_str())
         });
         let config = self.expand(Tree::Object(members).json()).map_err(invalid)?;
         // What is stored must fit when it is put back.
@@ -172,6 +229,7 @@ impl Resources {
                 name: name.to_owned(),
                 config,
                 warnings: Some([missing, warnings].concat()),
+                new_tasks: 0,
             },
         ))
     }
@@ -239,7 +297,16 @@ fn view(name: &str, record: &str) -> Result<ResourceView> {
         name: name.to_owned(),
         config: decode(record)?,
         warnings: None,
+        new_tasks: 0,
     })
+}
+
+impl ResourceView {
+    fn with_new_tasks(mut self, new_tasks: u64) -> Self {
+        let warnings = self.warnings.get_or_insert_default();
+        warnings.extend(doubt::change_warning(new_tasks));
+        Self { new_tasks, ..self }
+    }
 }
 
 impl Serialize for ResourceView {
@@ -252,6 +319,9 @@ impl Serialize for ResourceView {
                     .as_ref()
                     .map(|warnings| ("warnings".into(), Json::of(warnings).tree())),
             );
+            if self.new_tasks > 0 {
+                members.insert("new_tasks".into(), Json::of(&self.new_tasks).tree());
+            }
         }
         tree.serialize(serializer)
     }
@@ -270,6 +340,11 @@ impl JsonSchema for ResourceView {
             "properties": {
                 "name": {"type": "string"},
                 "warnings": {"type": "array", "items": {"type": "string"}},
+                "new_tasks": {
+                    "description": "How many effects in doubt a change of a connector leaves to \
+                                    people. Left out if there are none.",
+                    "type": "integer",
+                },
             },
             "required": ["name"],
         })

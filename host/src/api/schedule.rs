@@ -10,14 +10,17 @@ use stateward_rules::{
     schedule::{Progress, Schedule, Settings, Skipped},
 };
 
-use super::resource::MOST_RESOURCE_BYTES;
+use super::{
+    etags::{Tagged, tag_of},
+    resource::MOST_RESOURCE_BYTES,
+};
 use crate::{Error, Page, PageRequest, Result, Tenant};
 
 /// How many of the coming due times a view has.
 const NEXT: usize = 5;
 /// The members of a view that are no settings. They are ignored, so that one can be put back.
-const SHOWN_ONLY: [&str; 6] = [
-    "next", "pending", "waiting", "refused", "skipped", "warnings",
+const SHOWN_ONLY: [&str; 7] = [
+    "etag", "next", "pending", "waiting", "refused", "skipped", "warnings",
 ];
 
 /// A handle on a tenant's schedules.
@@ -73,6 +76,22 @@ pub struct ScheduleView {
     pub warnings: Vec<String>,
 }
 
+/// It covers the settings, so a run does not change it.
+impl Tagged for ScheduleView {
+    fn etag(&self) -> String {
+        let times = (&self.cron, self.every, &self.zone);
+        let event = (&self.workflow, &self.key, &self.event_type, &self.data);
+        tag_of(&(
+            &self.name,
+            times,
+            event,
+            self.missed,
+            self.overlap,
+            self.paused,
+        ))
+    }
+}
+
 /// Due times in a row that were passed over.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -107,10 +126,11 @@ impl Schedules {
             name: tenant,
             ..
         } = &self.tenant;
-        let warnings = schedules::put(engine, caller, tenant, name, &settings).await?;
+        let check = self.precondition(name);
+        let warnings = schedules::put_if(engine, caller, tenant, name, &settings, check).await?;
         Ok(ScheduleView {
             warnings,
-            ..self.get(name).await?
+            ..self.view_after_write(name, settings).await?
         })
     }
 
@@ -119,10 +139,11 @@ impl Schedules {
         let settings = self.read(name, settings).await?;
         let engine = &self.tenant.engine;
         let warnings = schedules::check(engine, &*self.tenant.config().await?, name, &settings)?;
-        let schedule = Schedule::new(name, settings, Progress::default(), engine.clock().now());
+        let stored = engine.store().schedule(&self.tenant.name, name).await?;
+        self.precondition(name)(stored.map(|stored| stored.schedule).as_ref())?;
         Ok(ScheduleView {
             warnings,
-            ..self.view(schedule.map_err(Error::invalid)?)
+            ..self.view_as_new(name, settings)?
         })
     }
 
@@ -160,7 +181,7 @@ impl Schedules {
             name: tenant,
             ..
         } = self.checked().await?;
-        schedules::delete(engine, caller, tenant, name).await
+        schedules::delete_if(engine, caller, tenant, name, self.precondition(name)).await
     }
 
     async fn set_paused(&self, name: &str, paused: bool) -> Result<ScheduleView> {
@@ -170,8 +191,39 @@ impl Schedules {
             name: tenant,
             ..
         } = self.checked().await?;
-        schedules::set_paused(engine, caller, tenant, name, paused).await?;
-        self.get(name).await
+        let check = self.precondition(name);
+        let settings =
+            schedules::set_paused_if(engine, caller, tenant, name, paused, check).await?;
+        self.view_after_write(name, settings).await
+    }
+
+    fn precondition(&self, name: &str) -> impl Fn(Option<&Schedule>) -> Result<()> {
+        move |current| {
+            let tag = current.map(|schedule| self.view(schedule.clone()).etag());
+            self.tenant.precondition.check("schedule", name, tag)
+        }
+    }
+
+    /// It has the settings that were `written`, even if another edit has followed: that one's tag
+    /// would let the next write undo it.
+    async fn view_after_write(&self, name: &str, written: Settings) -> Result<ScheduleView> {
+        let Tenant {
+            engine,
+            name: tenant,
+            ..
+        } = &self.tenant;
+        match engine.store().schedule(tenant, name).await? {
+            Some(stored) if *stored.schedule.settings() == written => {
+                Ok(self.view(stored.schedule))
+            }
+            _ => self.view_as_new(name, written),
+        }
+    }
+
+    fn view_as_new(&self, name: &str, settings: Settings) -> Result<ScheduleView> {
+        let now = self.tenant.engine.clock().now();
+        let schedule = Schedule::new(name, settings, Progress::default(), now);
+        Ok(self.view(schedule.map_err(Error::invalid)?))
     }
 
     /// The tenant, if it exists.

@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_connect::hook::Hook;
 use stateward_engine::{catalog::Config, vault::SecretRecord};
-use stateward_rules::{Time, name};
+use stateward_rules::{Span, Time, name};
 use stateward_store::{Edit, Kind, encode};
 
+use super::etags::{Tagged, tag_of};
 use crate::{Error, Page, PageRequest, Result, Tenant};
 
 const MOST_BYTES: u64 = 16 * 1024;
@@ -25,6 +26,13 @@ pub struct SecretView {
     pub origins: Vec<String>,
     /// When its value or its grants were last set.
     pub updated_at: Time,
+}
+
+/// It is made of what anybody who has the view can see, so it tells nothing about the value.
+impl Tagged for SecretView {
+    fn etag(&self) -> String {
+        tag_of(self)
+    }
 }
 
 impl Tenant {
@@ -57,6 +65,8 @@ impl Tenant {
             .await?;
         self.configure(|config| {
             config.admit(Kind::Secret, name)?;
+            self.precondition
+                .check("secret", name, current_tag(config, name))?;
             let old = config.secrets.get(name);
             let (sealed, origins) = match (value, old) {
                 (Some(value), _) => (
@@ -75,11 +85,15 @@ impl Tenant {
                 .map(BTreeSet::from_iter)
                 .or_else(|| old.map(|old| old.workflows.clone()))
                 .unwrap_or_default();
+            // It always rises, since nothing else in the tag shows that the value is new.
+            let earliest = old.map(|old| old.updated_at + Span::from_millis(1));
+            let now = self.engine.clock().real_now();
             let secret = SecretRecord {
                 sealed,
                 workflows: granted,
                 origins,
-                updated_at: self.engine.clock().real_now(),
+                updated_at: now.max(earliest.unwrap_or(now)),
+                ..SecretRecord::default()
             };
             let mut edits = vec![Edit::Put(Kind::Secret, name.to_owned(), encode(&secret))];
             edits.extend(value.map(|_| {
@@ -118,8 +132,18 @@ impl Tenant {
 
     /// Removes a secret. Effects that need it wait.
     pub async fn delete_secret(&self, name: &str) -> Result<()> {
-        self.delete_record(Kind::Secret, name).await
+        self.delete_record(Kind::Secret, name, |config| current_tag(config, name))
+            .await
     }
+}
+
+fn current_tag(config: &Config, name: &str) -> Option<String> {
+    let record = config.record(Kind::Secret, name)?;
+    Some(match config.secrets.get(name) {
+        Some(secret) => view(name, secret).etag(),
+        // It exists, although this host cannot read it, and so no tag that it gave out matches.
+        None => tag_of(record),
+    })
 }
 
 fn origins_using(config: &Config, name: &str) -> BTreeSet<String> {

@@ -3,16 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::{
-    Address,
+    Address, ErrorKind,
     word::{self, Word},
 };
 use stateward_engine::{
     catalog::Config,
     operations::tasks::{self, TaskAction},
 };
-use stateward_rules::{Evidence, Json, Task, TaskStatus, TaskType, Time};
+use stateward_rules::{Cause, Evidence, Json, Task, TaskStatus, TaskType, Time};
 use stateward_store::{PageCursor, TaskFilter};
 
+use super::etags::{Tagged, tag_of};
 use crate::{Page, PageRequest, Result, Tenant};
 
 /// Which tasks to list. The default is all that are unfinished.
@@ -98,6 +99,14 @@ pub struct TaskView {
     /// Its evidence, read again just now. Given by [`Tenant::task`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<Vec<FactView>>,
+}
+
+/// It leaves out what changes by itself, which is `overdue` and the facts.
+impl Tagged for TaskView {
+    fn etag(&self) -> String {
+        let asked = (&self.question, &self.intent, &self.approvers);
+        tag_of(&(&self.id, self.status, &self.owner, self.at, asked))
+    }
 }
 
 /// One read, made again.
@@ -191,7 +200,26 @@ impl Tenant {
     /// Acts on a task as this handle's caller, and returns the task as it then is.
     pub async fn act(&self, id: &str, action: TaskAction) -> Result<TaskView> {
         let config = self.config().await?;
-        let (address, task) = tasks::act(&self.engine, &config, &self.caller, id, action).await?;
+        let precondition = self.precondition.clone();
+        let check = move |address: &Address, task: &Task| {
+            let tag = view(address, task.clone(), task.created_at).etag();
+            precondition.check("task", &task.id.0, Some(tag))
+        };
+        let is_as_seen = {
+            let check = check.clone();
+            move |address: &Address, task: &Task| check(address, task).is_ok()
+        };
+        let acted =
+            tasks::act_if(&self.engine, &config, &self.caller, id, action, is_as_seen).await;
+        // The rules have one word for any change of the task.
+        let conflict = ErrorKind::Refused(Cause::TaskConflict);
+        if !self.precondition.is_none()
+            && acted.as_ref().is_err_and(|error| error.kind() == conflict)
+        {
+            let (address, task) = tasks::find(&self.engine, &self.name, id).await?;
+            check(&address, &task)?;
+        }
+        let (address, task) = acted?;
         Ok(view(&address, task, self.engine.clock().now()))
     }
 

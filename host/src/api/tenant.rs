@@ -1,14 +1,16 @@
-//! A tenant: its limits, its usage, its audit trail and its erasure.
+//! A tenant: its limits, its usage and its erasure.
 
 use std::sync::{Arc, atomic::Ordering};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use stateward_base::ErrorKind;
 use stateward_engine::{Engine, catalog::Config, operations::erasure};
 use stateward_rules::{Limits, name};
 use stateward_store::{COMMON, Edit, Kind, encode};
 
-use crate::{AuditEntry, Caller, Error, Page, PageRequest, Result};
+use super::etags::{Precondition, Tagged, tag_of};
+use crate::{AuditEntry, Caller, Error, Result};
 
 /// A tenant with more steps or instances than this takes long to weigh.
 const LARGE: u64 = 100_000;
@@ -19,6 +21,7 @@ pub struct Tenant {
     pub(crate) engine: Arc<Engine>,
     pub(crate) name: Arc<str>,
     pub(crate) caller: Arc<Caller>,
+    pub(crate) precondition: Precondition,
     /// Set only within a [`crate::Common`], so that no name from outside reaches the operator's
     /// configuration.
     pub(super) is_common: bool,
@@ -32,6 +35,12 @@ pub struct TenantView {
     pub name: String,
     /// Every limit, as it is in force.
     pub limits: Limits,
+}
+
+impl Tagged for TenantView {
+    fn etag(&self) -> String {
+        tag_of(self)
+    }
 }
 
 /// What a tenant has used since it was made, and what it stores now.
@@ -57,20 +66,13 @@ pub struct UsageView {
     pub storage_bytes: u64,
 }
 
-/// Which entries of an audit trail to list. The default is all.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct AuditQuery {
-    /// Only those about this resource, such as `secrets/pay`.
-    pub resource: Option<String>,
-}
-
 impl Tenant {
     pub(crate) fn new(engine: Arc<Engine>, name: &str, caller: Arc<Caller>) -> Self {
         Self {
             engine,
             name: name.into(),
             caller,
+            precondition: Precondition::default(),
             is_common: false,
         }
     }
@@ -85,6 +87,38 @@ impl Tenant {
         }
     }
 
+    /// The same tenant, where a write to a resource that has an [entity tag](Tagged) fails with
+    /// `precondition_failed` unless that is still `etag`. Like the header `If-Match`, it also takes
+    /// a list of tags, or `*`. Handles that are made from it demand the same.
+    ///
+    /// ```no_run
+    /// # async fn example(acme: stateward::Tenant) -> stateward::Result<()> {
+    /// use stateward::Tagged;
+    ///
+    /// let secret = acme.secret("pay").await?;
+    /// let unchanged = acme.if_match(&secret.etag());
+    /// let workflows = [secret.workflows, vec!["refund".into()]].concat();
+    /// unchanged.put_secret("pay", None, Some(workflows)).await?;
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub fn if_match(&self, etag: &str) -> Self {
+        self.clone().requiring(Precondition::new(Some(etag), None))
+    }
+
+    /// The same tenant, where a put fails with `precondition_failed` if its resource exists.
+    #[must_use]
+    pub fn if_absent(&self) -> Self {
+        self.clone().requiring(Precondition::new(None, Some("*")))
+    }
+
+    pub(crate) fn requiring(self, precondition: Precondition) -> Self {
+        Self {
+            precondition,
+            ..self
+        }
+    }
+
     /// Makes the tenant if it is not there, and replaces its limits if some are given.
     pub async fn put(&self, limits: Option<Limits>) -> Result<TenantView> {
         name::check("tenant", &self.name).map_err(Error::invalid)?;
@@ -92,11 +126,12 @@ impl Tenant {
             .iter()
             .try_for_each(Limits::check)
             .map_err(Error::invalid)?;
-        if self.config().await.is_err() {
-            self.engine.store().finish_erasures().await?;
-            self.engine.store().create_tenant(&self.name).await?;
-        }
+        let is_new = self.create_if_missing().await?;
         self.configure(|config| {
+            let mut view = self.view(config);
+            // One that this call has made counts as missing, until somebody else sets its limits.
+            let existed = !is_new || config.limits != Limits::default();
+            self.check_precondition(existed.then_some(&view))?;
             let changed = limits
                 .as_ref()
                 .filter(|limits| **limits != config.limits)
@@ -107,24 +142,44 @@ impl Tenant {
                     self.audit("put", "limits".into(), limits),
                 ]
             });
-            Ok((edits.collect(), ()))
+            view.limits = limits.clone().unwrap_or(view.limits);
+            Ok((edits.collect(), view))
         })
-        .await?;
-        self.get().await
+        .await
+    }
+
+    /// Whether this call made it.
+    async fn create_if_missing(&self) -> Result<bool> {
+        match self.config().await {
+            Err(error) if error.kind() == ErrorKind::NotFound => self.check_precondition(None)?,
+            found => return found.map(|_| false),
+        }
+        self.engine.store().finish_erasures().await?;
+        self.engine.store().try_create_tenant(&self.name).await
+    }
+
+    fn check_precondition(&self, current: Option<&TenantView>) -> Result<()> {
+        self.precondition
+            .check("tenant", &self.name, current.map(Tagged::etag))
+    }
+
+    fn view(&self, config: &Config) -> TenantView {
+        TenantView {
+            name: self.name.to_string(),
+            limits: config.limits.clone(),
+        }
     }
 
     /// The tenant and its limits.
     pub async fn get(&self) -> Result<TenantView> {
-        Ok(TenantView {
-            name: self.name.to_string(),
-            limits: self.config().await?.limits.clone(),
-        })
+        Ok(self.view(&*self.config().await?))
     }
 
     /// Removes the tenant and all that it has. Refused while an effect may have been applied,
     /// unless forced.
     pub async fn erase(&self, force: bool) -> Result<()> {
-        erasure::erase_tenant(&self.engine, &*self.config().await?, force).await
+        let check = |config: &Config| self.check_precondition(Some(&self.view(config)));
+        erasure::erase_tenant_if(&self.engine, self.checked_name()?, force, check).await
     }
 
     /// What the tenant has used.
@@ -149,29 +204,6 @@ impl Tenant {
         })
     }
 
-    /// The audit trail, oldest first.
-    pub async fn audit_trail(
-        &self,
-        query: &AuditQuery,
-        page: &PageRequest,
-    ) -> Result<Page<AuditEntry>> {
-        self.config().await?;
-        let resource = super::searchable("resource", &query.resource)?;
-        let entries = self
-            .engine
-            .store()
-            .audit(
-                &self.name,
-                resource,
-                page.numeric_cursor()?,
-                page.to_fetch()?,
-            )
-            .await?;
-        Ok(page
-            .by_number(entries, |(position, _)| *position)
-            .map(|(_, entry)| entry))
-    }
-
     pub(crate) async fn config(&self) -> Result<Arc<Config>> {
         self.engine.catalog.current(self.checked_name()?).await
     }
@@ -186,12 +218,18 @@ impl Tenant {
             .await
     }
 
-    /// Removes any resource that is only a record.
-    pub(super) async fn delete_record(&self, kind: Kind, name: &str) -> Result<()> {
+    /// Removes any resource that is only a record. `tag` gives its entity tag.
+    pub(super) async fn delete_record(
+        &self,
+        kind: Kind,
+        name: &str,
+        tag: impl Fn(&Config) -> Option<String>,
+    ) -> Result<()> {
         self.configure(|config| {
             config
                 .record(kind, name)
                 .ok_or_else(|| Error::not_found(kind.as_str(), name))?;
+            self.precondition.check(kind.as_str(), name, tag(config))?;
             Ok((
                 vec![
                     Edit::Delete(kind, name.to_owned()),

@@ -6,6 +6,7 @@ use stateward_engine::access::{TokenRecord, hash_token, mint};
 use stateward_rules::{Json, Time, json, name};
 use stateward_store::{Edit, Kind, encode};
 
+use super::etags::{Tagged, tag_of};
 use crate::{Error, Page, PageRequest, Result, Role, Tenant};
 
 /// A token.
@@ -26,6 +27,13 @@ pub struct TokenView {
     pub expires_at: Option<Time>,
     /// When it was made.
     pub created_at: Time,
+}
+
+/// A token never changes.
+impl Tagged for TokenView {
+    fn etag(&self) -> String {
+        tag_of(&self.id)
+    }
 }
 
 /// Leaves out the roles that only a later release has.
@@ -104,7 +112,8 @@ impl Tenant {
 
     /// Revokes a token, and the approvals that it gave and that no attempt has used yet.
     pub async fn revoke_token(&self, id: &str) -> Result<()> {
-        self.delete_record(Kind::Token, id).await
+        self.delete_record(Kind::Token, id, |_| Some(tag_of(&id)))
+            .await
     }
 }
 

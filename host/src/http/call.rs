@@ -11,7 +11,10 @@ use super::{
     query::Query,
     service::HttpService,
 };
-use crate::{Caller, Common, Error, Host, Instance, PageRequest, Result, Role, Tenant, Workflow};
+use crate::{
+    Caller, Common, Error, Host, Instance, PageRequest, Result, Role, Tenant, Workflow,
+    api::Precondition,
+};
 
 pub struct Call<B = NoBody> {
     pub host: Host,
@@ -19,6 +22,7 @@ pub struct Call<B = NoBody> {
     pub parts: Parts,
     pub query: Query,
     pub body: LazyBody,
+    pub(super) precondition: Precondition,
     pub(super) service: HttpService,
     pub(super) path: RawPathParams,
     pub(super) takes: PhantomData<fn() -> B>,
@@ -32,6 +36,7 @@ impl<B> Call<B> {
             parts,
             query,
             body,
+            precondition,
             service,
             path,
             ..
@@ -42,6 +47,7 @@ impl<B> Call<B> {
             parts,
             query,
             body,
+            precondition,
             service,
             path,
             takes: PhantomData,
@@ -59,7 +65,8 @@ impl<B> Call<B> {
     }
 
     pub fn common(&self) -> Common {
-        self.host.common().acting_as(Caller::clone(&self.caller))
+        let common = self.host.common().acting_as(Caller::clone(&self.caller));
+        common.requiring(self.precondition.clone())
     }
 
     pub fn tenant(&self) -> Tenant {
@@ -68,6 +75,7 @@ impl<B> Call<B> {
             self.path("tenant"),
             self.caller.clone(),
         )
+        .requiring(self.precondition.clone())
     }
 
     pub fn workflow(&self) -> Workflow {

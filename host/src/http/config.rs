@@ -1,26 +1,26 @@
-//! Handlers for sources, connectors, hooks, tokens and the audit trails.
+//! Handlers for sources, connectors, hooks and tokens.
 
-use schemars::JsonSchema;
+use axum::response::Response;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::{
     call::Call,
+    etags::{Deleted, Listed, WithTag, listed},
     operation::{Access, Operation, on},
-    query::{DRY_RUN, Parameter},
-    reply::Done,
+    query::DRY_RUN,
+    reply::{Reply, described},
 };
 use crate::{
-    AuditEntry, AuditQuery, ConnectorTest, Json, LimitView, Page, Resources, Result, Role,
-    SourceTest, TestView, Time, TokenView, api::MOST_RESOURCE_BYTES,
+    ConnectorTest, DeletionView, Json, LimitView, Page, Resources, Result, Role, SourceTest,
+    TestView, Time, TokenView, api::MOST_RESOURCE_BYTES,
 };
 
 /// For a payload and an answer together.
 const MOST_TEST_BYTES: u64 = 4 << 20;
 
-pub const RESOURCE: Parameter = Parameter::text(
-    "resource",
-    "Only what concerns this one, such as `secrets/pay`.",
-);
+const NEW_TASKS: &str = "stateward-new-tasks";
 
 /// The members depend on its `kind`. The manual's pages on connectors, sources and hooks list them.
 #[derive(Deserialize, JsonSchema)]
@@ -39,6 +39,39 @@ pub struct NewToken {
     expires_at: Option<Time>,
 }
 
+/// What deleting a resource did, or would do.
+struct Deletion {
+    view: DeletionView,
+    is_dry_run: bool,
+}
+
+impl Reply for Deletion {
+    const IS_CONDITIONAL: bool = true;
+
+    fn respond(self) -> Response {
+        if self.is_dry_run {
+            return self.view.respond();
+        }
+        let mut response = Deleted.respond();
+        if self.view.new_tasks > 0 {
+            let count = self.view.new_tasks.into();
+            response.headers_mut().insert(NEW_TASKS, count);
+        }
+        response
+    }
+
+    fn describe(schemas: &mut SchemaGenerator) -> Value {
+        let mut responses = Deleted::describe(schemas);
+        responses["204"]["headers"]["Stateward-New-Tasks"] = json!({
+            "description": "How many effects in doubt a connector leaves to people, if any.",
+            "schema": {"type": "integer"},
+        });
+        let view = schemas.subschema_for::<DeletionView>();
+        responses["200"] = described("What a dry run found.", view);
+        responses
+    }
+}
+
 /// The list at `path`, and the operations on each resource in it.
 pub fn resources(
     path: &str,
@@ -46,20 +79,29 @@ pub fn resources(
     access: Access,
     of: fn(&Call) -> Resources,
 ) -> [Operation; 4] {
-    let list = move |call: Call| async move { of(&call).list(&call.page()?).await };
-    let get = move |call: Call| async move { of(&call).get(call.path("name")).await };
-    let delete =
-        move |call: Call| async move { of(&call).delete(call.path("name")).await.map(|()| Done) };
+    let list = move |call: Call| async move { of(&call).list(&call.page()?).await.map(listed) };
+    let get =
+        move |call: Call| async move { of(&call).get(call.path("name")).await.map(WithTag::of) };
+    let delete = move |call: Call| async move {
+        let resources = of(&call);
+        let is_dry_run = call.query.switch(DRY_RUN)?;
+        let view = resources.check_delete(call.path("name")).await?;
+        if !is_dry_run {
+            resources.delete(call.path("name")).await?;
+        }
+        Ok(Deletion { view, is_dry_run })
+    };
     let put = move |mut call: Call<Configuration>| async move {
         let Configuration(config) = call.read(MOST_RESOURCE_BYTES).await?;
         let call = call.taking();
         let resources = of(&call);
         let name = call.path("name");
-        if call.query.switch(DRY_RUN)? {
-            resources.check(name, &config).await
-        } else {
-            resources.put(name, &config).await
-        }
+        let is_dry_run = call.query.switch(DRY_RUN)?;
+        let view = match is_dry_run {
+            true => resources.check(name, &config).await?,
+            false => resources.put(name, &config).await?,
+        };
+        Ok(WithTag::unless(is_dry_run, view))
     };
     let one = |method: &str| format!("{method} {path}/{{name}}");
     [
@@ -72,7 +114,7 @@ pub fn resources(
         .paged(),
         on(&one("GET"), &format!("get_{noun}"), access, get),
         on(&one("PUT"), &format!("put_{noun}"), access, put).query(&[DRY_RUN]),
-        on(&one("DELETE"), &format!("delete_{noun}"), access, delete),
+        on(&one("DELETE"), &format!("delete_{noun}"), access, delete).query(&[DRY_RUN]),
     ]
 }
 
@@ -94,12 +136,12 @@ pub async fn common_limits(call: Call) -> Result<Page<LimitView>> {
     call.common().rate_limits(&call.page()?).await
 }
 
-pub async fn tokens(call: Call) -> Result<Page<TokenView>> {
-    call.tenant().tokens(&call.page()?).await
+pub async fn tokens(call: Call) -> Result<Page<Listed<TokenView>>> {
+    call.tenant().tokens(&call.page()?).await.map(listed)
 }
 
-pub async fn token(call: Call) -> Result<TokenView> {
-    call.tenant().token(call.path("id")).await
+pub async fn token(call: Call) -> Result<WithTag<TokenView>> {
+    call.tenant().token(call.path("id")).await.map(WithTag::of)
 }
 
 pub async fn create_token(mut call: Call<NewToken>) -> Result<TokenView> {
@@ -113,31 +155,9 @@ pub async fn create_token(mut call: Call<NewToken>) -> Result<TokenView> {
         .await
 }
 
-pub async fn revoke_token(call: Call) -> Result<Done> {
+pub async fn revoke_token(call: Call) -> Result<Deleted> {
     call.tenant()
         .revoke_token(call.path("id"))
         .await
-        .map(|()| Done)
-}
-
-pub async fn audit_trail(call: Call) -> Result<Page<AuditEntry>> {
-    call.tenant()
-        .audit_trail(
-            &AuditQuery {
-                resource: call.query.text(RESOURCE),
-            },
-            &call.page()?,
-        )
-        .await
-}
-
-pub async fn common_audit_trail(call: Call) -> Result<Page<AuditEntry>> {
-    call.common()
-        .audit_trail(
-            &AuditQuery {
-                resource: call.query.text(RESOURCE),
-            },
-            &call.page()?,
-        )
-        .await
+        .map(|()| Deleted)
 }

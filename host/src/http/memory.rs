@@ -3,15 +3,15 @@
 use super::{
     body,
     call::Call,
+    etags::{Deleted, Listed, WithTag, listed},
     query::{DRY_RUN, PREFIX},
-    reply::Done,
 };
 use crate::{ContactQuery, ContactView, Json, NoteView, Page, Result, api::GivenContact};
 
 /// Room for a contact with every fact at its largest, as it is shown.
 const MOST_CONTACT_BYTES: u64 = 512 * 1024;
 
-pub async fn contacts(call: Call) -> Result<Page<ContactView>> {
+pub async fn contacts(call: Call) -> Result<Page<Listed<ContactView>>> {
     call.tenant()
         .contacts(
             &ContactQuery {
@@ -20,30 +20,38 @@ pub async fn contacts(call: Call) -> Result<Page<ContactView>> {
             &call.page()?,
         )
         .await
+        .map(listed)
 }
 
-pub async fn contact(call: Call) -> Result<ContactView> {
-    call.tenant().contact(call.path("key")).await
+pub async fn contact(call: Call) -> Result<WithTag<ContactView>> {
+    call.tenant()
+        .contact(call.path("key"))
+        .await
+        .map(WithTag::of)
 }
 
-pub async fn put_contact(mut call: Call<GivenContact>) -> Result<ContactView> {
+pub async fn put_contact(mut call: Call<GivenContact>) -> Result<WithTag<ContactView>> {
     let contact: Json = call.body.json(MOST_CONTACT_BYTES).await?;
-    call.tenant().put_contact(call.path("key"), &contact).await
+    let view = call
+        .tenant()
+        .put_contact(call.path("key"), &contact)
+        .await?;
+    Ok(WithTag::unless(view.facts.is_empty(), view))
 }
 
-pub async fn erase_contact(call: Call) -> Result<Done> {
+pub async fn erase_contact(call: Call) -> Result<Deleted> {
     call.tenant()
         .erase_contact(call.path("key"))
         .await
-        .map(|()| Done)
+        .map(|()| Deleted)
 }
 
-pub async fn notes(call: Call) -> Result<Page<NoteView>> {
-    call.tenant().notes(&call.page()?).await
+pub async fn notes(call: Call) -> Result<Page<Listed<NoteView>>> {
+    call.tenant().notes(&call.page()?).await.map(listed)
 }
 
-pub async fn note(call: Call) -> Result<NoteView> {
-    call.tenant().note(call.path("name")).await
+pub async fn note(call: Call) -> Result<WithTag<NoteView>> {
+    call.tenant().note(call.path("name")).await.map(WithTag::of)
 }
 
 pub async fn note_versions(call: Call) -> Result<Page<NoteView>> {
@@ -52,7 +60,7 @@ pub async fn note_versions(call: Call) -> Result<Page<NoteView>> {
         .await
 }
 
-pub async fn put_note(mut call: Call<Json>) -> Result<NoteView> {
+pub async fn put_note(mut call: Call<Json>) -> Result<WithTag<NoteView>> {
     let tenant = call.tenant();
     let bytes = call
         .body
@@ -60,16 +68,17 @@ pub async fn put_note(mut call: Call<Json>) -> Result<NoteView> {
         .await?;
     let value = body::any(&bytes)?;
     let name = call.path("name");
-    if call.query.switch(DRY_RUN)? {
-        tenant.check_note(name, &value).await
-    } else {
-        tenant.put_note(name, &value).await
-    }
+    let is_dry_run = call.query.switch(DRY_RUN)?;
+    let view = match is_dry_run {
+        true => tenant.check_note(name, &value).await?,
+        false => tenant.put_note(name, &value).await?,
+    };
+    Ok(WithTag::unless(is_dry_run, view))
 }
 
-pub async fn delete_note(call: Call) -> Result<Done> {
+pub async fn delete_note(call: Call) -> Result<Deleted> {
     call.tenant()
         .delete_note(call.path("name"))
         .await
-        .map(|()| Done)
+        .map(|()| Deleted)
 }

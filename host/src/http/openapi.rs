@@ -7,6 +7,7 @@ use stateward_base::problem::Problem;
 use stateward_rules::name::{KEY_BYTES, NAME_LENGTH};
 
 use super::{
+    etags::CONDITIONS,
     operation::{Access, Operation, either},
     query::{Parameter, Shape},
     tasks::ACTIONS,
@@ -87,10 +88,12 @@ fn describe(
         .path
         .split('/')
         .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+    let conditions = CONDITIONS.iter().filter(|_| operation.is_conditional);
     let parameters = in_path
         .map(path_parameter)
         .chain(operation.query.iter().map(query_parameter))
-        .chain(operation.header.iter().map(header_parameter));
+        .chain(operation.header.iter().map(header_parameter))
+        .chain(conditions.map(header_parameter));
     let body = (operation.describe_body)(bodies);
     let mut responses = (operation.describe_answers)(answers);
     for (status, name, _) in PROBLEMS
@@ -161,7 +164,7 @@ fn header_parameter(header: &Parameter) -> Value {
     described
 }
 
-const PROBLEMS: [(u16, &str, &str); 11] = [
+const PROBLEMS: [(u16, &str, &str); 12] = [
     (
         400,
         "Malformed",
@@ -180,6 +183,11 @@ const PROBLEMS: [(u16, &str, &str); 11] = [
     ),
     (408, "Timeout", "The body arrived too slowly."),
     (409, "Conflict", "It does not fit what is stored now."),
+    (
+        412,
+        "PreconditionFailed",
+        "The resource is not as `If-Match` or `If-None-Match` demands. Nothing was stored.",
+    ),
     (413, "TooLarge", "It is over a limit. Nothing was stored."),
     (
         422,
@@ -211,6 +219,7 @@ fn may_answer(operation: &Operation, has_body: bool, status: u16) -> bool {
         404 => names_something,
         408 | 413 | 429 => has_body,
         409 => operation.method != Method::GET,
+        412 => operation.is_conditional,
         422 => has_body || !operation.query.is_empty(),
         _ => true,
     }

@@ -19,11 +19,12 @@ use super::{
     body::{LazyBody, RequestBody, malformed},
     budget::{Account, Charge},
     call::Call,
+    etags,
     query::{CURSOR, LIMIT, Parameter, Query},
     reply::Reply,
     service::HttpService,
 };
-use crate::{Caller, Error, Result, Role};
+use crate::{Caller, Error, Result, Role, api::Precondition};
 
 /// Who may make a request, besides the operator.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +46,8 @@ pub struct Operation {
     pub access: Access,
     pub query: Vec<Parameter>,
     pub header: Option<Parameter>,
+    /// Whether it takes `If-Match` and `If-None-Match`.
+    pub is_conditional: bool,
     pub describe_body: fn(&mut SchemaGenerator) -> Option<Value>,
     pub describe_answers: fn(&mut SchemaGenerator) -> Value,
     handler: Box<dyn Fn(Call) -> BoxFuture<'static, Result<Response>> + Send + Sync>,
@@ -67,6 +70,7 @@ where
         Box::pin(async move { answer.await.map(R::respond) })
     };
     Operation {
+        is_conditional: R::IS_CONDITIONAL && method != Method::GET,
         method,
         path,
         id: id.to_owned(),
@@ -106,6 +110,12 @@ impl Operation {
     pub fn header(self, header: Parameter) -> Self {
         let header = Some(header);
         Self { header, ..self }
+    }
+
+    /// For a handler that checks the precondition, where its reply does not say so.
+    pub fn conditional(mut self) -> Self {
+        self.is_conditional = true;
+        self
     }
 
     pub fn paged(self) -> Self {
@@ -149,6 +159,7 @@ impl Operation {
             parts,
             query: Query::default(),
             body,
+            precondition: Precondition::default(),
             service: service.clone(),
             path,
             takes: PhantomData,
@@ -157,6 +168,7 @@ impl Operation {
         if self.access != Access::Public {
             self.authorize(&call)?;
             call.query = Query::parse(call.parts.uri.query().unwrap_or_default(), &self.query)?;
+            call.precondition = self.precondition(&call)?;
         }
         let account = Account {
             tenant: call.path("tenant").into(),
@@ -164,6 +176,20 @@ impl Operation {
         };
         call.body.charge = Charge::to(account);
         Ok(call)
+    }
+
+    /// A write that cannot check one refuses it, since its sender counts on it.
+    fn precondition(&self, call: &Call) -> Result<Precondition> {
+        if self.method == Method::GET {
+            return Ok(Precondition::default());
+        }
+        let precondition = etags::precondition(&call.parts.headers);
+        if self.is_conditional || precondition.is_none() {
+            return Ok(precondition);
+        }
+        Err(malformed(
+            "this route takes neither `If-Match` nor `If-None-Match`; leave the header out".into(),
+        ))
     }
 
     fn authorize(&self, call: &Call) -> Result<()> {

@@ -6,13 +6,11 @@ use serde::{Deserialize, Serialize};
 use super::{
     budget::SMALL_BODY,
     call::Call,
+    etags::{Deleted, Listed, WithTag, listed},
     query::FORCE,
-    reply::{Done, OpenMetrics},
+    reply::OpenMetrics,
 };
-use crate::{
-    ClockView, Error, Feed, Host, Limits, Page, Result, Role, SendingView, Span, TenantView, Time,
-    UsageView,
-};
+use crate::{Feed, Limits, Page, Result, Role, SendingView, TenantView, UsageView};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Health {
@@ -33,14 +31,6 @@ pub struct CallerView {
     tenant: Option<String>,
     /// With the roles that others include.
     roles: Vec<Role>,
-}
-
-/// One of the two.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "an object with `advance` or `set`")]
-pub struct ClockMove {
-    advance: Option<Span>,
-    set: Option<Time>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -99,53 +89,26 @@ pub async fn whoami(Call { caller, .. }: Call) -> Result<CallerView> {
     })
 }
 
-pub async fn clock(call: Call) -> Result<ClockView> {
-    Ok(clock_of(&call.host))
-}
-
-pub async fn move_clock(mut call: Call<ClockMove>) -> Result<ClockView> {
-    match call.read(SMALL_BODY).await? {
-        ClockMove {
-            advance: Some(span),
-            set: None,
-        } => call.host.advance_clock(span).await?,
-        ClockMove {
-            advance: None,
-            set: Some(time),
-        } => call.host.set_clock(time).await?,
-        _ => return Err(Error::invalid("give either `advance` or `set`")),
-    };
-    Ok(clock_of(&call.host))
-}
-
-fn clock_of(host: &Host) -> ClockView {
-    ClockView {
-        now: host.now(),
-        manual: host.engine.clock().is_manual(),
-    }
-}
-
 pub async fn feed(call: Call) -> Result<Feed> {
     call.host.feed(&call.page()?).await
 }
 
-pub async fn tenants(call: Call) -> Result<Page<TenantView>> {
-    call.host.tenants(&call.page()?).await
+pub async fn tenants(call: Call) -> Result<Page<Listed<TenantView>>> {
+    call.host.tenants(&call.page()?).await.map(listed)
 }
 
-pub async fn tenant(call: Call) -> Result<TenantView> {
-    call.tenant().get().await
+pub async fn tenant(call: Call) -> Result<WithTag<TenantView>> {
+    call.tenant().get().await.map(WithTag::of)
 }
 
-pub async fn put_tenant(mut call: Call<TenantSettings>) -> Result<TenantView> {
-    call.tenant().put(call.read(SMALL_BODY).await?.limits).await
+pub async fn put_tenant(mut call: Call<TenantSettings>) -> Result<WithTag<TenantView>> {
+    let TenantSettings { limits } = call.read(SMALL_BODY).await?;
+    call.tenant().put(limits).await.map(WithTag::of)
 }
 
-pub async fn erase_tenant(call: Call) -> Result<Done> {
-    call.tenant()
-        .erase(call.query.switch(FORCE)?)
-        .await
-        .map(|()| Done)
+pub async fn erase_tenant(call: Call) -> Result<Deleted> {
+    call.tenant().erase(call.query.switch(FORCE)?).await?;
+    Ok(Deleted)
 }
 
 pub async fn usage(call: Call) -> Result<UsageView> {

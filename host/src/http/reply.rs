@@ -14,6 +14,9 @@ use crate::{DryRun, Sent};
 
 /// What a handler returns.
 pub trait Reply: 'static {
+    /// Whether a write that answers with it takes `If-Match`.
+    const IS_CONDITIONAL: bool = false;
+
     fn respond(self) -> Response;
 
     /// Its OpenAPI responses, by status.
@@ -90,6 +93,6 @@ impl Reply for OpenMetrics {
     }
 }
 
-fn described(description: &str, schema: impl Serialize) -> Value {
+pub fn described(description: &str, schema: impl Serialize) -> Value {
     json!({"description": description, "content": {"application/json": {"schema": schema}}})
 }

@@ -4,7 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use stateward_rules::schedule::Settings;
 
-use super::{call::Call, query::DRY_RUN, reply::Done};
+use super::{
+    call::Call,
+    etags::{Deleted, Listed, WithTag, listed},
+    query::DRY_RUN,
+};
 use crate::{
     Error, Json, Page, RequestedRuns, Result, ScheduleRunView, ScheduleView, Time,
     api::MOST_RESOURCE_BYTES,
@@ -30,35 +34,43 @@ pub struct RunRequest {
     to: Option<Time>,
 }
 
-pub async fn list(call: Call) -> Result<Page<ScheduleView>> {
-    call.tenant().schedules().list(&call.page()?).await
+pub async fn list(call: Call) -> Result<Page<Listed<ScheduleView>>> {
+    call.tenant()
+        .schedules()
+        .list(&call.page()?)
+        .await
+        .map(listed)
 }
 
-pub async fn get(call: Call) -> Result<ScheduleView> {
-    call.tenant().schedules().get(call.path("name")).await
+pub async fn get(call: Call) -> Result<WithTag<ScheduleView>> {
+    let schedules = call.tenant().schedules();
+    schedules.get(call.path("name")).await.map(WithTag::of)
 }
 
-pub async fn put(mut call: Call<GivenSchedule>) -> Result<ScheduleView> {
+pub async fn put(mut call: Call<GivenSchedule>) -> Result<WithTag<ScheduleView>> {
     let GivenSchedule(settings) = call.read(MOST_RESOURCE_BYTES).await?;
     let schedules = call.tenant().schedules();
-    if call.query.switch(DRY_RUN)? {
-        schedules.check(call.path("name"), &settings).await
-    } else {
-        schedules.put(call.path("name"), &settings).await
-    }
+    let is_dry_run = call.query.switch(DRY_RUN)?;
+    let view = match is_dry_run {
+        true => schedules.check(call.path("name"), &settings).await?,
+        false => schedules.put(call.path("name"), &settings).await?,
+    };
+    Ok(WithTag::unless(is_dry_run, view))
 }
 
-pub async fn delete(call: Call) -> Result<Done> {
+pub async fn delete(call: Call) -> Result<Deleted> {
     call.tenant().schedules().delete(call.path("name")).await?;
-    Ok(Done)
+    Ok(Deleted)
 }
 
-pub async fn pause(call: Call) -> Result<ScheduleView> {
-    call.tenant().schedules().pause(call.path("name")).await
+pub async fn pause(call: Call) -> Result<WithTag<ScheduleView>> {
+    let schedules = call.tenant().schedules();
+    schedules.pause(call.path("name")).await.map(WithTag::of)
 }
 
-pub async fn resume(call: Call) -> Result<ScheduleView> {
-    call.tenant().schedules().resume(call.path("name")).await
+pub async fn resume(call: Call) -> Result<WithTag<ScheduleView>> {
+    let schedules = call.tenant().schedules();
+    schedules.resume(call.path("name")).await.map(WithTag::of)
 }
 
 pub async fn runs(call: Call) -> Result<Page<ScheduleRunView>> {

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use stateward_rules::json::{self, Tree};
 
-use super::{call::Call, reply::Done};
+use super::{
+    call::Call,
+    etags::{Deleted, Listed, WithTag, listed},
+};
 use crate::{Error, Json, Page, Result, SecretView, api::MOST_RESOURCE_BYTES};
 
 #[derive(Deserialize, JsonSchema)]
@@ -27,49 +30,57 @@ pub struct CommonSecret {
     value: Json,
 }
 
-pub async fn list(call: Call) -> Result<Page<SecretView>> {
-    call.tenant().secrets(&call.page()?).await
+pub async fn list(call: Call) -> Result<Page<Listed<SecretView>>> {
+    call.tenant().secrets(&call.page()?).await.map(listed)
 }
 
-pub async fn get(call: Call) -> Result<SecretView> {
-    call.tenant().secret(call.path("name")).await
+pub async fn get(call: Call) -> Result<WithTag<SecretView>> {
+    call.tenant()
+        .secret(call.path("name"))
+        .await
+        .map(WithTag::of)
 }
 
-pub async fn put(mut call: Call<Secret>) -> Result<SecretView> {
+pub async fn put(mut call: Call<Secret>) -> Result<WithTag<SecretView>> {
     let Secret { value, workflows } = object(&mut call, "`value` and `workflows`").await?;
     let value = value.map(text).transpose()?;
     call.tenant()
         .put_secret(call.path("name"), value.as_deref(), workflows)
         .await
+        .map(WithTag::of)
 }
 
-pub async fn delete(call: Call) -> Result<Done> {
+pub async fn delete(call: Call) -> Result<Deleted> {
     call.tenant()
         .delete_secret(call.path("name"))
         .await
-        .map(|()| Done)
+        .map(|()| Deleted)
 }
 
-pub async fn list_common(call: Call) -> Result<Page<SecretView>> {
-    call.common().secrets(&call.page()?).await
+pub async fn list_common(call: Call) -> Result<Page<Listed<SecretView>>> {
+    call.common().secrets(&call.page()?).await.map(listed)
 }
 
-pub async fn get_common(call: Call) -> Result<SecretView> {
-    call.common().secret(call.path("name")).await
+pub async fn get_common(call: Call) -> Result<WithTag<SecretView>> {
+    call.common()
+        .secret(call.path("name"))
+        .await
+        .map(WithTag::of)
 }
 
-pub async fn put_common(mut call: Call<CommonSecret>) -> Result<SecretView> {
+pub async fn put_common(mut call: Call<CommonSecret>) -> Result<WithTag<SecretView>> {
     let CommonSecret { value } = object(&mut call, "`value`").await?;
     call.common()
         .put_secret(call.path("name"), &text(value)?)
         .await
+        .map(WithTag::of)
 }
 
-pub async fn delete_common(call: Call) -> Result<Done> {
+pub async fn delete_common(call: Call) -> Result<Deleted> {
     call.common()
         .delete_secret(call.path("name"))
         .await
-        .map(|()| Done)
+        .map(|()| Deleted)
 }
 
 /// A body with these members. Serde's error for anything but an object would quote it, and it may

@@ -10,6 +10,7 @@ use super::{
     body::{RequestBody, parse},
     budget::SMALL_BODY,
     call::Call,
+    etags::{Listed, WithTag, listed},
     query::{Parameter, Shape},
 };
 use crate::{
@@ -46,7 +47,7 @@ pub const FILTERS: [Parameter; 6] = [
     OVERDUE,
 ];
 
-pub async fn list(call: Call) -> Result<Page<TaskView>> {
+pub async fn list(call: Call) -> Result<Page<Listed<TaskView>>> {
     let [status, task_type, owner, workflow, key, _] =
         FILTERS.map(|filter| call.query.text(filter));
     let query = TaskQuery {
@@ -57,14 +58,14 @@ pub async fn list(call: Call) -> Result<Page<TaskView>> {
         workflow,
         key,
     };
-    call.tenant().tasks(&query, &call.page()?).await
+    call.tenant().tasks(&query, &call.page()?).await.map(listed)
 }
 
-pub async fn get(call: Call) -> Result<TaskView> {
-    call.tenant().task(call.path("id")).await
+pub async fn get(call: Call) -> Result<WithTag<TaskView>> {
+    call.tenant().task(call.path("id")).await.map(WithTag::of)
 }
 
-pub async fn act(mut call: Call<ActionBody>) -> Result<TaskView> {
+pub async fn act(mut call: Call<ActionBody>) -> Result<WithTag<TaskView>> {
     let tenant = call.tenant();
     let body = call
         .body
@@ -76,6 +77,7 @@ pub async fn act(mut call: Call<ActionBody>) -> Result<TaskView> {
     tenant
         .act(call.path("id"), action(call.path("action"), &body)?)
         .await
+        .map(WithTag::of)
 }
 
 pub async fn retry(mut call: Call<RetryQuery>) -> Result<Retried> {

@@ -20,14 +20,18 @@ use crate::{
 impl Store {
     /// Makes the tenant, unless there is one of that name.
     pub async fn create_tenant(&self, tenant: &str) -> Result<()> {
+        self.try_create_tenant(tenant).await.map(drop)
+    }
+
+    /// The same, and tells whether it made it.
+    pub async fn try_create_tenant(&self, tenant: &str) -> Result<bool> {
         // A random start, so that a tenant that is made again does not repeat the epochs of the
         // erased one. The low half is zero, so that the high half never changes.
         let epoch = (self.system.random() >> 34) << 32;
         let insert = "INSERT INTO @tenants (tenant, epoch, limits, erasing) VALUES (?, ?, '{}', 0)
             ON CONFLICT DO NOTHING";
         let insert = sql!(insert, tenant, epoch);
-        self.db.write(TxLock::Exclusive(tenant), insert).await?;
-        Ok(())
+        Ok(self.db.write(TxLock::Exclusive(tenant), insert).await? == 1)
     }
 
     pub async fn epoch(&self, tenant: &str) -> Result<Option<i64>> {

@@ -7,7 +7,7 @@ use stateward_rules::{Json, Time};
 use crate::{
     commit::AuditEntry,
     page::Fetched,
-    sql::{Row, encode, sql},
+    sql::{Row, Sql, encode, sql},
     store::Store,
 };
 
@@ -30,8 +30,8 @@ pub struct StoredNote {
 
 impl Store {
     pub async fn note(&self, tenant: &str, name: &str) -> Result<Option<StoredNote>> {
-        let select = sql!(SELECT_NOTES, tenant).then(sql!("AND is_latest = 1 AND name = ?", name));
-        self.db.row(select).await?.as_ref().map(read).transpose()
+        let row = self.db.row(select_latest(tenant, name)).await?;
+        row.as_ref().map(read).transpose()
     }
 
     pub async fn notes(
@@ -62,16 +62,20 @@ impl Store {
         self.page(select, "record", limit, read).await
     }
 
-    /// Adds a version, and returns its number. A tenant may have `most` notes.
+    /// Adds a version, and returns its number. A tenant may have `most` notes. `check` sees the
+    /// version that it would follow.
     pub async fn add_note_version(
         &self,
         tenant: &str,
         name: &str,
         record: &NoteRecord,
         most: u64,
+        check: impl FnOnce(Option<StoredNote>) -> Result<()>,
         audit: impl FnOnce(u64) -> AuditEntry,
     ) -> Result<u64> {
         let mut tx = self.begin_exclusive(tenant).await?;
+        let latest = tx.row(select_latest(tenant, name)).await?;
+        check(latest.as_ref().map(read).transpose()?)?;
         let others = "SELECT count(*) FROM @notes
             WHERE tenant = ? AND is_latest = 1 AND record IS NOT NULL AND name <> ?";
         if tx.count(sql!(others, tenant, name)).await? >= most {
@@ -93,19 +97,31 @@ impl Store {
         tx.commit().await.map(|()| version)
     }
 
-    /// Removes a note with all its versions. False if there is none.
-    pub async fn delete_note(&self, tenant: &str, name: &str, audit: AuditEntry) -> Result<bool> {
+    /// Removes a note with all its versions, if the latest passes `check`. False if there is none.
+    pub async fn delete_note(
+        &self,
+        tenant: &str,
+        name: &str,
+        check: impl FnOnce(StoredNote) -> Result<()>,
+        audit: AuditEntry,
+    ) -> Result<bool> {
         let mut tx = self.begin_exclusive(tenant).await?;
+        let Some(latest) = tx.row(select_latest(tenant, name)).await? else {
+            return Ok(false);
+        };
+        check(read(&latest)?)?;
         let blank =
             "UPDATE @notes SET record = NULL WHERE tenant = ? AND name = ? AND record IS NOT NULL";
-        if tx.run(sql!(blank, tenant, name)).await? == 0 {
-            return Ok(false);
-        }
+        tx.run(sql!(blank, tenant, name)).await?;
         let earlier = "DELETE FROM @notes WHERE tenant = ? AND name = ? AND is_latest = 0";
         tx.run(sql!(earlier, tenant, name)).await?;
         tx.run(audit.insert(tenant)).await?;
         tx.commit().await.map(|()| true)
     }
+}
+
+fn select_latest(tenant: &str, name: &str) -> Sql {
+    sql!(SELECT_NOTES, tenant).then(sql!("AND is_latest = 1 AND name = ?", name))
 }
 
 fn read(row: &Row) -> Result<StoredNote> {

@@ -110,18 +110,24 @@ pub fn refusal(name: &str, problem: String) -> Error {
 }
 
 /// Makes or replaces one, and returns warnings. With the settings that it has, it stores nothing.
-pub async fn put(
+///
+/// Here and below, `precondition` sees the schedule that is changed. The configuration is read
+/// before that, so an edit in between has the write refused.
+pub async fn put_if(
     engine: &Engine,
     caller: &Caller,
     tenant: &str,
     name: &str,
     settings: &Settings,
+    precondition: impl Fn(Option<&Schedule>) -> Result<()>,
 ) -> Result<Vec<String>> {
     loop {
         let config = engine.catalog.current(tenant).await?;
         let warnings = check(engine, &config, name, settings)?;
         let stored = engine.store().schedule(tenant, name).await?;
-        if stored.is_some_and(|stored| stored.schedule.settings() == settings) {
+        let old = stored.map(|stored| stored.schedule);
+        precondition(old.as_ref())?;
+        if old.is_some_and(|old| old.settings() == settings) {
             return Ok(warnings);
         }
         if !settings.paused {
@@ -135,6 +141,63 @@ pub async fn put(
     }
 }
 
+/// Returns the settings that it then has.
+pub async fn set_paused_if(
+    engine: &Engine,
+    caller: &Caller,
+    tenant: &str,
+    name: &str,
+    paused: bool,
+    precondition: impl Fn(Option<&Schedule>) -> Result<()>,
+) -> Result<Settings> {
+    let action = if paused { "pause" } else { "resume" };
+    loop {
+        let config = engine.catalog.current(tenant).await?;
+        let old = find(engine, tenant, name).await?;
+        precondition(Some(&old))?;
+        let mut settings = old.settings().clone();
+        if std::mem::replace(&mut settings.paused, paused) == paused
+            || edit(
+                engine,
+                caller,
+                &config,
+                name,
+                action,
+                Some(settings.clone()),
+            )
+            .await?
+        {
+            return Ok(settings);
+        }
+    }
+}
+
+pub async fn delete_if(
+    engine: &Engine,
+    caller: &Caller,
+    tenant: &str,
+    name: &str,
+    precondition: impl Fn(Option<&Schedule>) -> Result<()>,
+) -> Result<()> {
+    loop {
+        let config = engine.catalog.current(tenant).await?;
+        precondition(Some(&find(engine, tenant, name).await?))?;
+        if edit(engine, caller, &config, name, "delete", None).await? {
+            return Ok(());
+        }
+    }
+}
+
+pub async fn put(
+    engine: &Engine,
+    caller: &Caller,
+    tenant: &str,
+    name: &str,
+    settings: &Settings,
+) -> Result<Vec<String>> {
+    put_if(engine, caller, tenant, name, settings, |_| Ok(())).await
+}
+
 pub async fn set_paused(
     engine: &Engine,
     caller: &Caller,
@@ -142,26 +205,12 @@ pub async fn set_paused(
     name: &str,
     paused: bool,
 ) -> Result<()> {
-    let action = if paused { "pause" } else { "resume" };
-    loop {
-        // Read first, so that an edit in between has the write refused.
-        let config = engine.catalog.current(tenant).await?;
-        let mut settings = find(engine, tenant, name).await?.settings().clone();
-        if std::mem::replace(&mut settings.paused, paused) == paused
-            || edit(engine, caller, &config, name, action, Some(settings)).await?
-        {
-            return Ok(());
-        }
-    }
+    let paused = set_paused_if(engine, caller, tenant, name, paused, |_| Ok(()));
+    paused.await.map(drop)
 }
 
 pub async fn delete(engine: &Engine, caller: &Caller, tenant: &str, name: &str) -> Result<()> {
-    loop {
-        let config = engine.catalog.current(tenant).await?;
-        if edit(engine, caller, &config, name, "delete", None).await? {
-            return Ok(());
-        }
-    }
+    delete_if(engine, caller, tenant, name, |_| Ok(())).await
 }
 
 /// False if the tenant's configuration is no longer `config`.

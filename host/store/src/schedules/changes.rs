@@ -1,7 +1,7 @@
 //! Changing a schedule. A worker compares and sets. People take the tenant's lock, and a change of
 //! the settings also raises its epoch, so that no event of the old settings commits afterwards.
 
-use stateward_base::{Address, Error, Result, short_hash};
+use stateward_base::{Address, Error, Result};
 use stateward_rules::{
     Answer, EventOutcome, Reason, Task, TaskId, Time,
     schedule::{Moment, Progress, Schedule, Settings},
@@ -12,7 +12,6 @@ use crate::{
     commit::AuditEntry,
     db::Tx,
     incidents::Incident,
-    instances::of,
     sql::{encode, sql},
     store::Store,
 };
@@ -62,7 +61,7 @@ impl Store {
         };
         let mut stored = load(&mut tx, tenant, name).await?;
         if let Some(stored) = &mut stored {
-            settle_sending(&mut tx, tenant, &mut stored.schedule, now).await?;
+            settle_sending(self, &mut tx, tenant, &mut stored.schedule, now).await?;
         }
         match (edit, stored) {
             (ScheduleEdit::Put { settings, .. }, Some(mut stored)) => {
@@ -209,6 +208,7 @@ async fn check_room(tx: &mut Tx, tenant: &str, most: u64) -> Result<()> {
 
 /// Finds out whether the run that is on its way was taken. The epoch has risen, so that is final.
 async fn settle_sending(
+    store: &Store,
     tx: &mut Tx,
     tenant: &str,
     schedule: &mut Schedule,
@@ -218,12 +218,7 @@ async fn settle_sending(
         return Ok(());
     };
     let address = Address::new(tenant, &*schedule.settings().workflow, schedule.key(run));
-    let select = sql!("SELECT answer FROM @receipts")
-        .then(of(&address))
-        .then(sql!(
-            "AND event = ?",
-            short_hash(&[&schedule.event_id(run)])
-        ));
+    let select = store.select_answer(&address, &schedule.event_id(run));
     let row = tx.row(select).await?;
     let answer = row
         .map(|row| row.optional_record::<Answer>(0))
