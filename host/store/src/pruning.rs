@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use stateward_base::{Hash, Result, short_hash};
-use stateward_rules::{JournalRecord, Span, Time};
+use stateward_rules::{Effect, JournalRecord, Span, Status, Time};
 
 use crate::{
     commit::{
@@ -16,7 +16,7 @@ use crate::{
     erase::{IDS_LAST, ROWS_AT_ONCE},
     feed::ERASURE,
     lock::TxLock,
-    sql::{Row, Value, sql},
+    sql::{PerRow, Row, Value, sql},
     store::Store,
 };
 
@@ -26,6 +26,9 @@ const ENTRIES_AT_ONCE: u64 = 250;
 /// The same for the audit trail.
 const AUDIT_SETTING: &str = "audit_aged";
 const USES_LAST: Span = Span::days(90);
+const DROP_PAYLOAD: PerRow = PerRow(
+    "UPDATE @effects SET payload = NULL {from} WHERE tenant = $1 AND id = $2 AND is_open + 0 = 0",
+);
 
 /// A stretch of the journal that has grown old.
 pub struct PruneBatch {
@@ -76,9 +79,42 @@ impl Store {
 
     /// Moves the pass beyond this stretch, unless another host has.
     pub async fn finish_prune_batch(&self, batch: PruneBatch) -> Result<()> {
+        self.drop_failed_payloads(&batch).await?;
         self.replace_setting(SETTING, &batch.from, &batch.through.to_string())
             .await
             .map(drop)
+    }
+
+    /// An effect that failed in this stretch has kept its payload so that it could be sent again.
+    async fn drop_failed_payloads(&self, batch: &PruneBatch) -> Result<()> {
+        let select = "SELECT tenant, record FROM @journal
+            WHERE position > ? AND position <= ? AND is_step = 0 AND record LIKE '%failed%'";
+        let from = batch.from.parse::<u64>().unwrap_or(0);
+        let mut expired = Vec::new();
+        for entry in self.db.rows(sql!(select, from, batch.through)).await? {
+            let JournalRecord::Ending {
+                effect: id,
+                status: Status::Failed,
+                ..
+            } = entry.record(1)?
+            else {
+                continue;
+            };
+            let tenant: &str = entry.get(0)?;
+            let select = "SELECT record FROM @effects
+                WHERE tenant = ? AND id = ? AND payload IS NOT NULL";
+            if let Some(row) = self.db.row(sql!(select, tenant, &id.0)).await?
+                && !row.record::<Effect>(0)?.rules.retain
+            {
+                expired.push(vec![tenant.into(), id.0.into()]);
+            }
+        }
+        if expired.is_empty() {
+            return Ok(());
+        }
+        let mut tx = self.db.begin(TxLock::None).await?;
+        tx.run_for(DROP_PAYLOAD, expired).await?;
+        tx.commit().await
     }
 
     /// Drops all but `kept` of the instance's entries up to `last`, and the ended effects and

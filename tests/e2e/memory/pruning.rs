@@ -135,3 +135,31 @@ async fn steps_go_on_while_their_instance_is_pruned() {
         Vec::from_iter((600..700).map(|n| n.to_string()))
     );
 }
+
+#[tokio::test]
+async fn failed_effects_payload_is_kept_for_a_week_unless_it_is_retained() {
+    let (host, acme, flow) = deployed(&mindful().wasm()).await;
+    let retaining = mindful().with(json!({"effects": {"send": {"retain": true}}}));
+    let retaining = acme.deploy("retaining", &retaining.wasm()).await;
+    let mail = acme.connector("mail", json!({})).await;
+    mail.always(Reply::status(400));
+    for (workflow, payload) in [(flow, "DROPPED"), (retaining, "RETAINED")] {
+        let order = workflow.instance("1");
+        let send = json!({"effects": [{"kind": "send", "payload": payload}]});
+        order.apply("go", send).await;
+        order
+            .until_items("effects", json!([{"status": "failed"}]))
+            .await;
+    }
+    let payloads = async |which: &str| {
+        let rows = format!("effects WHERE payload LIKE '%{which}%'");
+        host.database().count(&rows).await
+    };
+    age(&host, "6d").await;
+    assert_eq!(payloads("DROPPED").await, 1);
+    age(&host, "1d").await;
+    assert_eq!(
+        (payloads("DROPPED").await, payloads("RETAINED").await),
+        (0, 1)
+    );
+}
