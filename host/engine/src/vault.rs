@@ -32,6 +32,9 @@ pub struct SecretRecord {
     /// Where it may be sent. Empty until something refers to it.
     pub origins: BTreeSet<String>,
     pub updated_at: Time,
+    /// When an OAuth provider last replaced the value, if it has since `updated_at`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_at: Option<Time>,
 }
 
 pub struct Vault {

@@ -11,18 +11,7 @@ use stateward_store::{AuditEntry, ContactFacts, StoredFact, subjects::named};
 use crate::{access::Caller, engine::Engine};
 
 /// Replaces a contact's facts. One that stays the same keeps its origin, and a contact with none is
-/// removed.
-pub async fn replace(
-    engine: &Engine,
-    tenant: &str,
-    caller: &Caller,
-    key: &str,
-    facts: BTreeMap<String, (FactKind, Json)>,
-) -> Result<ContactFacts> {
-    replace_if(engine, tenant, caller, key, facts, |_| Ok(())).await
-}
-
-/// The same, unless `check` fails on the facts as they are under the contact's lock.
+/// removed. `check` sees the facts as they are under the contact's lock.
 pub async fn replace_if(
     engine: &Engine,
     tenant: &str,

@@ -113,12 +113,7 @@ pub async fn delete_workflow(
     }
 }
 
-/// Refused while an effect may have been applied, unless forced.
-pub async fn erase_tenant(engine: &Engine, config: &Config, force: bool) -> Result<()> {
-    erase_tenant_if(engine, &config.tenant, force, |_| Ok(())).await
-}
-
-/// The same, unless `check` fails.
+/// Refused if `check` fails, and unless forced while an effect may have been applied.
 pub async fn erase_tenant_if(
     engine: &Engine,
     tenant: &str,

@@ -165,6 +165,7 @@ impl Renewal {
             };
             let record = SecretRecord {
                 sealed: vault.seal(tenant, name, replacement),
+                replaced_at: Some(clock.real_now()),
                 ..secret.clone()
             };
             let detail = "the provider replaced the refresh token".into();
