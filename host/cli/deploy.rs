@@ -12,6 +12,7 @@ use crate::{
     failure::{Exit, Failure, Result},
     input,
     output::{Output, Report},
+    route::{IfMatch, Route},
     terminal,
 };
 
@@ -26,6 +27,19 @@ pub struct Deploy {
     /// Activate a stored version instead; `show WORKFLOW --versions` lists them
     #[arg(long, conflicts_with = "file", requires = "name")]
     digest: Option<String>,
+    /// Have it decide live events beside the active version, and commit nothing
+    #[arg(long)]
+    shadow: bool,
+    /// The part of the events that the shadow decides, such as 0.1 [default: all]
+    #[arg(long, requires = "shadow")]
+    share: Option<f64>,
+    #[command(flatten)]
+    activation: Activation,
+}
+
+/// How a version is activated.
+#[derive(Args)]
+pub struct Activation {
     /// Report all that the host would refuse it for, and store nothing
     #[arg(long)]
     dry_run: bool,
@@ -36,6 +50,8 @@ pub struct Deploy {
     /// version does not know
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    if_match: IfMatch,
 }
 
 impl Deploy {
@@ -54,51 +70,65 @@ impl Deploy {
         let name = name.ok_or_else(|| {
             Failure::usage("the workflow has no name").hint("give one with --name")
         })?;
-        let route = (client.workflow(&name)?)
-            .flag("dry_run", self.dry_run)
-            .flag("shorten_retention", self.shorten_retention)
-            .flag("force", self.force);
+        let route = (self.activation.add_to(client.workflow(&name)?))
+            .flag("shadow", self.shadow)
+            .query("share", self.share);
         let answer = match &self.file {
             Some(file) => {
                 let component = input::bytes(file, Limits::CEILING.component_bytes)?;
-                if !self.dry_run {
+                if !self.activation.dry_run && !self.shadow {
                     client.ensure_tenant().await?;
                 }
                 client.upload(&route, component).await
             }
             None => client.put(&route, &json!({ "digest": self.digest })).await,
         };
-        let Answer::<WorkflowView> { json, view } = answer.map_err(|it| self.explain(it))?;
+        let is_dry_upload = self.activation.dry_run && self.file.is_some();
+        let answer = answer.map_err(|failure| match failure.exit {
+            Exit::NotFound if is_dry_upload => failure.hint("a dry run does not create the tenant"),
+            _ => failure,
+        });
+        self.activation.report(answer)
+    }
+}
+
+impl Activation {
+    pub fn add_to(&self, route: Route) -> Route {
+        route
+            .flag("dry_run", self.dry_run)
+            .flag("shorten_retention", self.shorten_retention)
+            .flag("force", self.force)
+            .if_match(self.if_match.tag())
+    }
+
+    pub fn report(&self, answer: Result<Answer<WorkflowView>>) -> Result<Report> {
+        let Answer { json, view } = answer.map_err(with_flags)?;
         terminal::warn(&view.warnings);
         let verb = if self.dry_run { "would be" } else { "is" };
-        let mut output = Output::of(format!(
-            "Version {} of {} {verb} active.",
-            view.version,
-            quote(&name)
-        ));
+        let name = quote(&view.name);
+        let active = view.version;
+        let mut output = Output::of(match &view.shadow {
+            Some(shadow) => format!(
+                "Version {} of {name} {verb} the shadow of version {active}, which stays active.",
+                shadow.version
+            ),
+            None => format!("Version {active} of {name} {verb} active."),
+        });
         if !self.dry_run && !view.jobs.is_empty() {
             output.line("Its instances are catching up in the background.");
         }
         Ok(Report { json, output })
     }
+}
 
-    /// The host names its query parameters. This adds the flags for them.
-    fn explain(&self, mut failure: Failure) -> Failure {
-        for parameter in ["shorten_retention", "force"] {
-            if failure
-                .problems
-                .iter()
-                .any(|problem| problem.ends_with(&quote(parameter)))
-            {
-                failure = failure.hint(format!(
-                    "if you mean it, add --{}",
-                    parameter.replace('_', "-")
-                ));
-            }
+/// The host names its query parameters. This adds the flags for them.
+fn with_flags(mut failure: Failure) -> Failure {
+    for parameter in ["shorten_retention", "force"] {
+        let asks_for_it = |problem: &String| problem.ends_with(&quote(parameter));
+        if failure.problems.iter().any(asks_for_it) {
+            let flag = parameter.replace('_', "-");
+            failure = failure.hint(format!("if you mean it, add --{flag}"));
         }
-        if self.dry_run && self.file.is_some() && failure.exit == Exit::NotFound {
-            failure = failure.hint("a dry run does not create the tenant");
-        }
-        failure
     }
+    failure
 }

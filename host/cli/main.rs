@@ -19,12 +19,15 @@ mod graph;
 mod health;
 mod history;
 mod input;
+mod instance_text;
 mod jobs;
 mod limits;
 mod members;
 mod new;
 mod output;
+mod pause;
 mod project;
+mod repair;
 mod route;
 mod runtime;
 mod schedule;
@@ -33,6 +36,7 @@ mod send;
 mod sending;
 mod serve;
 mod settings;
+mod shadow;
 mod show;
 mod storage;
 mod tasks;
@@ -99,6 +103,12 @@ enum Command {
 enum ClientCommand {
     /// Upload a workflow and make it the active version
     Deploy(deploy::Deploy),
+    /// Show how a workflow's shadow decides, or promote or end it
+    Shadow(shadow::Shadow),
+    /// Hold back a workflow's steps and effects, or a connector's; alone, list what is paused
+    Pause(pause::Pause),
+    /// End the pause of a workflow or a connector
+    Resume(pause::Resume),
     /// Store the sources, connectors, hooks, notes and schedules of a TOML file
     Apply(apply::Apply),
     /// Try a connector without sending anything
@@ -115,6 +125,14 @@ enum ClientCommand {
     Show(show::Show),
     /// List the steps of an instance
     History(history::History),
+    /// Set an instance's state, data or timers
+    Repair(repair::Repair),
+    /// Fire an instance's timer now
+    Fire(repair::Fire),
+    /// Send a failed effect again, through the gate
+    Resend(repair::Resend),
+    /// End an instance where it stands
+    Terminate(repair::Terminate),
     /// List the members of an instance's group, with their outcomes
     Members(members::Members),
     /// Draw a workflow as a Mermaid state diagram
@@ -246,6 +264,13 @@ impl ClientCommand {
             Self::Erase(command) => command.run(client).await,
             Self::Export(command) => command.run(client).await,
             Self::Audit(command) => command.run(client).await,
+            Self::Shadow(command) => command.run(client).await,
+            Self::Pause(command) => command.run(client).await,
+            Self::Resume(command) => command.run(client).await,
+            Self::Repair(command) => command.run(client).await,
+            Self::Fire(command) => command.run(client).await,
+            Self::Resend(command) => command.run(client).await,
+            Self::Terminate(command) => command.run(client).await,
             Self::Clock(command) => command.run(client).await,
         }
     }

@@ -3,17 +3,18 @@
 
 use clap::Args;
 use stateward::{
-    ChildView, EffectView, InstanceSummary, InstanceView, Page, VersionView, WorkflowView,
+    EffectView, InstanceSummary, InstanceView, Page, VersionView, WaitingEvent, WorkflowView,
 };
 use stateward_rules::{Json, name::quote};
 
 use crate::{
     client::{Answer, Client, ListLimit, read},
     failure::Result,
-    members::{effects_table, progress},
+    instance_text::{describe_effect, describe_instance},
+    members::effects_table,
     output::{Output, Report},
     route::Route,
-    text::{compact, count, join, later_run, reads, timer, when},
+    text::{compact, count, join, when},
     waiting::WaitFor,
 };
 
@@ -78,12 +79,22 @@ impl Show {
         let Answer { json, view } = client
             .list::<WorkflowView>(&client.tenant.at("workflows"), self.list_limit)
             .await?;
-        let rows = view
-            .into_iter()
-            .map(|item| [item.name, item.version.to_string(), when(item.activated_at)]);
+        let rows = view.into_iter().map(|item| {
+            let paused = item.paused.map(|_| "paused".to_owned());
+            let shadow = item
+                .shadow
+                .map(|it| format!("shadowed by version {}", it.version));
+            let notes = join(paused.into_iter().chain(shadow));
+            [
+                item.name,
+                item.version.to_string(),
+                when(item.activated_at),
+                notes,
+            ]
+        });
         let mut output = Output::new();
         output
-            .table(["WORKFLOW", "VERSION", "ACTIVATED"], rows)
+            .table(["WORKFLOW", "VERSION", "ACTIVATED", "NOTES"], rows)
             .or_else(format!(
                 "The tenant {} has no workflows.",
                 quote(&client.tenant_name)
@@ -95,11 +106,11 @@ impl Show {
         let route = client.workflow(workflow)?.at("versions");
         let Answer { json, view } = client.list::<VersionView>(&route, self.list_limit).await?;
         let rows = view.into_iter().map(|item| {
-            let version = format!(
-                "{}{}",
-                item.version,
-                if item.active { " (active)" } else { "" }
-            );
+            let version = match (item.active, item.shadow) {
+                (true, _) => format!("{} (active)", item.version),
+                (_, true) => format!("{} (shadow)", item.version),
+                _ => item.version.to_string(),
+            };
             [
                 version,
                 when(item.uploaded_at),
@@ -173,6 +184,15 @@ impl Show {
             .for_each(drop);
 
         let mut output = describe_instance(&instance.view);
+        if instance.view.status == "blocked"
+            && let Some(data) = blocking_data(client, route).await?
+        {
+            output
+                .gap()
+                .line("Data of the event")
+                .line(format!("  {}", compact(&data)));
+            json.set("/stall/event/data", data.tree()).ok();
+        }
         effects_table(&mut output, effects);
         if is_cut {
             output.line("--all adds the older effects, and `stateward members` lists a group's.");
@@ -186,6 +206,13 @@ impl Show {
         self.wait_for
             .conclude(&instance.json, Report { json, output })
     }
+}
+
+/// The data of the first event in the inbox, which only an admin is given.
+async fn blocking_data(client: &Client, instance: &Route) -> Result<Option<Json>> {
+    let route = instance.at("inbox").query("limit", Some(1));
+    let page = client.get::<Page<WaitingEvent>>(&route).await?.view;
+    Ok(page.items.into_iter().find_map(|event| event.data))
 }
 
 /// Oldest first, as the whole list is.
@@ -202,120 +229,9 @@ async fn latest_effects(client: &Client, instance: &Route) -> Result<Answer<Vec<
     })
 }
 
-fn describe_instance(instance: &InstanceView) -> Output {
-    let waiting = |number| match number {
-        0 => String::new(),
-        _ => count(number, "event"),
-    };
-    let state = format!("{}, since {}", instance.state, when(instance.entered_at));
-    let status = format!(
-        "{}, revision {}, workflow version {}",
-        instance.status, instance.revision, instance.version
-    );
-    let data = Some(&instance.data).filter(|data| !data.is_null());
-    let timers = instance
-        .timers
-        .iter()
-        .map(|it| timer(&it.name, Some(it.at), it.cron.as_deref()));
-    let stall = instance.stall.as_ref();
-    let stalled = stall.map(|stall| format!("since {}: {}", when(stall.since), stall.detail));
-    let next_try = stall.and_then(|stall| stall.retry_at);
-    let task = stall.and_then(|stall| stall.task.clone());
-    let parents = instance
-        .parents
-        .iter()
-        .map(|parent| format!("{} {}", parent.workflow, parent.key));
-    let mut output = Output::new();
-    let fields = [
-        ("state", state),
-        ("status", status),
-        ("run", describe_run(instance)),
-        ("data", data.map(compact).unwrap_or_default()),
-        ("timers", join(timers)),
-        ("parents", join(parents)),
-        ("children", join(instance.children.iter().map(child))),
-        ("queued", waiting(instance.queued)),
-        ("held", waiting(instance.held)),
-        ("stalled", stalled.unwrap_or_default()),
-        ("next try", next_try.map(when).unwrap_or_default()),
-        ("task", task.unwrap_or_default()),
-    ];
-    let groups = instance.groups.iter().map(|it| ("group", progress(it)));
-    output.fields(fields.into_iter().chain(groups));
-    let rows = instance.earlier_runs.iter().map(|run| {
-        [
-            run.run.to_string(),
-            run.state.clone(),
-            when(run.started_at),
-            when(run.finished_at),
-        ]
-    });
-    output.table(["EARLIER RUN", "ENDED IN", "STARTED", "FINISHED"], rows);
-    output
-}
-
-/// Empty for a first run, which is all that most instances have.
-fn describe_run(instance: &InstanceView) -> String {
-    match (instance.run, instance.started_at) {
-        (1, Some(_)) => String::new(),
-        (run, Some(at)) => format!("{run}, since {}", when(at)),
-        (_, None) => "none yet; it waits for a starting event".to_owned(),
-    }
-}
-
-fn child(child: &ChildView) -> String {
-    let status = child.status.map(|status| format!(" ({status})"));
-    format!(
-        "{} {}{}",
-        child.workflow,
-        child.key,
-        status.unwrap_or_default()
-    )
-}
-
 fn has_ended(effect: &EffectView) -> bool {
     matches!(
         effect.status,
         "succeeded" | "failed" | "stale" | "cancelled"
     )
-}
-
-fn describe_effect(effect: EffectView) -> Output {
-    let document = |json: Option<Json>| json.as_ref().map(compact).unwrap_or_default();
-    let identity = format!(
-        "{} ({}) on {}, revision {}",
-        effect.kind, effect.label, effect.connector, effect.revision
-    );
-    let attempts = count(effect.attempts.into(), "attempt");
-    let approval = effect.approval.map(|approval| {
-        let until = when(approval.expires_at);
-        format!("by {} at {}, until {until}", approval.by, when(approval.at))
-    });
-    let mut output = Output::new();
-    output.fields([
-        ("effect", identity),
-        ("run", later_run(effect.run)),
-        ("status", format!("{}, after {attempts}", effect.status)),
-        ("why", effect.explanation),
-        ("group", effect.group.unwrap_or_default()),
-        ("due", effect.due_at.map(when).unwrap_or_default()),
-        ("evidence", reads(&effect.evidence)),
-        ("approved", approval.unwrap_or_default()),
-        ("task", effect.task.unwrap_or_default()),
-        (
-            "child",
-            effect.child.as_ref().map(child).unwrap_or_default(),
-        ),
-        ("payload", document(effect.payload)),
-        ("response", document(effect.response)),
-    ]);
-    let rows = effect.timeline.into_iter().map(|item| {
-        let what = match item.what {
-            "attempted" | "answered" => format!("{} #{}", item.what, item.attempt),
-            what => what.to_owned(),
-        };
-        [when(item.at), what, item.detail]
-    });
-    output.table(["AT", "WHAT", "DETAIL"], rows);
-    output
 }

@@ -157,3 +157,21 @@ CREATE TABLE stateward.limit_notices (
     record   TEXT NOT NULL
 );
 CREATE INDEX limit_notices_by_resource ON stateward.limit_notices (tenant, resource, position);
+
+CREATE TABLE stateward.shadows (
+    tenant   TEXT COLLATE "C" NOT NULL,
+    workflow TEXT COLLATE "C" NOT NULL,
+    id       BIGINT NOT NULL,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (tenant, workflow)
+);
+
+CREATE TABLE stateward.shadow_differences (
+    tenant   TEXT COLLATE "C" NOT NULL,
+    workflow TEXT COLLATE "C" NOT NULL,
+    number   BIGINT NOT NULL,
+    instance BYTEA NOT NULL,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (tenant, workflow, number)
+);
+CREATE INDEX shadow_differences_by_instance ON stateward.shadow_differences (tenant, instance);

@@ -150,3 +150,23 @@ CREATE TABLE limit_notices (
     record   TEXT NOT NULL
 ) STRICT;
 CREATE INDEX limit_notices_by_resource ON limit_notices (tenant, resource, position);
+
+-- The counts of a workflow's shadow. `id` tells it from an earlier one, whose late results are dropped.
+CREATE TABLE shadows (
+    tenant   TEXT    NOT NULL,
+    workflow TEXT    NOT NULL,
+    id       INTEGER NOT NULL,
+    record   TEXT    NOT NULL,
+    PRIMARY KEY (tenant, workflow)
+) STRICT;
+
+-- Its latest differences. `instance` is there for an erasure to find them by, and is empty if they name none.
+CREATE TABLE shadow_differences (
+    tenant   TEXT    NOT NULL,
+    workflow TEXT    NOT NULL,
+    number   INTEGER NOT NULL,
+    instance BLOB    NOT NULL,
+    record   TEXT    NOT NULL,
+    PRIMARY KEY (tenant, workflow, number)
+) STRICT;
+CREATE INDEX shadow_differences_by_instance ON shadow_differences (tenant, instance);

@@ -24,6 +24,7 @@ use crate::{
     schedules::Schedules,
     secrets::{AccessTokens, rotate_vault},
     services::Services,
+    shadows::Shadows,
     sources::Sources,
     spawner::Spawner,
     vault::Vault,
@@ -96,6 +97,7 @@ impl Engine {
             let sources = Arc::new(Sources::new(services.clone(), tokens, limiter.into()));
             Instances::new(Environment {
                 watches: Arc::new(Watches::new(services.clone(), catalog.clone())),
+                shadows: Arc::new(Shadows::new(catalog.clone(), sources.clone())),
                 services: services.clone(),
                 catalog,
                 sources,

@@ -33,6 +33,7 @@ mod schedules;
 mod secrets;
 mod sent;
 mod services;
+mod shadows;
 mod sources;
 mod spawner;
 pub mod vault;

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cause, EffectId, Evidence, Json, Provenance, Reason, Time, is_default, json, macros::words,
-    name::quote,
+    Cause, EffectId, Evidence, Json, Limits, Provenance, Reason, Time, is_default, is_host_event,
+    json,
+    macros::words,
+    name::{self, quote},
 };
 
 /// An event from outside.
@@ -22,6 +24,29 @@ pub struct Event {
 }
 
 impl Event {
+    /// The checks that no definition has a say in.
+    pub fn well_formed(self, limits: &Limits) -> Result<Self, Reason> {
+        let invalid = |error: String| Cause::InvalidEvent.because(error);
+        name::check_path_key("event's id", &self.id).map_err(invalid)?;
+        if is_host_event(&self.event_type) {
+            return Err(Cause::HostEventType.because(format!(
+                "events of type {} come from the host alone",
+                quote(&self.event_type)
+            )));
+        }
+        name::check("event", &self.event_type).map_err(invalid)?;
+        let bytes = self.data.as_str().len() as u64;
+        if bytes > limits.event_bytes {
+            return Err(Cause::TooLarge.because(format!(
+                "the event has {bytes} bytes; the limit is {}",
+                limits.event_bytes
+            )));
+        }
+        let data = Json::parse(self.data.as_str(), limits.depth())
+            .map_err(|error| invalid(format!("in the event's data, {error}")))?;
+        Ok(Self { data, ..self })
+    }
+
     /// Tells a repeat from another event under the same id, however either is spelled.
     pub(crate) fn content(&self) -> String {
         hex::encode(&json::hash(&[&self.event_type, &self.data.tree().canonical()])[..16])
@@ -51,6 +76,26 @@ pub struct Waiting {
     pub trace: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub provenance: Provenance,
+}
+
+impl Waiting {
+    /// A sender's event, which has no place in any instance.
+    pub fn sent(event: &Event, now: Time) -> Self {
+        Self {
+            number: 0,
+            place: None,
+            id: event.id.clone(),
+            event_type: event.event_type.clone(),
+            received_at: now,
+            origin: Origin::Sender {
+                content: event.content(),
+            },
+            parent: None,
+            depth: 0,
+            trace: None,
+            provenance: Provenance::default(),
+        }
+    }
 }
 
 /// Where a waiting event came from.

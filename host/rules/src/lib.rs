@@ -38,6 +38,7 @@ mod reason;
 mod run;
 pub mod schedule;
 mod schema;
+pub mod shadow;
 mod snapshot;
 mod status;
 mod task;

@@ -7,7 +7,7 @@ use stateward_engine::operations::{
 };
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::{Result, Workflow, WorkflowView};
+use crate::{Result, ShadowVersion, Workflow, WorkflowView};
 
 impl Workflow {
     /// Checks a component and makes it the active version. If anything is wrong with it, nothing is
@@ -16,7 +16,7 @@ impl Workflow {
         self.deploy_with(wasm, DeployOptions::default()).await
     }
 
-    /// Like [`Self::deploy`], as a dry run or with a confirmation.
+    /// Like [`Self::deploy`], as a dry run, as a shadow or with a confirmation.
     pub async fn deploy_with(
         &self,
         wasm: impl Into<Vec<u8>>,
@@ -58,12 +58,26 @@ impl Workflow {
         self.activated_view(activated, options).await
     }
 
+    /// Activates the version of its [shadow](Self::shadow), with every check of an upload.
+    pub async fn promote(&self, options: DeployOptions) -> Result<WorkflowView> {
+        self.tenant.config().await?;
+        let activated = self.deployment().promote(options).await?;
+        self.activated_view(activated, options).await
+    }
+
+    /// Ends its shadow, and drops what that has found. The version stays stored.
+    pub async fn end_shadow(&self) -> Result<()> {
+        self.tenant.config().await?;
+        self.deployment().end_shadow().await
+    }
+
     fn deployment(&self) -> Deployment {
         Deployment {
             engine: self.tenant.engine.clone(),
             tenant: self.tenant.name.clone(),
             workflow: self.name.clone(),
             caller: self.tenant.caller.clone(),
+            guard: self.guard(),
         }
     }
 
@@ -89,8 +103,11 @@ impl Workflow {
         let engine = &self.tenant.engine;
         let misfits = schedules::misfits(engine, &config.tenant, &self.name, &activated.definition);
         view.warnings.extend(misfits.await?);
+        let obstacles = activated.obstacles.iter();
+        (view.warnings).extend(obstacles.map(|it| format!("its promotion would be refused: {it}")));
         Ok(WorkflowView {
             dry_run: options.dry_run,
+            shadow: activated.shadow.as_ref().map(ShadowVersion::of),
             ..view
         })
     }

@@ -10,12 +10,12 @@ use stateward_base::{
 };
 use stateward_engine::{
     catalog::Config,
-    operations::{erasure, events},
+    operations::{erasure, events, repair::Guard},
 };
 use stateward_rules::{EarlierRun, Intervention, Json, Snapshot, Stall, Time, Timer, Waiting};
 
-use super::link;
-use crate::{ChildView, Error, GroupView, ParentView, Result, Tenant, Workflow};
+use super::{etags::tag_of, link};
+use crate::{ChildView, Error, GroupView, ParentView, Result, Tagged, Tenant, Workflow};
 
 /// A handle on one instance of a workflow, which need not exist yet.
 #[derive(Clone)]
@@ -77,6 +77,21 @@ pub struct InstanceView {
     /// The first 100 of the children that it waits for. Its effects have them all.
     #[serde(default)]
     pub children: Vec<ChildView>,
+    #[serde(skip)]
+    tag: String,
+}
+
+/// It covers the run, state, data and timers, and not the effects or the inbox.
+impl Tagged for InstanceView {
+    fn etag(&self) -> String {
+        self.tag.clone()
+    }
+}
+
+fn instance_tag(instance: &stateward_rules::Instance) -> String {
+    let timers = Vec::from_iter(instance.timers.iter().map(|(name, timer)| (name, timer.at)));
+    let run = (instance.created_at, instance.run, instance.is_running());
+    tag_of(&(run, &instance.state, &instance.data, timers))
 }
 
 /// A run that a later one has followed.
@@ -232,6 +247,7 @@ impl Instance {
             ..
         } = snapshot;
         Ok(InstanceView {
+            tag: instance_tag(&instance),
             key: self.address.key.to_string(),
             status: instance.status().as_str(),
             groups: instance.current_groups().map(GroupView::of).collect(),
@@ -262,11 +278,37 @@ impl Instance {
     pub async fn erase(&self, force: bool) -> Result<()> {
         let config = self.tenant.config().await?;
         let Tenant { engine, caller, .. } = &self.tenant;
-        if erasure::erase_instance(engine, caller, &self.address, force).await? {
-            return Ok(());
+        let Some(guard) = self.guard() else {
+            if erasure::erase_instance(engine, caller, &self.address, force).await? {
+                return Ok(());
+            }
+            config.workflow(&self.address.workflow)?;
+            return Err(Error::not_found("instance", &self.address.key));
+        };
+        loop {
+            // Read first, so that the erasure fails if the instance changes after the check.
+            let (_, head) = engine.store().head(&self.address).await?;
+            let (config, snapshot) = self.current().await?;
+            guard(&config, &snapshot, None)?;
+            let stamp = head.map(|head| head.stamp);
+            if stamp.is_some()
+                && erasure::erase_unchanged(engine, caller, &self.address, force, stamp).await?
+            {
+                return Ok(());
+            }
         }
-        config.workflow(&self.address.workflow)?;
-        Err(Error::not_found("instance", &self.address.key))
+    }
+
+    /// The caller's precondition, if it has one.
+    pub(super) fn guard(&self) -> Option<Guard> {
+        let precondition = self.tenant.precondition.clone();
+        if precondition.is_none() {
+            return None;
+        }
+        let key = self.address.key.clone();
+        Some(Arc::new(move |_, snapshot, _| {
+            precondition.check("instance", &key, Some(instance_tag(&snapshot.instance)))
+        }))
     }
 
     /// As the active version finds it, although that is stored only when it is next touched.

@@ -40,6 +40,7 @@ mod schedule;
 mod schedule_run;
 mod secret;
 mod sending;
+mod shadow;
 mod stream;
 mod subjects;
 mod task;
@@ -99,6 +100,7 @@ pub use schedule::{ScheduleView, Schedules, SkippedRuns};
 pub use schedule_run::{RequestedRuns, ScheduleRunView};
 pub use secret::SecretView;
 pub use sending::SendingView;
+pub use shadow::{ChangeView, DecisionView, DeclaredCount, DifferenceView, ShadowView};
 use stateward_rules::{Reason, RunNumber, name};
 pub use stream::{InstanceStream, StreamEvent};
 #[allow(unused_imports)]
@@ -108,7 +110,7 @@ pub use tenant::{Tenant, TenantView, UsageView};
 pub use token::TokenView;
 pub use trial::{ConnectorTest, ReadingView, RequestView, SampleAnswer, SourceTest, TestView};
 pub use wait::{Wait, WaitedEvent, WaitedInstance};
-pub use workflow::{JobView, VersionView, Workflow, WorkflowView};
+pub use workflow::{JobView, ShadowVersion, VersionView, Workflow, WorkflowView};
 
 use crate::{Error, Result};
 

@@ -82,7 +82,7 @@ impl Instance {
             engine: &self.tenant.engine,
             caller: &self.tenant.caller,
             address: &self.address,
-            guard: None,
+            guard: self.guard(),
         })
     }
 }

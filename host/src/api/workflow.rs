@@ -5,13 +5,14 @@ use std::{collections::BTreeSet, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_engine::{
-    catalog::{Config, Deployed, WorkflowRecord},
-    operations::erasure,
+    catalog::{Config, Deployed, ShadowRecord, WorkflowRecord},
+    operations::{deploy::ConfigGuard, erasure},
 };
 use stateward_rules::{Definition, Json, Time};
 use stateward_store::{Kind, decode, jobs::Progress};
 
-use crate::{Page, PageRequest, PauseView, Result, Tenant};
+use super::etags::tag_of;
+use crate::{Page, PageRequest, PauseView, Result, Tagged, Tenant};
 
 /// A handle on one workflow of a tenant, which need not exist yet.
 #[derive(Clone)]
@@ -35,6 +36,9 @@ pub struct WorkflowView {
     /// Set while it is paused.
     #[serde(default)]
     pub paused: Option<PauseView>,
+    /// The version that decides its events too, and commits nothing.
+    #[serde(default)]
+    pub shadow: Option<ShadowVersion>,
     /// Each source, connector or secret that it needs and cannot use yet and, after a deploy, each
     /// schedule whose event it would refuse.
     pub warnings: Vec<String>,
@@ -49,6 +53,51 @@ pub struct WorkflowView {
     /// Given by [`Workflow::get`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub definition: Option<Json>,
+}
+
+/// It covers the active version and the shadow.
+impl Tagged for WorkflowView {
+    fn etag(&self) -> String {
+        let shadow = self.shadow.as_ref().map(|it| (&*it.digest, it.share));
+        workflow_tag(&self.digest, self.activated_at, shadow)
+    }
+}
+
+fn workflow_tag(digest: &str, activated_at: Time, shadow: Option<(&str, f64)>) -> String {
+    tag_of(&(digest, activated_at, shadow))
+}
+
+/// The tag of a workflow, if it exists.
+pub(super) fn tag_in(config: &Config, name: &str) -> Option<String> {
+    let record = &config.workflows.get(name)?.record;
+    let shadow = config.shadows.get(name).map(|shadow| &shadow.record);
+    let shadow = shadow.map(|it| (&*it.digest, it.share));
+    Some(workflow_tag(&record.digest, record.activated_at, shadow))
+}
+
+/// Which version shadows a workflow.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ShadowVersion {
+    /// Its number.
+    pub version: u32,
+    /// Its component's SHA-256.
+    pub digest: String,
+    /// The part of the events that it decides, above 0 and at most 1.
+    pub share: f64,
+    /// When it became the shadow.
+    pub since: Time,
+}
+
+impl ShadowVersion {
+    pub(super) fn of(record: &ShadowRecord) -> Self {
+        Self {
+            version: record.version,
+            digest: record.digest.clone(),
+            share: record.share,
+            since: record.since,
+        }
+    }
 }
 
 /// Unfinished bulk work.
@@ -73,10 +122,13 @@ pub struct VersionView {
     pub digest: String,
     /// The component's size.
     pub bytes: u64,
-    /// When it was first activated.
+    /// When it was first stored.
     pub uploaded_at: Time,
     /// Whether instances run it now.
     pub active: bool,
+    /// Whether it is the workflow's shadow.
+    #[serde(default)]
+    pub shadow: bool,
 }
 
 impl Tenant {
@@ -129,6 +181,7 @@ impl Workflow {
         let config = self.tenant.config().await?;
         let store = self.tenant.engine.store();
         let active = config.workflow(&self.name)?.record.version;
+        let shadow = config.shadows.get(&*self.name).map(|it| it.record.version);
         let stored = store
             .versions(
                 &self.tenant.name,
@@ -145,6 +198,7 @@ impl Workflow {
                 bytes: stored.bytes,
                 uploaded_at: stored.uploaded_at,
                 active: stored.version == active,
+                shadow: shadow == Some(stored.version),
             }))
     }
 
@@ -162,7 +216,16 @@ impl Workflow {
     /// Removes the workflow and its versions. Refused while it has instances.
     pub async fn delete(&self) -> Result<()> {
         let config = self.tenant.config().await?;
+        config.workflow(&self.name)?;
+        (self.guard())(&config)?;
         erasure::delete_workflow(&self.tenant.engine, config, &self.tenant.caller, &self.name).await
+    }
+
+    /// The caller's precondition.
+    pub(super) fn guard(&self) -> ConfigGuard {
+        let precondition = self.tenant.precondition.clone();
+        let name = self.name.clone();
+        Arc::new(move |config| precondition.check("workflow", &name, tag_in(config, &name)))
     }
 }
 
@@ -195,6 +258,7 @@ impl WorkflowView {
             activated_at,
             paused: (config.paused_workflow(name))
                 .map(|it| PauseView::of(Kind::Workflow, name, it)),
+            shadow: (config.shadows.get(name)).map(|shadow| ShadowVersion::of(&shadow.record)),
             warnings,
             jobs,
             dry_run: false,

@@ -6,13 +6,14 @@ use stateward_rules::Event;
 use super::{
     body,
     call::Call,
+    etags::{Deleted, WithTag},
     operation::require,
     query::{DRY_RUN, FORCE, Parameter, Shape},
-    reply::{Done, EventReply},
+    reply::EventReply,
     waiting::{self, MaybeWaited},
 };
 use crate::{
-    EffectView, InstanceView, MemberQuery, Page, Result, Role, Sent, StateCount, StepView,
+    EffectView, InstanceView, MemberQuery, Page, Result, Role, Sent, StateCount, StepView, Tagged,
     WaitedEvent, WaitedInstance, WaitingEvent,
 };
 
@@ -93,11 +94,15 @@ pub async fn counts(call: Call) -> Result<Page<StateCount>> {
         .of_map(&named.collect(), |_, count| count.clone())
 }
 
-pub async fn get(call: Call) -> Result<MaybeWaited<InstanceView, WaitedInstance>> {
-    Ok(match waiting::asked(&call.query)? {
-        Some(wait) => MaybeWaited::Waited(Box::pin(waiting::get(call, wait)).await?.into()),
-        None => MaybeWaited::AtOnce(call.instance().get().await?),
-    })
+pub async fn get(call: Call) -> Result<WithTag<MaybeWaited<InstanceView, WaitedInstance>>> {
+    let Some(wait) = waiting::asked(&call.query)? else {
+        let view = call.instance().get().await?;
+        let tag = view.etag();
+        return Ok(WithTag::new(MaybeWaited::AtOnce(view), tag));
+    };
+    let waited = Box::pin(waiting::get(call, wait)).await?;
+    let tag = waited.instance.etag();
+    Ok(WithTag::new(MaybeWaited::Waited(waited.into()), tag))
 }
 
 pub async fn inbox(call: Call) -> Result<Page<WaitingEvent>> {
@@ -129,9 +134,9 @@ pub async fn members(call: Call) -> Result<Page<EffectView>> {
         .await
 }
 
-pub async fn erase(call: Call) -> Result<Done> {
+pub async fn erase(call: Call) -> Result<Deleted> {
     call.instance()
         .erase(call.query.switch(FORCE)?)
         .await
-        .map(|()| Done)
+        .map(|()| Deleted)
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::call::Call;
+use super::{call::Call, etags::WithTag};
 use crate::{EffectView, InstanceExport, InstanceView, Repair, Result};
 
 /// Room for a repair's timers and reason, beside its data.
@@ -26,19 +26,21 @@ pub async fn export(call: Call) -> Result<InstanceExport> {
     call.instance().export().await
 }
 
-pub async fn repair(mut call: Call<Repair>) -> Result<InstanceView> {
+pub async fn repair(mut call: Call<Repair>) -> Result<WithTag<InstanceView>> {
     let most = call.tenant().config().await?.limits.data_bytes + BESIDE_DATA;
     let repair = call.read(most).await?;
-    call.instance().repair(repair).await
+    call.instance().repair(repair).await.map(WithTag::of)
 }
 
-pub async fn fire_timer(call: Call) -> Result<InstanceView> {
-    call.instance().fire_timer(call.path("name")).await
+pub async fn fire_timer(call: Call) -> Result<WithTag<InstanceView>> {
+    let fired = call.instance().fire_timer(call.path("name")).await;
+    fired.map(WithTag::of)
 }
 
-pub async fn terminate(mut call: Call<Why>) -> Result<InstanceView> {
+pub async fn terminate(mut call: Call<Why>) -> Result<WithTag<InstanceView>> {
     let Why { reason } = call.read(Why::MOST_BYTES).await?;
-    call.instance().terminate(reason.as_deref()).await
+    let terminated = call.instance().terminate(reason.as_deref()).await;
+    terminated.map(WithTag::of)
 }
 
 pub async fn resend(call: Call) -> Result<EffectView> {

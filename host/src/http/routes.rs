@@ -128,7 +128,8 @@ fn workflows() -> Vec<Operation> {
         .paged(),
         on("GET W", "get_workflow", viewers, workflows::get),
         on("PUT W", "put_workflow", DEPLOY, workflows::put)
-            .query(workflows::DEPLOY_QUERY)
+            .query(workflows::ACTIVATION_QUERY)
+            .query(workflows::SHADOW_QUERY)
             .about("Uploads a component, or activates a stored one."),
         on("DELETE W", "delete_workflow", ADMIN, workflows::delete)
             .about("Refused while it has instances."),
@@ -139,6 +140,21 @@ fn workflows() -> Vec<Operation> {
             workflows::versions,
         )
         .paged(),
+        on("GET W/shadow", "get_shadow", viewers, workflows::shadow)
+            .about("How its decisions compare with those of the active version."),
+        on(
+            "POST W/shadow/promote",
+            "promote_shadow",
+            DEPLOY,
+            workflows::promote,
+        )
+        .query(workflows::ACTIVATION_QUERY),
+        on(
+            "DELETE W/shadow",
+            "end_shadow",
+            DEPLOY,
+            workflows::end_shadow,
+        ),
         on("GET W/counts", "count_instances", READ, instances::counts).paged(),
     ]
 }

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::{
     body::{self, RequestBody},
     call::Call,
-    query::{DRY_RUN, Parameter, Shape},
-    reply::Done,
+    etags::{Deleted, Listed, WithTag, listed},
+    query::{DRY_RUN, Parameter, Query, Shape},
 };
-use crate::{DeployOptions, Page, Result, VersionView, WorkflowView};
+use crate::{DeployOptions, Error, Page, Result, ShadowView, VersionView, WorkflowView};
 
 const SHORTEN_RETENTION: Parameter = Parameter::new(
     "shorten_retention",
@@ -24,7 +24,17 @@ const FORCE: Parameter = Parameter::new(
     "Roll back even if instances have timers, open effects, waiting events or data that the \
      version does not know.",
 );
-pub const DEPLOY_QUERY: &[Parameter] = &[DRY_RUN, SHORTEN_RETENTION, FORCE];
+const SHADOW: Parameter = Parameter::new(
+    "shadow",
+    Shape::Boolean,
+    "Have it decide live events beside the active version, and commit nothing.",
+);
+const SHARE: Parameter = Parameter::text(
+    "share",
+    "The part of the events that a shadow decides, such as 0.1. The default is all.",
+);
+pub const ACTIVATION_QUERY: &[Parameter] = &[DRY_RUN, SHORTEN_RETENTION, FORCE];
+pub const SHADOW_QUERY: &[Parameter] = &[SHADOW, SHARE];
 
 /// A component's bytes, or a [`Stored`] one.
 pub struct Component;
@@ -43,23 +53,20 @@ impl RequestBody for Component {
     }
 }
 
-pub async fn list(call: Call) -> Result<Page<WorkflowView>> {
-    call.tenant().workflows(&call.page()?).await
+pub async fn list(call: Call) -> Result<Page<Listed<WorkflowView>>> {
+    call.tenant().workflows(&call.page()?).await.map(listed)
 }
 
-pub async fn get(call: Call) -> Result<WorkflowView> {
-    call.workflow().get().await
+pub async fn get(call: Call) -> Result<WithTag<WorkflowView>> {
+    call.workflow().get().await.map(WithTag::of)
 }
 
 pub async fn versions(call: Call) -> Result<Page<VersionView>> {
     call.workflow().versions(&call.page()?).await
 }
 
-pub async fn put(mut call: Call<Component>) -> Result<WorkflowView> {
-    let mut options = DeployOptions::default();
-    options.dry_run = call.query.switch(DRY_RUN)?;
-    options.shorten_retention = call.query.switch(SHORTEN_RETENTION)?;
-    options.force = call.query.switch(FORCE)?;
+pub async fn put(mut call: Call<Component>) -> Result<WithTag<WorkflowView>> {
+    let options = options(&call.query)?;
     let workflow = call.workflow();
     let config = workflow.tenant.config().await?;
     let permit = config.quota.admit_upload()?;
@@ -77,16 +84,44 @@ pub async fn put(mut call: Call<Component>) -> Result<WorkflowView> {
         .to_ascii_lowercase();
     let is_json = declared.contains("json")
         || (!declared.contains("wasm") && bytes.trim_ascii_start().starts_with(b"{"));
-    if is_json && !bytes.starts_with(b"\0asm") {
-        return workflow
-            .activate_with(&body::parse::<Stored>(&bytes)?.digest, options)
-            .await;
-    }
-    workflow
-        .deploy_admitted(bytes.into(), options, permit)
-        .await
+    let view = if is_json && !bytes.starts_with(b"\0asm") {
+        let digest = body::parse::<Stored>(&bytes)?.digest;
+        workflow.activate_with(&digest, options).await?
+    } else {
+        (workflow.deploy_admitted(bytes.into(), options, permit)).await?
+    };
+    Ok(WithTag::unless(view.dry_run, view))
 }
 
-pub async fn delete(call: Call) -> Result<Done> {
-    call.workflow().delete().await.map(|()| Done)
+pub async fn delete(call: Call) -> Result<Deleted> {
+    call.workflow().delete().await.map(|()| Deleted)
+}
+
+pub async fn shadow(call: Call) -> Result<WithTag<ShadowView>> {
+    call.workflow().shadow().await.map(WithTag::of)
+}
+
+pub async fn promote(call: Call) -> Result<WithTag<WorkflowView>> {
+    let view = call.workflow().promote(options(&call.query)?).await?;
+    Ok(WithTag::unless(view.dry_run, view))
+}
+
+pub async fn end_shadow(call: Call) -> Result<Deleted> {
+    call.workflow().end_shadow().await.map(|()| Deleted)
+}
+
+fn options(query: &Query) -> Result<DeployOptions> {
+    let share = query.text(SHARE).map(|share| share.parse()).transpose();
+    let share = share.map_err(|_| Error::invalid("`share` must be a number, such as 0.1"))?;
+    let mut options = DeployOptions::default();
+    options.dry_run = query.switch(DRY_RUN)?;
+    options.shorten_retention = query.switch(SHORTEN_RETENTION)?;
+    options.force = query.switch(FORCE)?;
+    options.shadow = query.switch(SHADOW)?.then(|| share.unwrap_or(1.0));
+    if share.is_some() && options.shadow.is_none() {
+        return Err(Error::invalid(
+            "`share` is only for a shadow; add `shadow=true`, or the version would take every event",
+        ));
+    }
+    Ok(options)
 }

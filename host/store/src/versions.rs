@@ -4,13 +4,15 @@ use stateward_base::{Error, Result};
 use stateward_rules::{IndexChange, NameKind, Time};
 
 use crate::{
-    activation::{Activation, NewComponent},
+    activation::Activation,
     config::apply,
     db::Tx,
     deliveries::removal,
     jobs::{CatchUp, Indexing, Queue, Scope},
     lock::TxLock,
+    new_version::NewVersion,
     resources::{Edit, Kind},
+    shadows,
     sql::{Row, sql},
     state_counts::{self, StateCount},
     store::Store,
@@ -70,17 +72,15 @@ impl TenantLock {
         let Self { mut tx, tenant } = self;
         let raise = "UPDATE @tenants SET epoch = epoch + 1 WHERE tenant = ?";
         tx.run(sql!(raise, &tenant)).await?;
-        if let Some(NewComponent { wasm, definition }) = activation.component {
-            let insert = "INSERT INTO @components (digest, size, definition, wasm)
-                VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-            let size = wasm.len() as u64;
-            tx.run(sql!(insert, digest, size, definition, wasm.to_vec()))
-                .await?;
-        }
-        let insert = "INSERT INTO @versions (tenant, workflow, version, digest, uploaded_at)
-            VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        tx.run(sql!(insert, &tenant, workflow, version, digest, now))
-            .await?;
+        let version = NewVersion {
+            workflow,
+            version,
+            digest,
+            now,
+            component: activation.component,
+        };
+        version.insert(&mut tx, &tenant).await?;
+        shadows::remove(&mut tx, &tenant, workflow).await?;
         apply(&mut tx, &tenant, activation.edits).await?;
         for (old, new) in Vec::from_iter(NameKind::State.pairs(activation.renamed)) {
             state_counts::rename(&mut tx, &tenant, workflow, old, new).await?;
@@ -129,6 +129,7 @@ impl Store {
             let delete = format!("DELETE FROM @{table} WHERE tenant = ? AND workflow = ?");
             tx.run(sql!(delete, tenant, workflow)).await?;
         }
+        shadows::remove(&mut tx, tenant, workflow).await?;
         removal::erase_workflow(&mut tx, tenant, workflow).await?;
         edits.push(Edit::Delete(Kind::Workflow, workflow.to_owned()));
         edits.push(Edit::Delete(Kind::Pause, Kind::Workflow.path(workflow)));

@@ -9,6 +9,7 @@ mod groups;
 mod health;
 mod instances;
 mod limits;
+mod operating;
 mod runs;
 mod schedules;
 mod serving;

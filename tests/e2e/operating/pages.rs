@@ -42,6 +42,14 @@ async fn retaining() -> (Host, Tenant, Instance) {
     (host, acme, flow.instance("1"))
 }
 
+/// A host whose allocator gives back at once what is freed. Otherwise its peak memory depends on how
+/// much passes through within the allocator's delay.
+#[cfg(target_os = "linux")]
+async fn measured() -> Host {
+    let setup = Setup::fresh().await.env("MIMALLOC_PURGE_DELAY", "0");
+    setup.start().await
+}
+
 #[tokio::test]
 async fn history_is_cut_in_either_order() {
     let (_host, _, order) = retaining().await;
@@ -90,16 +98,17 @@ async fn host_reads_no_more_of_a_history_than_the_page() {
         4
     );
     host.get("/v1/feed?limit=1000").await.ok();
-    let after = host.memory("VmHWM");
-    eprintln!("PEAK {}", after as i64 - before as i64);
-    let grown = after.saturating_sub(before);
+    let grown = host.memory("VmHWM").saturating_sub(before);
+    eprintln!("PEAK {grown}");
     assert!(grown < 80 * MIB as u64, "it grew by {grown} bytes");
 }
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn host_sorts_no_more_instances_in_memory_than_the_page() {
-    let (mut host, acme, flow) = deployed(&Puppet::standard().wasm()).await;
+    let mut host = measured().await;
+    let acme = host.tenant("acme").await;
+    let flow = acme.deploy("flow", &Puppet::standard().wasm()).await;
     acme.limit(json!({"data_bytes": MIB})).await;
     flow.instance("1")
         .apply("go", json!({"data": "x".repeat(1_000_000)}))
@@ -130,9 +139,8 @@ async fn host_sorts_no_more_instances_in_memory_than_the_page() {
             .len(),
         121
     );
-    let after = host.memory("VmHWM");
-    eprintln!("PEAK {}", after as i64 - before as i64);
-    let grown = after.saturating_sub(before);
+    let grown = host.memory("VmHWM").saturating_sub(before);
+    eprintln!("PEAK {grown}");
     assert!(grown < 80 * MIB as u64, "it grew by {grown} bytes");
 }
 

@@ -41,6 +41,8 @@ pub struct Parameters {
     pub guest_insists: bool,
     /// The connectors and the first source have limits.
     pub has_limits: bool,
+    /// Somebody pauses, shadows and repairs.
+    pub has_operator: bool,
     pub kinds: [&'static Kind; 2],
     pub labels: usize,
     /// The rest are in percent. How often things go wrong.
@@ -92,6 +94,7 @@ impl Chaos {
             reaction_rate: dice.pick(&[0, 30, 30, 100]),
             group_rate: dice.pick(&[0, 0, 30, 80]),
             has_runs: dice.chance(40),
+            has_operator: dice.chance(35),
             has_limits,
         };
         Self {

@@ -9,7 +9,7 @@ use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
     actors::{
-        admin, family, people, schedules,
+        admin, family, operator, people, schedules,
         senders::{self, Outgoing},
         waiters,
     },
@@ -58,7 +58,6 @@ pub async fn run(seed: u64, is_verbose: bool) -> Report {
     }
     let cluster = Cluster::start(world.clone());
     admin::set_up(&cluster).await.unwrap();
-    family::deploy(&cluster).await.unwrap();
 
     let mut history = History {
         world,
@@ -108,6 +107,9 @@ impl History {
         }
         if chaos.chance(3) {
             self.start(family::visit(cluster.clone()));
+        }
+        if chaos.parameters.has_operator && chaos.chance(12) {
+            self.start(operator::act(cluster.clone(), key));
         }
         match chaos.below(200) {
             0..70 => self.send_event(key),
@@ -232,6 +234,9 @@ impl History {
         world.ledgers.lock().shop.is_down = false;
         world.ledgers.lock().provider.is_down = false;
         self.finish_requests().await;
+        while operator::resume_all(&self.cluster).await.is_err() {
+            sleep(CALM_TICK).await;
+        }
         schedules::wind_up(&self.cluster).await;
         while admin::put_back_connectors(&self.cluster).await.is_err() {
             sleep(CALM_TICK).await;

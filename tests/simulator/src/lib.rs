@@ -43,6 +43,7 @@ mod tests {
          wait_reached wait_passed_through wait_settled wait_timed_out stream_resumed \
          rate_reached limited over_limit \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
+         paused_workflow paused_connector shadowed timer_fired_early sent_again \
          joined more unhandled_join \
          schedule_sent schedule_missed schedule_overlapped schedule_refused cron_timer_fired \
          restart duplicate_event lookup_absent lookup_found resend unsent upgrade receipt \

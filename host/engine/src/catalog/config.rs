@@ -33,6 +33,24 @@ pub struct Deployed {
     pub active: Arc<Active>,
 }
 
+/// Which version shadows a workflow, as it is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShadowRecord {
+    /// Tells its results from those of an earlier shadow.
+    pub id: u32,
+    pub version: u32,
+    pub digest: String,
+    /// The part of the events that it decides.
+    pub share: f64,
+    pub since: Time,
+}
+
+pub struct Shadow {
+    pub record: ShadowRecord,
+    /// As it would be after its activation.
+    pub active: Arc<Active>,
+}
+
 pub struct Config {
     pub tenant: Arc<str>,
     pub epoch: i64,
@@ -43,6 +61,7 @@ pub struct Config {
     /// Every resource as it is stored.
     pub records: BTreeMap<Kind, BTreeMap<String, String>>,
     pub workflows: BTreeMap<String, Arc<Deployed>>,
+    pub shadows: BTreeMap<String, Arc<Shadow>>,
     pub sources: BTreeMap<String, Arc<dyn SourceDriver>>,
     pub connectors: BTreeMap<String, Arc<dyn ConnectorDriver>>,
     pub hooks: BTreeMap<String, Hook>,

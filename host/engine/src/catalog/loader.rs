@@ -8,11 +8,11 @@ use std::{
 use serde::de::DeserializeOwned;
 use stateward_base::{Error, Result};
 use stateward_connect::{connector, hook::Hook, source};
-use stateward_rules::{Active, Json, Limits, Pauses};
+use stateward_rules::{Active, Definition, Json, Limits, Pauses};
 use stateward_store::{Kind, StoredTenant, decode, encode};
 
 use super::{
-    config::{Config, Deployed, Unreadable, WorkflowRecord},
+    config::{Config, Deployed, Shadow, ShadowRecord, Unreadable, WorkflowRecord},
     definitions::Definitions,
     registered::Registered,
 };
@@ -55,6 +55,19 @@ impl Loader {
                 }
             }
         }
+        let mut shadows = BTreeMap::new();
+        for (name, record) in records.get(&Kind::Shadow).into_iter().flatten() {
+            let Some(live) = workflows.get(name) else {
+                continue;
+            };
+            match self.shadow(record, &live.active).await {
+                Ok(shadow) => drop(shadows.insert(name.clone(), Arc::new(shadow))),
+                Err(error) if error.is_retryable() => return Err(error),
+                Err(error) => {
+                    drop(unreadable.insert((Kind::Shadow, name.clone()), error.to_string()))
+                }
+            }
+        }
         let limits = known_limits(&stored.limits)?;
         let live: BTreeSet<String> = records
             .get(&Kind::Token)
@@ -78,6 +91,7 @@ impl Loader {
             },
             limits,
             workflows,
+            shadows,
             sources: parse_each(&records, Kind::Source, &mut unreadable, |record| {
                 source::parse(&record)
             }),
@@ -100,23 +114,7 @@ impl Loader {
 
     async fn workflow(&self, record: &str) -> Result<Deployed> {
         let record: WorkflowRecord = decode(record)?;
-        let text = self
-            .services
-            .store
-            .definition(&record.digest, None)
-            .await?
-            .ok_or_else(|| Error::unavailable("the workflow was removed just now"))?;
-        let definition =
-            self.definitions
-                .parse(&text)
-                .await
-                .map_err(|error| match error.problems() {
-                    [] => error,
-                    problems => Error::internal(format!(
-                        "a stored definition cannot be read: {}",
-                        problems.join("; ")
-                    )),
-                })?;
+        let definition = self.definition(&record.digest).await?;
         let active = Active {
             definition,
             version: record.version,
@@ -126,6 +124,37 @@ impl Loader {
         Ok(Deployed {
             record,
             active: Arc::new(active),
+        })
+    }
+
+    async fn shadow(&self, record: &str, live: &Active) -> Result<Shadow> {
+        let record: ShadowRecord = decode(record)?;
+        let definition = self.definition(&record.digest).await?;
+        let generation = live.generation + 1;
+        let mut renames = live.renames.clone();
+        renames.insert(generation, definition.renamed.clone());
+        let active = Active {
+            definition,
+            version: record.version,
+            generation,
+            renames,
+        };
+        Ok(Shadow {
+            record,
+            active: Arc::new(active),
+        })
+    }
+
+    async fn definition(&self, digest: &str) -> Result<Arc<Definition>> {
+        let text = self.services.store.definition(digest, None).await?;
+        let text = text.ok_or_else(|| Error::unavailable("the workflow was removed just now"))?;
+        let parsed = self.definitions.parse(&text).await;
+        parsed.map_err(|error| match error.problems() {
+            [] => error,
+            problems => Error::internal(format!(
+                "a stored definition cannot be read: {}",
+                problems.join("; ")
+            )),
         })
     }
 }

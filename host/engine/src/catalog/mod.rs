@@ -12,7 +12,7 @@ use std::sync::{
     atomic::{AtomicU32, Ordering::SeqCst},
 };
 
-pub use config::{Config, Deployed, WorkflowRecord};
+pub use config::{Config, Deployed, Shadow, ShadowRecord, WorkflowRecord};
 use futures_util::future::BoxFuture;
 pub use loader::known_limits;
 pub use registered::Registered;

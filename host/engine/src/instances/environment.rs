@@ -10,6 +10,7 @@ use crate::{
     catalog::{Catalog, Config, Deployed},
     restore::RestoreGuard,
     services::Services,
+    shadows::Shadows,
     sources::Sources,
     watches::Watches,
 };
@@ -21,6 +22,7 @@ pub struct Environment {
     pub restores: Arc<RestoreGuard>,
     pub kept_facts: KeptFacts,
     pub watches: Arc<Watches>,
+    pub shadows: Arc<Shadows>,
 }
 
 /// One instance, under one configuration.

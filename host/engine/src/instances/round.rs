@@ -8,7 +8,7 @@ use std::{
 };
 
 use stateward_base::{Error, Result, trace::traceparent};
-use stateward_rules::{Changes, Conclusion, Json, Machine, Reception, Undecided};
+use stateward_rules::{Changes, Conclusion, EventOutcome, Json, Machine, Reception, Undecided};
 use stateward_store::{Commit, Committed, Handled, Loaded, Usage};
 use tokio::time::Instant;
 
@@ -16,9 +16,9 @@ use super::{
     command::{Delivery, Extras, Needs, PendingCommands, Transition, TransitionContext},
     environment::Scope,
     fetch::{Fetched, fetch},
-    step::{Progress, StepRunner},
+    step::{Progress, StepRunner, refusal_for_shadow},
 };
-use crate::{failed_call, observe::log_changes, sent::Sent};
+use crate::{observe::log_changes, sent::Sent, shadows::LiveStep};
 
 /// How long a round goes on taking events. The first of them waits this long for its answer.
 const ROUND: Duration = Duration::from_millis(3);
@@ -48,6 +48,7 @@ struct Work {
     transitions: usize,
     stale_reads: usize,
     answers: Vec<Result<Option<Sent>>>,
+    for_shadow: Vec<LiveStep>,
 }
 
 pub struct Round<'a> {
@@ -221,7 +222,8 @@ impl<'a> Round<'a> {
             None => None,
         };
         let config = self.scope.config;
-        if let Some(guard) = guard.filter(|_| receipt.is_none())
+        let is_new = (receipt.as_ref()).is_none_or(|it| it.answer.outcome == EventOutcome::Refused);
+        if let Some(guard) = guard.filter(|_| is_new)
             && let Err(refusal) = guard(config, self.machine().snapshot(), None)
         {
             return Ok(Err(refusal));
@@ -236,7 +238,13 @@ impl<'a> Round<'a> {
             {
                 Ok(Reception::Ready(event)) => self.decide(event).await?.map(Some),
                 Ok(Reception::Answered(answer)) => Ok(Some(Sent::answered(answer))),
-                Err(refusal) => Err(refusal.into()),
+                Err(refusal) => {
+                    let event = self.pending.deliveries[self.work.answers.len()].event();
+                    self.work.for_shadow.extend(event.and_then(|event| {
+                        refusal_for_shadow(self.scope, &self.loaded.snapshot, event, &refusal)
+                    }));
+                    Err(refusal.into())
+                }
             },
         )
     }
@@ -286,11 +294,9 @@ impl<'a> Round<'a> {
                 span.outcome(reason.code.as_str(), true)
             }
         }
-        let failed_call = matches!(decision.conclusion, Conclusion::Fault(_)).then(|| {
-            let records = failed_call::read_records(&decision.evidence, &step.facts);
-            let vault = &self.scope.services().vault;
-            failed_call::seal(vault, self.scope.address, step.now, &records)
-        });
+        let failed_call = step.failed_call(&decision);
+        let for_shadow = step.for_shadow(&self.loaded.snapshot, &decision);
+        self.work.for_shadow.extend(for_shadow);
         let mut machine = self.machine().traced(traceparent(&span.0));
         let answer = machine.decide(undecided, data, decision);
         if let Some(call) = failed_call.filter(|_| answer.is_ok()) {
@@ -331,6 +337,9 @@ impl<'a> Round<'a> {
             .drain(..work.answers.len())
             .zip(work.answers)
             .for_each(|(delivery, answer)| delivery.finish(answer));
+        for step in work.for_shadow {
+            self.scope.environment.shadows.offer(step);
+        }
         Ok(())
     }
 

@@ -15,20 +15,21 @@ use stateward_base::{
     trace::TraceSpan,
 };
 use stateward_rules::{
-    Changes, Conclusion, Decision, Evidence, Json, PriorOutcomes, Proposal, Reason, Snapshot, Time,
-    Waiting,
+    Cause, Changes, Conclusion, Decision, Event, Evidence, FailedCall, Json, PriorOutcomes,
+    Proposal, Reason, Snapshot, Time, Waiting,
 };
 use stateward_store::Loaded;
 
 use super::{environment::Scope, reads::StepReads};
+use crate::{failed_call, shadows::LiveStep};
 
 pub struct StepRunner<'a> {
     scope: Scope<'a>,
     event: &'a Waiting,
     data: &'a Json,
     /// The same for every run, so that each repeats the one before.
-    pub now: Time,
-    pub facts: FetchedFacts,
+    now: Time,
+    facts: FetchedFacts,
     /// The source and key to fetch before the next run.
     wanted: Option<(String, String)>,
     spent: Duration,
@@ -93,6 +94,36 @@ impl<'a> StepRunner<'a> {
             evidence,
             log,
         }))
+    }
+
+    /// What to keep of the call, if it blocks the instance.
+    pub fn failed_call(&self, decision: &Decision) -> Option<FailedCall> {
+        matches!(decision.conclusion, Conclusion::Fault(_)).then(|| {
+            let records = failed_call::read_records(&decision.evidence, &self.facts);
+            let vault = &self.scope.services().vault;
+            failed_call::seal(vault, self.scope.address, self.now, &records)
+        })
+    }
+
+    /// The step for the workflow's shadow, if that wants it.
+    pub fn for_shadow(self, before: &Snapshot, decision: &Decision) -> Option<LiveStep> {
+        let Scope {
+            config, address, ..
+        } = self.scope;
+        if matches!(decision.conclusion, Conclusion::Postpone(_)) {
+            return None;
+        }
+        Some(LiveStep {
+            shadow: LiveStep::wanted_by(config, address, &self.event.id)?,
+            address: address.clone(),
+            snapshot: before.for_rehearsal(),
+            event: self.event.clone(),
+            data: self.data.clone(),
+            now: self.now,
+            facts: self.facts,
+            conclusion: decision.conclusion.clone(),
+            log: decision.log.clone(),
+        })
     }
 
     /// Fetches what the last run asked for. Before the first, it ends any wait for a source's limit.
@@ -190,4 +221,32 @@ impl<'a> StepRunner<'a> {
             }
         })
     }
+}
+
+/// The step for the workflow's shadow, of an event that the live definition has refused and
+/// another might take.
+pub fn refusal_for_shadow(
+    scope: Scope<'_>,
+    before: &Snapshot,
+    event: &Event,
+    refusal: &Reason,
+) -> Option<LiveStep> {
+    let shadow = LiveStep::wanted_by(scope.config, scope.address, &event.id)?;
+    let by_definition = [Cause::NoEdge, Cause::NotStarted, Cause::InvalidEvent];
+    if !by_definition.contains(&refusal.code) || !before.inbox.is_empty() {
+        return None;
+    }
+    let event = event.clone().well_formed(&scope.config.limits).ok()?;
+    let now = scope.services().clock.now();
+    Some(LiveStep {
+        shadow,
+        address: scope.address.clone(),
+        snapshot: before.for_rehearsal(),
+        event: Waiting::sent(&event, now),
+        data: event.data,
+        now,
+        facts: FetchedFacts::new(),
+        conclusion: Conclusion::Refuse(refusal.clone()),
+        log: String::new(),
+    })
 }

@@ -32,6 +32,8 @@ pub struct Quota {
     /// An upload is held in memory until it is compiled.
     uploads: Arc<Semaphore>,
     pub(crate) guests: TenantPermits,
+    /// Apart from `guests`, so that no live step waits for a shadow.
+    pub(crate) shadows: TenantPermits,
     /// Fuel that no commit has carried yet, such as that of a refused event.
     pub unbilled_fuel: Arc<AtomicU64>,
 }
@@ -60,6 +62,7 @@ impl Quota {
                 .unwrap_or_default(),
             uploads: Arc::new(Semaphore::new(Self::UPLOADS)),
             guests: services.guests.tenant_permits(),
+            shadows: TenantPermits::new(1),
             unbilled_fuel: previous
                 .map(|previous| previous.unbilled_fuel.clone())
                 .unwrap_or_default(),

@@ -17,6 +17,7 @@ mod people;
 mod rate_limits;
 mod receipt;
 mod receive;
+mod rehearsal;
 mod repair;
 mod resend;
 mod restore;

@@ -3,8 +3,7 @@
 use super::{Machine, Undecided};
 use crate::{
     Answer, Cause, DedupRecord, Event, EventOutcome, Json, NameKind, Origin, Reason, Waiting,
-    is_host_event,
-    name::{self, quote},
+    name::quote,
 };
 
 /// What became of an event when it was received.
@@ -26,7 +25,7 @@ impl Machine<'_> {
         event: Event,
         stored: Option<&DedupRecord>,
     ) -> Result<Reception, Reason> {
-        let event = self.well_formed(event)?;
+        let event = event.well_formed(self.context.limits)?;
         self.admit_parent(&event, stored)?;
         if let Some(repeat) = self
             .changes
@@ -97,29 +96,6 @@ impl Machine<'_> {
                     quote(event_type)
                 ))
             })
-    }
-
-    fn well_formed(&self, event: Event) -> Result<Event, Reason> {
-        let limits = self.context.limits;
-        let invalid = |error: String| Cause::InvalidEvent.because(error);
-        name::check_path_key("event's id", &event.id).map_err(invalid)?;
-        if is_host_event(&event.event_type) {
-            return Err(Cause::HostEventType.because(format!(
-                "events of type {} come from the host alone",
-                quote(&event.event_type)
-            )));
-        }
-        name::check("event", &event.event_type).map_err(invalid)?;
-        let bytes = event.data.as_str().len() as u64;
-        if bytes > limits.event_bytes {
-            return Err(Cause::TooLarge.because(format!(
-                "the event has {bytes} bytes; the limit is {}",
-                limits.event_bytes
-            )));
-        }
-        let data = Json::parse(event.data.as_str(), limits.depth())
-            .map_err(|error| invalid(format!("in the event's data, {error}")))?;
-        Ok(Event { data, ..event })
     }
 
     fn check_room(&self) -> Result<(), Reason> {

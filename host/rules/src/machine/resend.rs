@@ -46,7 +46,9 @@ impl Machine<'_> {
             evidence: failed.evidence.clone(),
             handoff: None,
         };
-        let copies = self.new_effects(vec![planned], 0, None, &prior_outcomes);
+        let mut copies = self.new_effects(vec![planned], 0, None, &prior_outcomes);
+        // A kind that survives revisions may be declared again in a later one, as another action.
+        copies[0].0.revision = failed.revision;
         let id = copies[0].0.id.clone();
         let what = format!("sent {} again", failed.identity);
         self.journal(JournalRecord::Step(Step {

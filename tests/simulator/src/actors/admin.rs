@@ -12,7 +12,7 @@ use stateward_store::{Edit, Kind, encode};
 
 use crate::{
     cluster::Cluster,
-    scheduled,
+    family, scheduled,
     workflow::{self, APPROVERS, CONNECTORS, OUTSIDER, SOURCES, TENANT, WORKFLOW},
     world::World,
 };
@@ -47,8 +47,9 @@ pub async fn set_up(cluster: &Cluster) -> Result<()> {
             .collect()
     })
     .await?;
-    deploy_as(cluster, scheduled::WORKFLOW, scheduled::COMPONENT).await?;
-    deploy(cluster, 1).await
+    deploy(cluster, scheduled::WORKFLOW, scheduled::COMPONENT, None).await?;
+    deploy(cluster, WORKFLOW, 1, None).await?;
+    deploy(cluster, family::FAMILY, family::COMPONENT, None).await
 }
 
 async fn configure(
@@ -157,24 +158,33 @@ pub async fn put_back_connectors(cluster: &Cluster) -> Result<()> {
     .await
 }
 
-/// Goes from version 1 to 2, and then to 3 and 2 in turn.
+/// From version 1 to 2, and then to 3 and 2 in turn.
+fn next_version(cluster: &Cluster) -> u8 {
+    let model = cluster.world.model.lock();
+    let is_at_two = model.resources[&format!("workflow/{WORKFLOW}")].contains(r#""version":2"#);
+    if is_at_two { 3 } else { 2 }
+}
+
 pub async fn upgrade(cluster: Arc<Cluster>) {
-    let is_at_two = cluster.world.model.lock().resources[&format!("workflow/{WORKFLOW}")]
-        .contains(r#""version":2"#);
-    if deploy(&cluster, if is_at_two { 3 } else { 2 })
-        .await
-        .is_ok()
-    {
+    let deployed = deploy(&cluster, WORKFLOW, next_version(&cluster), None);
+    if deployed.await.is_ok() {
         cluster.world.chaos.count("upgrade");
     }
 }
 
-async fn deploy(cluster: &Cluster, version: u8) -> Result<()> {
-    deploy_as(cluster, WORKFLOW, version).await
+pub async fn shadow(cluster: &Cluster) -> Result<()> {
+    deploy(cluster, WORKFLOW, next_version(cluster), Some(1.0)).await
 }
 
-async fn deploy_as(cluster: &Cluster, workflow: &'static str, version: u8) -> Result<()> {
-    let request = cluster.request(|engine| async move {
+async fn deploy(
+    cluster: &Cluster,
+    workflow: &'static str,
+    version: u8,
+    shadow: Option<f64>,
+) -> Result<()> {
+    let mut options = DeployOptions::default();
+    options.shadow = shadow;
+    let request = cluster.request(move |engine| async move {
         let config = engine.catalog.current(TENANT).await?;
         let caller = Caller::operator("root").into();
         let deployment = Deployment {
@@ -182,9 +192,10 @@ async fn deploy_as(cluster: &Cluster, workflow: &'static str, version: u8) -> Re
             tenant: TENANT.into(),
             workflow: workflow.into(),
             caller,
+            guard: Arc::new(|_| Ok(())),
         };
         deployment
-            .upload(&config, vec![version].into(), DeployOptions::default())
+            .upload(&config, vec![version].into(), options)
             .await
             .map(drop)
     });

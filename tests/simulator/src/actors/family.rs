@@ -2,37 +2,17 @@
 
 use std::sync::Arc;
 
-use stateward_base::Result;
 use stateward_engine::{
     access::Caller,
-    operations::{
-        deploy::{DeployOptions, Deployment},
-        erasure, events,
-    },
+    operations::{erasure, events},
 };
 use stateward_rules::{Event, Json};
 
 use crate::{
     cluster::Cluster,
-    family::{COMPONENT, FAMILIES, FAMILY, MEMBERS, member},
+    family::{FAMILIES, MEMBERS, member},
     workflow::TENANT,
 };
-
-pub async fn deploy(cluster: &Cluster) -> Result<()> {
-    let request = cluster.request(|engine| async move {
-        let config = engine.catalog.current(TENANT).await?;
-        let deployment = Deployment {
-            engine,
-            tenant: TENANT.into(),
-            workflow: FAMILY.into(),
-            caller: Caller::operator("root").into(),
-        };
-        let component = vec![COMPONENT].into();
-        let uploaded = deployment.upload(&config, component, DeployOptions::default());
-        uploaded.await.map(drop)
-    });
-    request.await
-}
 
 /// Begins a member, and a little later does something to one of the same family.
 pub async fn visit(cluster: Arc<Cluster>) {

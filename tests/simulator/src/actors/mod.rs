@@ -3,6 +3,7 @@
 
 pub mod admin;
 pub mod family;
+pub mod operator;
 pub mod people;
 pub mod schedules;
 pub mod senders;

@@ -28,14 +28,17 @@ pub async fn act(cluster: Arc<Cluster>) {
         let to = engine.clock().now();
         let wanted = match choice {
             0..4 => {
-                return schedules::put(engine, caller, TENANT, SCHEDULE, &settings)
+                return schedules::put_if(engine, caller, TENANT, SCHEDULE, &settings, |_| Ok(()))
                     .await
                     .map(drop);
             }
             4 | 5 => {
-                return schedules::set_paused(engine, caller, TENANT, SCHEDULE, choice == 4).await;
+                let paused = choice == 4;
+                let set =
+                    schedules::set_paused_if(engine, caller, TENANT, SCHEDULE, paused, |_| Ok(()));
+                return set.await.map(drop);
             }
-            6 => return schedules::delete(engine, caller, TENANT, SCHEDULE).await,
+            6 => return schedules::delete_if(engine, caller, TENANT, SCHEDULE, |_| Ok(())).await,
             7 => Wanted::Now(Some(id)),
             _ => Wanted::Backfill {
                 from: to.before(Span::seconds(12)),
@@ -83,7 +86,8 @@ pub async fn wind_up(cluster: &Cluster) {
     }
     while cluster.world.model.lock().schedule.is_active() {
         let pause = cluster.request(|engine| async move {
-            schedules::set_paused(&engine, &Caller::operator("root"), TENANT, SCHEDULE, true).await
+            let root = &Caller::operator("root");
+            schedules::set_paused_if(&engine, root, TENANT, SCHEDULE, true, |_| Ok(())).await
         });
         pause.await.ok();
     }

@@ -27,6 +27,7 @@ impl Judge<'_> {
         if stored.doubt.as_ref().is_some_and(|doubt| doubt.sticky) {
             self.chaos.count("resend");
         }
+        self.check_unpaused(&id.0, Some(effect.intent.kind.connector));
         self.order(id, effect);
         self.timing(id, effect, at);
         self.approval(id, effect, at);

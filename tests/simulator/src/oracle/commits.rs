@@ -37,6 +37,7 @@ impl Judge<'_> {
             if row.record.is_empty() {
                 self.model.resources.remove(&row.name);
             } else {
+                self.count_pause(&row.name);
                 self.model
                     .resources
                     .insert(row.name.clone(), row.record.clone());
@@ -55,6 +56,9 @@ impl Judge<'_> {
                     self.model
                         .schedule
                         .step(self.chaos, row.instance, row.at, &step)
+                }
+                JournalRecord::Step(step) if step.by.is_some() => {
+                    self.persons_step(row.instance, row.at, &step, &effects)
                 }
                 JournalRecord::Step(step) => self.step(row.instance, row.at, &step, &tasks),
                 JournalRecord::Ending {

@@ -7,6 +7,7 @@ mod children;
 mod commits;
 mod deliveries;
 mod groups;
+mod interventions;
 mod limits;
 mod model;
 mod progress;

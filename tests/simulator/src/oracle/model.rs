@@ -130,6 +130,8 @@ pub struct Declared {
     pub instance: Hash,
     pub run: RunNumber,
     pub intent: Intent,
+    /// How often a person has had its intent sent again.
+    pub copy: u32,
     pub valid_in: &'static [Phase],
     pub revision: u64,
     /// In true time.
@@ -162,7 +164,8 @@ impl Declared {
                 effect.intent.label,
             )
         };
-        self.intent.serial != other.intent.serial && identity(self) == identity(other)
+        (self.intent.serial, self.copy) != (other.intent.serial, other.copy)
+            && identity(self) == identity(other)
     }
 
     pub fn is_predecessor_of(&self, other: &Self) -> bool {

@@ -31,6 +31,7 @@ impl Judge<'_> {
             }
             return;
         }
+        self.check_unpaused(id, None);
         let meaning = &self.ledgers.guest.proposals[step.log.parse::<usize>().unwrap()];
         assert_eq!(
             meaning.event.id, *id,
@@ -158,6 +159,7 @@ impl Judge<'_> {
                 instance: hash,
                 run: instance.run,
                 intent: intent.clone(),
+                copy: 0,
                 valid_in: intent.kind.valid_in(step.version),
                 revision: instance.revision,
                 committed_at: self.chaos.now(),

@@ -2,6 +2,7 @@
 
 mod options;
 mod review;
+mod shadow;
 
 use std::{ops::Range, sync::Arc};
 
@@ -9,6 +10,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 pub use options::DeployOptions;
 use sha2::{Digest, Sha256};
+pub use shadow::shadow_of;
 use stateward_base::{Error, Result, guest::Component};
 use stateward_rules::{Definition, IndexChange};
 use stateward_store::{Activation, Edit, Kind, NewComponent, encode};
@@ -16,7 +18,7 @@ use stateward_store::{Activation, Edit, Kind, NewComponent, encode};
 use self::review::Review;
 use crate::{
     access::Caller,
-    catalog::{Config, WorkflowRecord},
+    catalog::{Config, ShadowRecord, WorkflowRecord},
     engine::Engine,
     services::Services,
 };
@@ -32,12 +34,20 @@ pub struct Deployment {
     pub tenant: Arc<str>,
     pub workflow: Arc<str>,
     pub caller: Arc<Caller>,
+    /// Judges the configuration that the change is made to. An error refuses it.
+    pub guard: ConfigGuard,
 }
+
+pub type ConfigGuard = Arc<dyn Fn(&Config) -> Result<()> + Send + Sync>;
 
 /// The version that is now active, or that a dry run would have activated.
 pub struct Activated {
     pub record: WorkflowRecord,
     pub definition: Arc<Definition>,
+    /// The shadow that was asked for, in place of an activation.
+    pub shadow: Option<ShadowRecord>,
+    /// Why that shadow's activation would be refused.
+    pub obstacles: Vec<String>,
 }
 
 /// What came of one try at the activation.
@@ -74,6 +84,7 @@ impl Deployment {
             system,
             ..
         } = &*self.engine.services;
+        (self.guard)(config)?;
         config.admit(Kind::Workflow, &self.workflow)?;
         if wasm.len() as u64 > config.limits.component_bytes {
             return Err(Error::too_large(
@@ -146,6 +157,9 @@ impl Deployment {
         candidate: Candidate,
         options: DeployOptions,
     ) -> Result<Activated> {
+        if let Some(share) = options.shadow {
+            return self.begin_shadow(candidate, share, options).await;
+        }
         let engine = &self.engine;
         let candidate = Arc::new(candidate);
         let Candidate {
@@ -155,6 +169,7 @@ impl Deployment {
         let mut most_entries = ENTRIES_UNDER_LOCK;
         let record = loop {
             let config = engine.catalog.current(&self.tenant).await?;
+            (self.guard)(&config)?;
             config.admit(Kind::Workflow, &self.workflow)?;
             review = match (config.workflows.get(&*self.workflow), review) {
                 (None, _) => None,
@@ -209,6 +224,8 @@ impl Deployment {
         Ok(Activated {
             record,
             definition: definition.clone(),
+            shadow: None,
+            obstacles: Vec::new(),
         })
     }
 

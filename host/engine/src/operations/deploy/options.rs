@@ -11,4 +11,7 @@ pub struct DeployOptions {
     /// Goes back to an earlier version although instances have timers, open effects, waiting events
     /// or data that it does not know. It does nothing for a new version.
     pub force: bool,
+    /// Makes it the workflow's shadow in place of activating it. It decides this share of the live
+    /// events, which is above 0 and at most 1.
+    pub shadow: Option<f64>,
 }
