@@ -1,6 +1,6 @@
 //! Why a handler has no proposal: the event is refused, or the workflow cannot decide.
 
-use std::fmt;
+use std::{any::Any, fmt};
 
 use crate::wire::Rejection;
 
@@ -8,6 +8,8 @@ use crate::wire::Rejection;
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Why there is no proposal. Either way, nothing that the handler did takes effect.
+///
+/// `?` turns any other error into a [`fault`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
@@ -31,7 +33,8 @@ pub fn refuse(reason: impl fmt::Display) -> Error {
 /// ```
 /// # use stateward_sdk::prelude::*;
 /// fn quantity(text: &str) -> Result<u32> {
-///     text.parse().map_err(fault)
+///     // The same as `text.parse().map_err(fault)`.
+///     Ok(text.parse()?)
 /// }
 /// # assert!(matches!(quantity("many"), Err(stateward_sdk::Error::Fault(_))));
 /// ```
@@ -95,10 +98,35 @@ impl fmt::Display for Error {
 impl std::error::Error for DecodeError {}
 impl std::error::Error for Error {}
 
-impl From<DecodeError> for Error {
-    fn from(error: DecodeError) -> Self {
-        Self::Decode(error)
+/// It takes `Display`, since `Box<dyn std::error::Error>` and `anyhow::Error` are not errors to the
+/// compiler.
+impl<E: fmt::Display + Unpin + 'static> From<E> for Error {
+    fn from(error: E) -> Self {
+        own_error(&error).unwrap_or_else(|| fault(error))
     }
+}
+
+/// That impl must leave out `Error`, or it would overlap with the standard `From<T> for T`. Nearly
+/// every other type is `Unpin`, so `Error` opts out of that, by a bound that never holds.
+#[doc(hidden)]
+impl Unpin for Error where for<'a> &'a Self: sealed::Never {}
+
+mod sealed {
+    pub trait Never {}
+}
+
+/// One of the SDK's own errors keeps its meaning, also after a helper has boxed it.
+fn own_error(error: &dyn Any) -> Option<Error> {
+    let error: &(dyn std::error::Error + 'static) =
+        if let Some(error) = error.downcast_ref::<DecodeError>() {
+            error
+        } else if let Some(boxed) = error.downcast_ref::<Box<dyn std::error::Error>>() {
+            &**boxed
+        } else {
+            &**error.downcast_ref::<Box<dyn std::error::Error + Send + Sync>>()?
+        };
+    let decoding = error.downcast_ref().cloned().map(Error::Decode);
+    decoding.or_else(|| error.downcast_ref().cloned())
 }
 
 #[doc(hidden)]
