@@ -39,12 +39,16 @@ impl<S: State, D: Data> Simulation<S, D> {
     /// Sends `host:cancelled`, as a parent does. Nothing happens unless an edge takes it.
     #[track_caller]
     pub fn cancel_by_parent(&mut self, reason: &str) {
-        self.harness.run(|world| world.cancel_by_parent(reason));
+        let reason = reason.to_owned();
+        self.harness
+            .run(move |world| world.cancel_by_parent(&reason));
     }
 
     #[track_caller]
     fn end_child<E: Effect>(&mut self, label: &str, report: Report) {
+        let kind = E::KIND;
+        let label = label.to_owned();
         self.harness
-            .must(|world| world.end_child(E::KIND, Some(label), report));
+            .must(move |world| world.end_child(kind, Some(&label), report.clone()));
     }
 }

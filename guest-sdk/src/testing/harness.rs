@@ -2,11 +2,13 @@
 
 use stateward_rules::world::{Provider, World, asks_a_model};
 
-use super::native::Native;
+use super::{native::Native, script::Script};
 
 pub(super) struct Harness {
     pub(super) world: World<Native>,
     pub(super) may_block: bool,
+    pub(super) varies_order: bool,
+    script: Script,
     events: u64,
     /// Connectors whose kind has been guessed, or set by the test.
     pub(super) known_connectors: Vec<String>,
@@ -15,8 +17,10 @@ pub(super) struct Harness {
 impl Harness {
     pub(super) fn new(world: World<Native>) -> Self {
         let mut harness = Self {
+            script: Script::new(world.clone()),
             world,
             may_block: false,
+            varies_order: true,
             events: 0,
             known_connectors: Vec::new(),
         };
@@ -29,9 +33,12 @@ impl Harness {
         for kind in self.world.definition().clone().effects.values() {
             if asks_a_model(kind) && !self.known_connectors.contains(&kind.connector) {
                 self.known_connectors.push(kind.connector.clone());
-                self.world.provider(&kind.connector, |provider| {
-                    provider.terms = Provider::model().terms;
-                    provider.is_model = true;
+                let connector = kind.connector.clone();
+                self.set_up(move |world| {
+                    world.provider(&connector, |provider| {
+                        provider.terms = Provider::model().terms;
+                        provider.is_model = true;
+                    });
                 });
             }
         }
@@ -42,9 +49,51 @@ impl Harness {
         format!("sent-{}", self.events)
     }
 
+    /// For a change that sets nothing off.
     #[track_caller]
-    pub(super) fn run<T>(&mut self, input: impl FnOnce(&mut World<Native>) -> T) -> T {
+    pub(super) fn set_up(&mut self, change: impl Fn(&mut World<Native>) + 'static) {
+        change(&mut self.world);
+        self.script.push(String::new(), move |world| {
+            change(world);
+            String::new()
+        });
+    }
+
+    #[track_caller]
+    pub(super) fn run(&mut self, input: impl Fn(&mut World<Native>) + 'static) {
+        self.set_up(input);
+        self.check_progress();
+    }
+
+    /// For an input that may be refused.
+    #[track_caller]
+    pub(super) fn attempt<T>(
+        &mut self,
+        input: impl Fn(&mut World<Native>) -> Result<T, String> + 'static,
+    ) -> Result<T, String> {
+        let describe = |result: &Result<T, String>| match result {
+            Ok(_) => "the call is accepted".to_owned(),
+            Err(_) => "the call is refused".to_owned(),
+        };
         let result = input(&mut self.world);
+        self.script
+            .push(describe(&result), move |world| describe(&input(world)));
+        self.check_progress();
+        result
+    }
+
+    /// Notes something that the test has seen, which must be the same in every order.
+    #[track_caller]
+    pub(super) fn see(&self, describe: impl Fn(&World<Native>) -> String + 'static) {
+        // Before the first race, no order makes a difference.
+        if !self.world.races().is_empty() {
+            self.script
+                .push(describe(&self.world), move |world| describe(world));
+        }
+    }
+
+    #[track_caller]
+    fn check_progress(&self) {
         let turns = self.world.most_turns;
         assert!(
             !self.world.hit_turn_limit(),
@@ -56,12 +105,14 @@ impl Harness {
                  first."
             );
         }
-        result
     }
 
     #[track_caller]
-    pub(super) fn must(&mut self, input: impl FnOnce(&mut World<Native>) -> Result<(), String>) {
-        if let Err(reason) = self.run(input) {
+    pub(super) fn must(
+        &mut self,
+        input: impl Fn(&mut World<Native>) -> Result<(), String> + 'static,
+    ) {
+        if let Err(reason) = self.attempt(input) {
             panic!("{reason}");
         }
     }
@@ -83,6 +134,10 @@ impl Drop for Harness {
                 "\nWhat happened in the simulation:\n{}",
                 self.world.timeline_text()
             );
+        } else if self.varies_order
+            && let Err(difference) = self.script.vary(self.world.races(), self.may_block)
+        {
+            panic!("{difference}");
         }
     }
 }

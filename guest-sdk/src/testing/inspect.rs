@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use stateward_rules as rules;
-use stateward_rules::{TaskType, world::Handling};
+use stateward_rules::TaskType;
 
 use super::{Simulation, convert::value};
 use crate::{Data, Effect, State, Timestamp, effect::Reason, json, state::name_of};
@@ -19,8 +19,8 @@ pub struct EffectView {
     pub run: u64,
     /// The revision that it belongs to.
     pub revision: u64,
-    /// As the host's API writes it: `awaiting_approval`, `pending`, `unknown` or `needs_human`
-    /// while it is open, and then `succeeded`, `failed`, `stale` or `cancelled`.
+    /// As the host's API writes it: `awaiting_approval`, `pending`, `attempting`, `unknown` or
+    /// `needs_human` while it is open, and then `succeeded`, `failed`, `stale` or `cancelled`.
     pub status: &'static str,
     /// Why it ended without being applied.
     pub reason: Option<Reason>,
@@ -59,7 +59,7 @@ impl<S: State, D: Data> Simulation<S, D> {
     /// The instance's state.
     #[track_caller]
     pub fn state(&self) -> S {
-        let name = &self.harness.world.instance().state;
+        let name = self.state_name();
         let Some(state) = json::variant(name) else {
             panic!("this version has no state `{name}`")
         };
@@ -70,9 +70,9 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     pub fn assert_state(&self, expected: S) {
         let expected = name_of(expected).unwrap_or_default();
-        let actual = &self.harness.world.instance().state;
+        let actual = self.state_name();
         assert!(
-            expected == *actual,
+            expected == actual,
             "expected the state `{expected}`, but the instance is in `{actual}`"
         );
     }
@@ -103,23 +103,6 @@ impl<S: State, D: Data> Simulation<S, D> {
     /// Why the instance is blocked, if it is. See [`allow_blocking`](Self::allow_blocking).
     pub fn blocked(&self) -> Option<&str> {
         self.harness.blocked()
-    }
-
-    /// The payloads of the kind `E` that the provider has acted on, in order, whether or not the
-    /// host knows.
-    ///
-    /// A request that it rejected, or knew by its idempotency key, is not among them. Handoffs are
-    /// [tasks](Self::handoffs) instead.
-    pub fn received<E: Effect>(&self) -> Vec<Value> {
-        let requests = self
-            .harness
-            .world
-            .requests()
-            .filter(|request| request.identity.kind == E::KIND);
-        requests
-            .filter(|request| request.handling == Handling::Applied)
-            .map(|request| value(&request.payload))
-            .collect()
     }
 
     /// Every effect of the kind `E`, oldest first.
@@ -161,6 +144,13 @@ impl<S: State, D: Data> Simulation<S, D> {
         self.harness.world.timeline_text()
     }
 
+    #[track_caller]
+    fn state_name(&self) -> &str {
+        self.harness
+            .see(|world| format!("the state is `{}`", world.instance().state));
+        &self.harness.world.instance().state
+    }
+
     fn effect_view(&self, effect: &rules::Effect) -> EffectView {
         let world = &self.harness.world;
         let last_request = world
@@ -192,16 +182,12 @@ impl<S: State, D: Data> Simulation<S, D> {
             .open_tasks()
             .filter(|task| task.task_type == task_type)
             .map(|task| TaskView {
-                kind: self.kind_of(task).map(str::to_owned),
+                kind: world.kind_of(task).map(str::to_owned),
                 status: task.status.as_str(),
                 question: task.question.clone(),
                 owner: task.owner.clone(),
                 overdue: task.overdue_at().is_some_and(|at| at <= world.now()),
             });
         tasks.collect()
-    }
-
-    pub(super) fn kind_of(&self, task: &rules::Task) -> Option<&str> {
-        self.harness.world.kind_of(task)
     }
 }

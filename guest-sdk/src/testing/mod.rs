@@ -53,18 +53,24 @@ mod inspect;
 mod native;
 mod people;
 mod provider;
+mod received;
+mod script;
 mod source;
 
-use std::rc::Rc;
+use std::{convert::Infallible, rc::Rc};
 
 pub use group::GroupView;
 pub use inspect::{EffectView, TaskView};
 pub use provider::{Provider, Recovery};
+pub use received::Received;
 use serde::Serialize;
 pub use serde_json::json;
 pub use source::Source;
 use stateward_rules as rules;
-use stateward_rules::{EventOutcome, Span, Time, world::World};
+use stateward_rules::{
+    EventOutcome, Span, Time,
+    world::{Order, World, try_other_orders},
+};
 
 use self::{convert::to_json, harness::Harness, native::Native};
 use crate::{Data, Duration, Effect, Event, Record, State, Timestamp, Workflow};
@@ -78,6 +84,12 @@ const START: u64 = 1_704_099_600_000;
 /// Time moves only when told to. A call panics if it cannot do what it says, or if the instance
 /// becomes blocked. Whatever makes a test panic, its simulation then prints its
 /// [`timeline`](Self::timeline).
+///
+/// Effects that are due together go one at a time here, but on a host their endings arrive in any
+/// order. So a simulation that had such effects plays the test's calls again in other orders when it
+/// is dropped. It then panics if the instance becomes blocked, if a call is refused, or if the test
+/// would have seen another [`state`](Self::state) or another number of [`received`](Self::received)
+/// requests. [`in_every_order`](Self::in_every_order) checks all other assertions too.
 pub struct Simulation<S, D = ()> {
     harness: Harness,
     workflow: Rc<Workflow<S, D>>,
@@ -103,13 +115,42 @@ impl<S: State, D: Data> Simulation<S, D> {
     /// Panics if the host would refuse the workflow's definition.
     #[track_caller]
     pub fn new(workflow: Workflow<S, D>, key: &str) -> Self {
+        Self::in_order(Rc::new(workflow), key, Order::default())
+    }
+
+    /// Runs `test` on a new simulation for each order in which its effects can be sent and end, or
+    /// for 66 of them if there are more.
+    #[track_caller]
+    pub fn in_every_order(workflow: Workflow<S, D>, key: &str, mut test: impl FnMut(&mut Self)) {
         let workflow = Rc::new(workflow);
-        let world = World::new(
+        let mut play = |order| {
+            let mut simulation = Self::in_order(workflow.clone(), key, order);
+            simulation.keep_order();
+            test(&mut simulation);
+            simulation.harness.world.races().to_vec()
+        };
+        let races = play(Order::default());
+        let Ok(()) = try_other_orders(&races, |order| Ok::<_, Infallible>(play(order)));
+    }
+
+    /// Does not play this simulation again with its endings in other orders, for a test that is
+    /// about one of them.
+    pub fn keep_order(&mut self) {
+        self.harness.varies_order = false;
+    }
+
+    #[track_caller]
+    fn in_order(workflow: Rc<Workflow<S, D>>, key: &str, order: Order) -> Self {
+        let mut world = World::new(
             native::definition(&workflow),
             Native::new(&workflow),
             key,
             Time::from_millis(START),
         );
+        if order != Order::default() {
+            world.remark("endings arrive in another order than their effects were declared in");
+        }
+        world.order = order;
         Self {
             harness: Harness::new(world),
             workflow,
@@ -122,8 +163,9 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     pub fn inherit(&mut self, state: &str, data_version: u32, data: impl Serialize) {
         let data = to_json(data);
+        let state = state.to_owned();
         self.harness
-            .must(|world| world.inherit(state, data_version, data));
+            .must(move |world| world.inherit(&state, data_version, data.clone()));
     }
 
     /// Deploys another version under the running instance. Panics if the host would refuse to
@@ -133,7 +175,8 @@ impl<S: State, D: Data> Simulation<S, D> {
         let mut harness = self.harness;
         let workflow = Rc::new(workflow);
         let definition = native::definition(&workflow);
-        harness.must(|world| world.upgrade(definition, Native::new(&workflow)));
+        let guest = Native::new(&workflow);
+        harness.must(move |world| world.upgrade(definition.clone(), guest.clone()));
         harness.recognise_models();
         Simulation { harness, workflow }
     }
@@ -176,11 +219,14 @@ impl<S: State, D: Data> Simulation<S, D> {
             event_type: E::TYPE.to_owned(),
             data: to_json(data),
         };
-        match self.harness.run(|world| world.send(event)) {
+        let send = move |world: &mut World<Native>| {
+            world.send(event.clone()).map_err(|reason| reason.detail)
+        };
+        match self.harness.attempt(send) {
             Ok(answer) if answer.duplicate => Delivery::Duplicate,
             Ok(answer) if answer.outcome == EventOutcome::Applied => Delivery::Applied,
             Ok(_) => Delivery::Queued,
-            Err(reason) => Delivery::Refused(reason.detail),
+            Err(reason) => Delivery::Refused(reason),
         }
     }
 
@@ -188,7 +234,7 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     pub fn advance(&mut self, duration: Duration) {
         self.harness
-            .run(|world| world.advance(Span::from_millis(duration.as_millis())));
+            .run(move |world| world.advance(Span::from_millis(duration.as_millis())));
     }
 
     /// Like [`advance`](Self::advance), up to a time that is not in the past.
@@ -206,7 +252,7 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     pub fn downtime(&mut self, duration: Duration) {
         self.harness
-            .run(|world| world.jump(Span::from_millis(duration.as_millis())));
+            .run(move |world| world.jump(Span::from_millis(duration.as_millis())));
     }
 
     /// The source that `R` is read from. It starts with no records.

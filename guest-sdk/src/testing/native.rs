@@ -23,12 +23,13 @@ type Decide =
     dyn Fn(u64, wire::Instance, wire::Event, Rc<dyn wire::Facts>) -> Result<wire::Proposal>;
 
 /// A workflow without its types, so that a version with other types can follow it.
-pub(super) struct Native(Box<Decide>);
+#[derive(Clone)]
+pub(super) struct Native(Rc<Decide>);
 
 impl Native {
     pub(super) fn new<S: State, D: Data>(workflow: &Rc<Workflow<S, D>>) -> Self {
         let workflow = Rc::clone(workflow);
-        Self(Box::new(move |now, instance, event, facts| {
+        Self(Rc::new(move |now, instance, event, facts| {
             workflow.decide(now, instance, event, facts)
         }))
     }

@@ -2,13 +2,48 @@
 
 use serde::Serialize;
 use stateward_rules as rules;
-use stateward_rules::{Action, ActionKind, TaskType, Time};
+use stateward_rules::{Action, ActionKind, TaskId, TaskType, Time, world::World};
 
-use super::{Simulation, convert::to_json};
+use super::{Simulation, convert::to_json, native::Native};
 use crate::{Data, Effect, State, Task, Timestamp};
 
 /// Who acts where the test names nobody.
 const OPERATOR: &str = "operator";
+
+/// The task that a person acts on.
+#[derive(Clone)]
+struct Chosen {
+    task_type: TaskType,
+    owner: Option<String>,
+    /// The kind and label of its effect. Its id depends on the order of endings, and these do not.
+    about: Option<rules::Identity>,
+    /// What holds it open.
+    anchor: rules::Anchor,
+}
+
+impl Chosen {
+    fn of(task: &rules::Task, world: &World<Native>) -> Self {
+        let effect = task.effect.as_ref().and_then(|id| world.effect(id));
+        Self {
+            task_type: task.task_type,
+            owner: task.owner.clone(),
+            about: effect.map(|effect| effect.identity.clone()),
+            anchor: task.anchor,
+        }
+    }
+
+    fn id_in(&self, world: &World<Native>) -> Result<TaskId, String> {
+        let is_same = |task: &&rules::Task| {
+            let other = Self::of(task, world);
+            other.task_type == self.task_type
+                && other.about == self.about
+                && other.anchor == self.anchor
+        };
+        let task = world.open_tasks().find(is_same);
+        task.map(|task| task.id.clone())
+            .ok_or_else(|| format!("the {} task is finished", self.task_type))
+    }
+}
 
 /// What people do. Each acts on the oldest unfinished task that fits, and panics if there is none
 /// or the host refuses.
@@ -25,10 +60,11 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     pub fn try_approve<E: Effect>(&mut self, approver: &str) -> Result<(), String> {
         let task = self.task(TaskType::Approval, Some(E::KIND), ActionKind::Approve);
-        self.harness
-            .run(|world| world.approve(&task.id, approver))
-            .map(drop)
-            .map_err(|reason| reason.detail)
+        let approver = approver.to_owned();
+        self.harness.attempt(move |world| {
+            let approved = world.approve(&task.id_in(world)?, &approver);
+            approved.map(drop).map_err(|reason| reason.detail)
+        })
     }
 
     /// Denies an effect of the kind `E`, which then fails.
@@ -111,15 +147,14 @@ impl<S: State, D: Data> Simulation<S, D> {
     }
 
     #[track_caller]
-    fn task(&self, task_type: TaskType, kind: Option<&str>, action: ActionKind) -> rules::Task {
-        let mut tasks = self
-            .harness
-            .world
+    fn task(&self, task_type: TaskType, kind: Option<&str>, action: ActionKind) -> Chosen {
+        let world = &self.harness.world;
+        let mut tasks = world
             .open_tasks()
             .filter(|task| task.task_type == task_type);
-        let is_of_kind = |task| kind.is_none() || self.kind_of(task) == kind;
+        let is_of_kind = |task| kind.is_none() || world.kind_of(task) == kind;
         match tasks.find(|task| is_of_kind(task) && task.allows(action)) {
-            Some(task) => task.clone(),
+            Some(task) => Chosen::of(task, world),
             None => {
                 let about = kind
                     .map(|kind| format!(" about `{kind}`"))
@@ -130,12 +165,15 @@ impl<S: State, D: Data> Simulation<S, D> {
     }
 
     #[track_caller]
-    fn act(&mut self, task: &rules::Task, person: Option<&str>, action: Action) {
+    fn act(&mut self, task: &Chosen, person: Option<&str>, action: Action) {
         let name = action.kind();
-        let refused = |reason: rules::Reason| format!("`{name}` was refused: {}", reason.detail);
-        self.harness.must(|world| {
+        let refused =
+            move |reason: rules::Reason| format!("`{name}` was refused: {}", reason.detail);
+        let task = task.clone();
+        let person = person.unwrap_or(OPERATOR).to_owned();
+        self.harness.must(move |world| {
             world
-                .act(&task.id, person.unwrap_or(OPERATOR), action)
+                .act(&task.id_in(world)?, &person, action.clone())
                 .map(drop)
                 .map_err(refused)
         });

@@ -11,8 +11,8 @@ use super::{convert::to_json, harness::Harness};
 /// The far side of one connector of a [`Simulation`](super::Simulation).
 ///
 /// Effects leave as soon as they may, so say how the provider behaves before the event that
-/// declares them. All but `respond` and `settle` concern every kind on the connector. Calls with
-/// `next` queue up, a request each.
+/// declares them. All but `respond`, `settle`, `hold`, `hold_next` and `release` concern every kind
+/// on the connector. Calls with `next` queue up, a request each.
 pub struct Provider<'a> {
     harness: &'a mut Harness,
     connector: &'static str,
@@ -53,7 +53,7 @@ impl<'a> Provider<'a> {
     pub fn respond(self, response: impl Serialize) -> Self {
         let kind = self.kind.to_owned();
         let response = to_json(response);
-        self.change(|provider| drop(provider.responses.insert(kind, response)))
+        self.change(move |provider| drop(provider.responses.insert(kind.clone(), response.clone())))
     }
 
     /// Applies one request, with this response.
@@ -80,23 +80,50 @@ impl<'a> Provider<'a> {
         self.queue(Behaviour::LoseRequest)
     }
 
+    /// Keeps every attempt of this kind in flight until [`release`](Self::release), however much
+    /// time passes. The provider deals with the request at once, and only its answer waits.
+    #[track_caller]
+    pub fn hold(self) -> Self {
+        self.harness
+            .set_up(move |world| world.hold(self.kind, u32::MAX));
+        self
+    }
+
+    /// Like [`hold`](Self::hold), for one attempt. Calls such as `reject_next` still say how it is
+    /// answered.
+    #[track_caller]
+    pub fn hold_next(self) -> Self {
+        self.harness.set_up(move |world| world.hold(self.kind, 1));
+        self
+    }
+
+    /// Lets the held answers of this kind arrive, and holds no more. Panics if none is held.
+    #[track_caller]
+    pub fn release(self) -> Self {
+        let kind = self.kind;
+        assert!(
+            self.harness.world.held().any(|(held, _)| held == kind),
+            "no `{kind}` is held in flight; call `hold` before it is sent"
+        );
+        self.harness.run(move |world| world.release(kind));
+        self
+    }
+
     /// Sends a receipt for the latest request of this kind, as through a hook with `settles`. That
     /// ends any doubt.
     #[track_caller]
     pub fn settle(self) -> Self {
-        let Some(request) = self
-            .harness
-            .world
-            .requests()
-            .rfind(|request| request.identity.kind == self.kind)
-        else {
-            panic!(
-                "no `{}` has been sent, so there can be no receipt for one",
-                self.kind
-            );
-        };
-        let effect = request.effect.clone();
-        self.harness.run(|world| world.receipt(&effect));
+        let kind = self.kind;
+        self.harness.must(move |world| {
+            let latest = world.requests().rfind(|it| it.identity.kind == kind);
+            let effect = latest
+                .map(|request| request.effect.clone())
+                .ok_or_else(|| {
+                    format!("no `{kind}` has been sent, so there can be no receipt for one")
+                })?;
+            world.receipt(&effect);
+            Ok(())
+        });
         self
     }
 
@@ -141,7 +168,7 @@ impl<'a> Provider<'a> {
         self.harness
             .known_connectors
             .push(self.connector.to_owned());
-        self.change(|provider| provider.terms = like.terms)
+        self.change(move |provider| provider.terms = like.terms.clone())
     }
 
     /// Gives the connector these `limits`, written as in its configuration. What was spent under
@@ -153,26 +180,25 @@ impl<'a> Provider<'a> {
             Err(problem) => panic!("a host would refuse these limits: {problem}"),
         };
         self.harness
-            .run(|world| world.set_limits(self.connector, &limits));
+            .run(move |world| world.set_limits(self.connector, &limits));
         self
     }
 
     #[track_caller]
     fn queue(self, behaviour: Behaviour) -> Self {
-        self.change(|provider| provider.next.push_back(behaviour))
+        self.change(move |provider| provider.next.push_back(behaviour.clone()))
     }
 
     fn remark(self, change: &str) -> Self {
-        self.harness
-            .world
-            .remark(format!("the connector `{}` {change}", self.connector));
+        let text = format!("the connector `{}` {change}", self.connector);
+        self.harness.set_up(move |world| world.remark(&text));
         self
     }
 
     #[track_caller]
-    fn change(self, change: impl FnOnce(&mut world::Provider)) -> Self {
+    fn change(self, change: impl Fn(&mut world::Provider) + 'static) -> Self {
         self.harness
-            .run(|world| world.provider(self.connector, change));
+            .run(move |world| world.provider(self.connector, &change));
         self
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use stateward_rules::json::check_pointer;
+use stateward_rules::{Json, json::check_pointer};
 
 use super::{
     convert::{to_json, value},
@@ -24,10 +24,7 @@ impl<'a> Source<'a> {
     /// Sets the whole record under `key`.
     #[track_caller]
     pub fn set(self, key: &str, record: impl Serialize) -> Self {
-        self.harness
-            .world
-            .set_fact(self.name, Some(key), Some(to_json(record)));
-        self
+        self.put(key, Some(to_json(record)))
     }
 
     /// Changes some members of a record, as a JSON merge patch does: objects are merged, and `null`
@@ -46,8 +43,7 @@ impl<'a> Source<'a> {
 
     /// Removes the record under `key`.
     pub fn remove(self, key: &str) -> Self {
-        self.harness.world.set_fact(self.name, Some(key), None);
-        self
+        self.put(key, None)
     }
 
     /// The record under `key`, such as a contact that the workflow has written to.
@@ -65,21 +61,31 @@ impl<'a> Source<'a> {
     /// JSON pointer does.
     #[track_caller]
     pub fn versioned_by(self, pointer: &str) -> Self {
-        self.harness.must(|world| {
-            check_pointer(pointer).map(|()| world.set_source_version(self.name, pointer))
+        let pointer = pointer.to_owned();
+        self.harness.must(move |world| {
+            check_pointer(&pointer).map(|()| world.set_source_version(self.name, &pointer))
         });
         self
     }
 
     /// Stops answering. Steps and effects that need it wait.
     pub fn go_down(self) -> Self {
-        self.harness.world.set_source_down(self.name, true);
+        self.harness
+            .set_up(move |world| world.set_source_down(self.name, true));
         self
     }
 
     /// Answers again. What waited goes on once time reaches its next retry.
     pub fn come_back(self) -> Self {
-        self.harness.world.set_source_down(self.name, false);
+        self.harness
+            .set_up(move |world| world.set_source_down(self.name, false));
+        self
+    }
+
+    fn put(self, key: &str, record: Option<Json>) -> Self {
+        let key = key.to_owned();
+        self.harness
+            .set_up(move |world| world.set_fact(self.name, Some(&key), record.clone()));
         self
     }
 }

@@ -18,6 +18,7 @@ mod report;
 mod scenario;
 mod schedules;
 mod suite;
+mod survey;
 pub mod toml_syntax;
 mod upgrade;
 mod watch;
@@ -25,6 +26,7 @@ mod watch;
 use std::{collections::BTreeMap, path::PathBuf};
 
 pub use report::{Finding, Report, Severity};
+pub use scenario::from_export as scenario_from_export;
 use stateward_rules::Json;
 
 /// One run of the suite on one component.

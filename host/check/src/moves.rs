@@ -1,10 +1,15 @@
 //! What the outside can do to an instance. Scenarios are written in these moves, and exploration
 //! makes the same ones.
 
+use std::collections::BTreeMap;
+
 use stateward_rules::{ActionKind, Span, Time, json::Tree};
 
 /// Stands for the id of the latest effect of a kind.
 pub const EFFECT: &str = "$effect";
+/// Stands for JSON that TOML cannot write, such as `null`. Within a move, it marks a value in which
+/// nothing stands for anything else.
+pub const JSON: &str = "$json";
 
 /// Which instance it is about, and when it begins.
 #[derive(Clone, PartialEq)]
@@ -59,6 +64,25 @@ pub enum Move {
         behaves: Option<Behaves>,
         times: Option<u16>,
         offers: Option<Offers>,
+        /// The response, in place of its kind's.
+        answer: Option<Tree>,
+    },
+    /// Keeps this kind's attempts in flight: so many, or all.
+    Hold {
+        kind: String,
+        times: Option<u16>,
+    },
+    /// Lets this kind's held answers arrive.
+    Release(String),
+    /// Puts an instance in place. It is a valid `GivenInstance`.
+    Instance(Tree),
+    /// Has the guest decide one event, and runs nothing else.
+    Decide {
+        event_type: String,
+        /// The members of a valid `GivenEvent`.
+        event: BTreeMap<String, Tree>,
+        /// For the guest's random numbers.
+        seed: Option<[u8; 32]>,
     },
     /// The connector's `limits`, which are valid.
     Limits {
@@ -79,6 +103,25 @@ pub enum Move {
     /// The instance's parent cancels it, for this reason.
     Cancel(String),
     Upgrade,
+}
+
+impl Move {
+    pub fn provider(connector: &str, behaves: Behaves, times: Option<u16>) -> Self {
+        Self::Provider {
+            connector: connector.to_owned(),
+            behaves: Some(behaves),
+            times,
+            offers: None,
+            answer: None,
+        }
+    }
+
+    pub fn hold_next(kind: &str) -> Self {
+        Self::Hold {
+            kind: kind.to_owned(),
+            times: Some(1),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -189,4 +232,16 @@ pub fn merged(base: &Tree, patch: &Tree) -> Tree {
             .chain(patch.iter().map(changed))
             .collect(),
     )
+}
+
+/// Whether `value`, or anything in it, looks like [`EFFECT`] or [`JSON`].
+pub fn has_special_table(value: &Tree) -> bool {
+    match value {
+        Tree::Object(members) => {
+            let is_special = members.contains_key(EFFECT) || members.contains_key(JSON);
+            (is_special && members.len() == 1) || members.values().any(has_special_table)
+        }
+        Tree::Array(items) => items.iter().any(has_special_table),
+        _ => false,
+    }
 }

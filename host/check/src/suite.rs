@@ -8,13 +8,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Check, Finding, Report, Severity,
-    explore::Explorer,
     guest::{Harness, SandboxedGuest},
     hazard, lint,
     play::Versions,
     report::{Code, EdgeCoverage, Explored},
     scenario::{self, File, Samples, ScenarioOutcome},
-    schedules, upgrade,
+    schedules,
+    survey::{Plan, Survey},
+    upgrade,
 };
 
 impl Check {
@@ -71,7 +72,7 @@ fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
         }
     }
     let mut samples = Samples::default();
-    let mut sound = Vec::new();
+    let mut lessons = Vec::new();
     for File {
         name,
         scenarios,
@@ -84,66 +85,63 @@ fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
             let outcome = scenario::run(name, scenario, &versions);
             report.scenarios.push(outcome.result(name, scenario));
             match outcome {
-                // One that blocks on purpose uses what the guest cannot take, which makes a poor
-                // sample.
-                ScenarioOutcome::Passed { blocked: false } => sound.push(scenario),
+                ScenarioOutcome::Passed(lesson) => lessons.extend(lesson),
                 ScenarioOutcome::Failed(finding) => report.findings.push(*finding),
-                ScenarioOutcome::Passed { .. } | ScenarioOutcome::Skipped => {}
+                ScenarioOutcome::Skipped => {}
             }
         }
     }
-    sound
-        .iter()
-        .for_each(|scenario| samples.learn(scenario, &versions.new.definition));
 
-    progress("Exploring");
-    let mut explorer = Explorer::new(&versions, &versions.new, &samples, seed);
-    sound
-        .iter()
-        .filter(|scenario| !scenario.upgrades())
-        .for_each(|scenario| explorer.follow(scenario));
-    explorer.walk(effort / 2);
-    progress("Replaying the hazards");
-    report.hazards = hazard::replay(&mut explorer, effort / 4);
-    progress("Exploring further");
-    explorer.walk(effort / 4);
-
-    if let Some(old) = &versions.old {
-        progress("Upgrading instances of the old version");
-        let (findings, instances) = upgrade::check(&explorer, old, &sound, effort);
-        report.findings.extend(findings);
-        report.upgraded = Some(instances);
-    }
-    progress("Shortening what was found");
+    let plan = Plan {
+        versions: &versions,
+        samples: &samples,
+        scenarios: &lessons,
+        seed,
+        effort,
+    };
+    let mut survey = Survey::of(&plan, &*progress);
     let definition = &versions.new.definition;
-    let reached = |position| explorer.reached.contains(&position);
+    report.hazards = hazard::results(definition, &survey.hazards);
+    progress("Shortening what was found");
+    if let Some(old) = &versions.old {
+        let upgrades = std::mem::take(&mut survey.upgrades);
+        report.upgraded = Some(upgrades.carried_over());
+        report
+            .findings
+            .extend(upgrades.findings(old, &versions.new, &survey.found));
+    }
+    let reached = |position| survey.reached.contains(&position);
     report.edges = definition
         .edges
         .iter()
         .enumerate()
         .map(|(at, edge)| EdgeCoverage::of(edge, reached(at)))
         .collect();
-    if !explorer.undrawable.is_empty() {
+    let undrawable = survey.undrawable();
+    if !undrawable.is_empty() {
         let detail = format!(
             "nothing could be generated that meets the schema of {}; give a sample",
-            list(&explorer.undrawable)
+            list(undrawable)
         );
         report
             .findings
             .push(Finding::new(Severity::Note, Code::Unexplored, "", detail));
     }
     report.explored = Some(Explored {
-        situations: explorer.situations.len(),
+        situations: survey.situations.len(),
         most_fuel: versions.new.most_fuel(),
     });
     // A guest that chokes on invented records does so at every turn, and one example says it.
     let mut has_example = false;
     let is_example =
         |finding: &Finding| finding.severity == Severity::Note && finding.steps.is_some();
-    let found = explorer.found.into_values().map(|found| found.shortened());
+    let found = survey.found.0.into_values().map(|found| found.shortened());
     report
         .findings
         .extend(found.filter(|it| !is_example(it) || !std::mem::replace(&mut has_example, true)));
+    for lesson in &lessons {
+        samples.learn(lesson, definition);
+    }
     report.findings.extend(lint::check(&versions.new, &samples));
     for (name, settings) in &schedules {
         report

@@ -8,7 +8,7 @@ use stateward_rules::{NameKind, Obstacle, Succession};
 use crate::{
     Finding,
     Severity::{Failure, Warning},
-    explore::{Explorer, Found},
+    explore::{Explorer, Findings, Found},
     generate::Shape,
     guest::SandboxedGuest,
     moves::Move,
@@ -37,84 +37,110 @@ pub fn unusable(finding: Finding) -> Finding {
     )
 }
 
-/// `new` has explored the new version by itself. Also gives the number of situations that were
-/// upgraded.
-pub fn check(
-    new: &Explorer<'_>,
-    old: &SandboxedGuest,
-    scenarios: &[&Scenario],
-    effort: u64,
-) -> (Vec<Finding>, usize) {
-    let mut before = Explorer::new(&new.versions, old, new.samples, new.seed);
-    scenarios
-        .iter()
-        .for_each(|scenario| before.follow(scenario));
-    before.walk(effort / 2);
+/// What has become of the old version's instances.
+#[derive(Default)]
+pub struct Upgrades {
+    /// The instances that were not final, before their upgrade.
+    live: Vec<Play>,
+    /// The situations that were upgraded.
+    carried_over: BTreeSet<String>,
+    found: Findings,
+}
 
-    let is_live =
-        |play: &&Play| play.world.snapshot().exists && play.world.instance().finished_at.is_none();
-    let mut live = Vec::from_iter(before.situations.values().filter(is_live));
-    live.sort_by_key(|play| play.moves.len());
-    let mut findings = refusals(old, &new.version, &live);
-    let mut after = Explorer::without_start(&new.versions, &new.version, new.samples, new.seed);
-    let upgraded = Vec::from_iter(
-        live.iter()
-            .filter_map(|play| after.attempt(play, &Move::Upgrade)),
-    );
-    let end = old.harness.after(effort / 2);
-    for play in upgraded
-        .iter()
-        .take_while(|_| !old.harness.has_reached(end))
-    {
-        let events = new.version.definition.sendable_to(play.world.instance());
-        let mut moves = Vec::from_iter(events.filter_map(|event| after.event(play, event)));
-        moves.extend(play.world.next_due().map(|due| play.wait_until(due)));
-        for input in moves {
-            after.attempt(play, &input);
+impl Upgrades {
+    /// Explores the old version with the samples and the seed of `new`.
+    pub fn explore(
+        &mut self,
+        new: &Explorer<'_>,
+        old: &SandboxedGuest,
+        scenario: Option<&Scenario>,
+        effort: u64,
+    ) {
+        let mut before = Explorer::new(&new.versions, old, new.samples, new.seed);
+        if let Some(scenario) = scenario {
+            before.follow(scenario);
         }
-    }
-    after.walk(effort / 4);
+        before.walk(effort / 2);
 
-    let mut causes = BTreeSet::new();
-    let mut symptoms = Vec::from_iter(after.found.into_iter().filter(|(identity, found)| {
-        let is_known = |known: &Found| {
-            known.observation.finding.severity <= found.observation.finding.severity
-        };
-        SYMPTOMS.map(Code::as_str).contains(&identity.0)
-            && !new.found.get(identity).is_some_and(is_known)
-    }));
-    symptoms.sort_by_key(|(_, found)| (found.observation.finding.severity, found.play.moves.len()));
-    for (_, found) in symptoms {
-        let is_dead_end = found.observation.finding.is(Code::DeadEnd);
-        // Unreadable data fails every event in the same way.
-        let cause = found
-            .play
-            .world
-            .instance()
-            .stall
-            .as_ref()
-            .map(|stall| stall.reason.detail.clone());
-        if (found.observation.finding.severity == Failure || is_dead_end)
-            && cause.is_none_or(|cause| causes.insert(cause))
+        let mut live = Vec::from_iter(before.situations);
+        live.retain(|(_, play)| {
+            play.world.snapshot().exists && play.world.instance().finished_at.is_none()
+        });
+        live.sort_by_key(|(_, play)| play.moves.len());
+        let mut after = Explorer::without_start(&new.versions, &new.version, new.samples, new.seed);
+        let mut upgraded = Vec::new();
+        for (situation, play) in live {
+            if let Some(play) = after.attempt(&play, &Move::Upgrade) {
+                self.carried_over.insert(situation);
+                upgraded.push(play);
+            }
+            self.live.push(play);
+        }
+        let end = old.harness.after(effort / 2);
+        for play in upgraded
+            .iter()
+            .take_while(|_| !old.harness.has_reached(end))
         {
-            let finding = found.shortened();
-            let detail = format!("after the upgrade, {}", finding.detail);
-            findings.push(Finding {
-                severity: Failure,
-                code: Code::Upgrade.as_str(),
-                detail,
-                ..finding
-            });
+            let events = new.version.definition.sendable_to(play.world.instance());
+            let mut moves = Vec::from_iter(events.filter_map(|event| after.event(play, event)));
+            moves.extend(play.world.next_due().map(|due| play.wait_until(due)));
+            for input in moves {
+                after.attempt(play, &input);
+            }
         }
+        after.walk(effort / 4);
+        self.found.extend(&after.found);
     }
-    if causes.is_empty() {
-        findings.extend(unannounced_change(old, &new.version, &live));
+
+    pub fn carried_over(&self) -> usize {
+        self.carried_over.len()
     }
-    (findings, upgraded.len())
+
+    /// `own` is what the new version shows by itself.
+    pub fn findings(
+        self,
+        old: &SandboxedGuest,
+        new: &SandboxedGuest,
+        own: &Findings,
+    ) -> Vec<Finding> {
+        let mut findings = refusals(old, new, &self.live);
+        let mut causes = BTreeSet::new();
+        let mut symptoms = Vec::from_iter(self.found.0.into_iter().filter(|(identity, found)| {
+            let is_known = |known: &Found| {
+                known.observation.finding.severity <= found.observation.finding.severity
+            };
+            SYMPTOMS.map(Code::as_str).contains(&identity.0)
+                && !own.0.get(identity).is_some_and(is_known)
+        }));
+        symptoms
+            .sort_by_key(|(_, found)| (found.observation.finding.severity, found.play.moves.len()));
+        for (_, found) in symptoms {
+            let is_dead_end = found.observation.finding.is(Code::DeadEnd);
+            // Unreadable data fails every event in the same way.
+            let stall = found.play.world.instance().stall.as_ref();
+            let cause = stall.map(|stall| stall.reason.detail.clone());
+            if (found.observation.finding.severity == Failure || is_dead_end)
+                && cause.is_none_or(|cause| causes.insert(cause))
+            {
+                let finding = found.shortened();
+                let detail = format!("after the upgrade, {}", finding.detail);
+                findings.push(Finding {
+                    severity: Failure,
+                    code: Code::Upgrade.as_str(),
+                    detail,
+                    ..finding
+                });
+            }
+        }
+        if causes.is_empty() {
+            findings.extend(unannounced_change(old, new, &self.live));
+        }
+        findings
+    }
 }
 
 /// What makes the host refuse to activate the new version while there are such instances.
-fn refusals(old: &SandboxedGuest, new: &SandboxedGuest, live: &[&Play]) -> Vec<Finding> {
+fn refusals(old: &SandboxedGuest, new: &SandboxedGuest, live: &[Play]) -> Vec<Finding> {
     let old = &old.definition;
     let new = &new.definition;
     let succession = Succession::new(old.clone(), new.clone());
@@ -161,7 +187,7 @@ fn refusals(old: &SandboxedGuest, new: &SandboxedGuest, live: &[&Play]) -> Vec<F
 fn unannounced_change(
     old: &SandboxedGuest,
     new: &SandboxedGuest,
-    live: &[&Play],
+    live: &[Play],
 ) -> Option<Finding> {
     let schema = new
         .definition

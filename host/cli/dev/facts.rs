@@ -26,13 +26,15 @@ use crate::{
 #[serde(
     default,
     deny_unknown_fields,
-    expecting = "an object with `records` and `answers`"
+    expecting = "an object with `records`, `answers` and `declines`"
 )]
 pub struct Content {
     /// By source, and then by key.
     pub records: BTreeMap<String, BTreeMap<String, Json>>,
     /// By effect kind.
     pub answers: BTreeMap<String, Json>,
+    /// The bodies with which providers refuse effects, by kind. They go before `answers`.
+    pub declines: BTreeMap<String, Json>,
 }
 
 pub struct Facts {

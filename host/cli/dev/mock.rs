@@ -167,7 +167,11 @@ impl MockProvider {
             .effects
             .get(&effect.kind)
             .is_some_and(|kind| kind.output.is_some());
-        Ok(match self.facts.current().answers.get(&effect.kind) {
+        let facts = self.facts.current();
+        if let Some(body) = facts.declines.get(&effect.kind) {
+            return Ok((StatusCode::BAD_REQUEST, found(body)).into_response());
+        }
+        Ok(match facts.answers.get(&effect.kind) {
             Some(answer) if attempt.model => {
                 let words = json::read::<String>(answer).ok().filter(|_| !has_output);
                 let message = json!({"content": words.unwrap_or_else(|| answer.to_string())});

@@ -106,6 +106,23 @@ async fn sources_are_read_live_from_the_file_and_effects_are_captured() {
 }
 
 #[tokio::test]
+async fn a_provider_declines_with_the_body_in_the_file() {
+    let declined = json!({"event": "/response/code", "is": "no_funds", "then": {"state": "c"}});
+    let puppet = Puppet::standard()
+        .edge(json!({"from": "*", "on": "effect:send:failed", "to": ["c"]}))
+        .on("effect:send:failed", json!({"when": [declined]}))
+        .on("go", json!({"effects": [{"kind": "send"}]}));
+    let project = project(&puppet.wasm());
+    let facts = json!({"answers": {"send": {}}, "declines": {"send": {"code": "no_funds"}}});
+    save(&project.path().join("facts.json"), facts.to_string());
+    let mut desk = Desk::open(project).await;
+    desk.dev.until("is active.").await;
+    desk.run("send flow k go").await;
+    desk.dev.until("k  send (…) ended as failed").await;
+    desk.dev.until("k  effect:send:failed: a -> c").await;
+}
+
+#[tokio::test]
 async fn the_stand_ins_have_the_limits_of_the_projects_file() {
     let project = project(guest("invoice"));
     let file = "[connectors.mail]\nlimits = [{ max = 5, per = '1d', sum = '/euros' }]\n";

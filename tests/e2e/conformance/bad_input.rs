@@ -42,6 +42,31 @@ async fn mistake_in_a_step_is_reported_with_its_line_and_its_fix() {
             r#"{ provider = "mail", behaves = "down", times = 0 }"#,
             "from 1 to 1000",
         ),
+        (
+            r#"{ provider = "mail", behaves = "down", answer = 1 }"#,
+            "`answer` needs a `behaves`",
+        ),
+        (
+            r#"{ effect = "send", hold = false, times = 1 }"#,
+            "just one of",
+        ),
+        (r#"{ instance.state = "plaecd" }"#, "did you mean `placed`?"),
+        (
+            r#"{ instance = { state = "new", revison = 1 } }"#,
+            "did you mean `revision`?",
+        ),
+        (
+            r#"{ decide = "effect:send:faild" }"#,
+            "did you mean `effect:send:failed`?",
+        ),
+        (
+            r#"{ decide = "place", seed = "12" }"#,
+            "64 hexadecimal digits",
+        ),
+        (
+            r#"{ expect.received.send.within = { zone = "Mars", from = "09:00", to = "17:00" } }"#,
+            "`Mars`",
+        ),
         (r#"{ act = "assign" }"#, "`owner` is missing"),
         (
             r#"{ act = "approve", applied = true }"#,
@@ -85,7 +110,7 @@ async fn file_that_would_test_nothing_or_is_too_much_is_refused() {
             "not a finding that can be allowed",
         ),
         (format!("setup = {}", "[".repeat(100_000)), 1, "recurs"),
-        ("#".repeat(2 << 20), 1, "the limit is 1048576"),
+        ("#".repeat(17 << 20), 1, "the limit is 16777216"),
     ] {
         let found = mistake(&wasm, text).await;
         assert_eq!(found.0, line, "{found:?}");

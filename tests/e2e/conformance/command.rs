@@ -108,7 +108,7 @@ async fn failure_exits_with_1_in_every_format_and_the_guests_text_stays_text() {
         &json["edges"][1],
         json!({"from": ["placed"], "on": "cancel", "reached": false}),
     );
-    assert_eq!(column(&json["hazards"], "/name").len(), 7);
+    assert_eq!(column(&json["hazards"], "/name").len(), 8);
 }
 
 #[tokio::test]

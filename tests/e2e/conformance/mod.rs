@@ -2,13 +2,18 @@
 //! database runs.
 
 mod bad_input;
+mod boundaries;
 mod children;
 mod command;
+mod declines;
 mod examples;
+mod export;
 mod faults;
+mod given;
 mod groups;
 mod hazards;
 mod limits;
+mod order;
 mod runs;
 mod scenarios;
 mod upgrades;
@@ -31,6 +36,21 @@ fn check(wasm: &[u8]) -> Check {
 
 async fn report(puppet: &Puppet) -> Report {
     check(&puppet.wasm()).run().await.unwrap()
+}
+
+/// The words of the failure of a scenario with these steps, if it fails.
+async fn scenario_fails(wasm: &[u8], settings: &str, steps: &[&str]) -> Option<String> {
+    let steps = steps.join(",\n");
+    let file = format!("[[scenario]]\nname = \"test\"\n{settings}\nsteps = [\n{steps}\n]");
+    let report = check(wasm)
+        .effort(0)
+        .scenarios("s.toml", file)
+        .run()
+        .await
+        .unwrap();
+    let failure = report.findings().iter().find(|it| it.file.is_some())?;
+    assert_eq!(failure.code, "scenario", "{report}");
+    Some(failure.detail.clone())
 }
 
 /// Each finding that is this grave, as `CODE:SUBJECT`.

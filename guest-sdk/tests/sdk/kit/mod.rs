@@ -1,12 +1,15 @@
 //! The test kit. The examples' own tests use it too.
 
 mod children;
+mod errors;
 mod failures;
 mod groups;
 mod limits;
 mod memory;
+mod order;
 mod people;
 mod providers;
+mod received;
 mod versions;
 
 use stateward_sdk::testing::{Delivery, Simulation, json};

@@ -31,6 +31,7 @@ enum Choice {
     Answer,
     Child,
     Cancel,
+    Release,
 }
 
 impl Explorer<'_> {
@@ -67,6 +68,7 @@ impl Explorer<'_> {
         );
         let due = play.world.next_due();
         let has_children = play.world.running_children().next().is_some();
+        let held = play.world.held().next().map(|(kind, _)| kind.to_owned());
         let weight = |is_possible: bool, weight: u32| u32::from(is_possible) * weight;
         let choices = [
             (Choice::Send, weight(!events.is_empty(), 8)),
@@ -78,6 +80,7 @@ impl Explorer<'_> {
             (Choice::Answer, weight(!kinds.is_empty(), 1)),
             (Choice::Child, weight(has_children, 10)),
             (Choice::Cancel, weight(play.cancellation().is_some(), 2)),
+            (Choice::Release, weight(held.is_some(), 10)),
         ];
         match choices
             .choose_weighted(&mut self.random, |(_, weight)| *weight)
@@ -101,6 +104,7 @@ impl Explorer<'_> {
             }
             Choice::Child => self.any_child_ending(play),
             Choice::Cancel => play.cancellation(),
+            Choice::Release => held.map(Move::Release),
             Choice::Due => Some(play.wait_until(due?)),
             Choice::Pause => PAUSES.choose(&mut self.random).copied().map(Move::Wait),
             Choice::Act => {
@@ -109,14 +113,9 @@ impl Explorer<'_> {
                 self.act(play, task, action)
             }
             Choice::Provider => {
-                let connector = kinds.choose(&mut self.random)?.1.connector.clone();
-                let behaves = BEHAVIOURS.choose(&mut self.random).copied();
-                Some(Move::Provider {
-                    connector,
-                    behaves,
-                    times: None,
-                    offers: None,
-                })
+                let connector = &kinds.choose(&mut self.random)?.1.connector;
+                let behaves = BEHAVIOURS.choose(&mut self.random)?;
+                Some(Move::provider(connector, *behaves, None))
             }
             Choice::Record => read
                 .choose(&mut self.random)

@@ -132,12 +132,7 @@ impl Explorer<'_> {
 
     /// `place` names the schema in the definition.
     fn generate(&mut self, play: &Play, place: &str, schema: Option<&Json>) -> Option<Tree> {
-        let schema = schema?;
-        let shape = self
-            .shapes
-            .entry(place.to_owned())
-            .or_insert_with(|| Shape::of(schema).map(Rc::new))
-            .clone()?;
+        let shape = self.shape(place, schema?)?;
         let drawn = self.with_context(play, |context| shape.draw(context));
         if drawn.is_some() {
             self.drawn.insert(place.to_owned());
@@ -150,7 +145,18 @@ impl Explorer<'_> {
         drawn.map(|value| with_references(value, play))
     }
 
-    fn with_context<T>(&mut self, play: &Play, draw: impl FnOnce(&mut DrawContext<'_>) -> T) -> T {
+    pub(super) fn shape(&mut self, place: &str, schema: &Json) -> Option<Rc<Shape>> {
+        let known = self.shapes.entry(place.to_owned());
+        known
+            .or_insert_with(|| Shape::of(schema).map(Rc::new))
+            .clone()
+    }
+
+    pub(super) fn with_context<T>(
+        &mut self,
+        play: &Play,
+        draw: impl FnOnce(&mut DrawContext<'_>) -> T,
+    ) -> T {
         let mut known_values = vec![Tree::String(play.opening.key.clone())];
         scalars(play.world.instance().data.tree(), &mut known_values);
         // A provider's receipt names an effect.
@@ -183,7 +189,7 @@ fn scalars(value: Tree, found: &mut Vec<Tree>) {
 }
 
 /// An effect's id changes when a sequence is shortened, and a reference to it does not.
-fn with_references(value: Tree, play: &Play) -> Tree {
+pub(super) fn with_references(value: Tree, play: &Play) -> Tree {
     match value {
         Tree::String(text) => match play
             .world
@@ -217,7 +223,7 @@ fn with_references(value: Tree, play: &Play) -> Tree {
 }
 
 /// A member that is named by a JSON pointer belongs where that points.
-fn nested(record: Tree) -> Tree {
+pub(super) fn nested(record: Tree) -> Tree {
     let Tree::Object(members) = record else {
         return record;
     };

@@ -1,9 +1,11 @@
 //! Walks a workflow at random, going on from each situation that it has not seen before.
 
+pub mod boundaries;
 mod children;
 mod choose;
 mod invent;
 mod shrink;
+pub mod site;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,9 +14,10 @@ use std::{
 };
 
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
-pub use shrink::Found;
+pub use shrink::{Findings, Found};
 use stateward_rules::{CHILD, Cause, RunNumber, Span, json::Tree, world::Occurrence};
 
+use self::site::{Contest, Path, Site, Visit};
 use crate::{
     generate::Shape,
     guest::SandboxedGuest,
@@ -41,14 +44,19 @@ pub struct Explorer<'a> {
     /// The positions of the edges on which a step was applied.
     pub reached: BTreeSet<usize>,
     /// For each edge and kind, a move that declares such an effect there, and where it is made.
-    pub declarations: BTreeMap<(usize, String), (Play, Move)>,
-    pub found: BTreeMap<(&'static str, String, String), Found>,
+    pub declarations: BTreeMap<(usize, String), Site>,
+    /// Where effects were due together.
+    pub contests: BTreeMap<Contest, Site>,
+    pub found: Findings,
     /// The events, sources and answers whose schemas were too hard to meet.
     pub undrawable: BTreeSet<String>,
+    pub drawn: BTreeSet<String>,
+    visits: BTreeMap<Path, Visit>,
+    /// The paths whose boundary values have been tried.
+    varied: BTreeSet<Path>,
     /// The situations from which a walk can begin, by state.
     starts: BTreeMap<String, Vec<String>>,
     shapes: BTreeMap<String, Option<Rc<Shape>>>,
-    drawn: BTreeSet<String>,
     random: StdRng,
 }
 
@@ -71,6 +79,7 @@ impl<'a> Explorer<'a> {
         samples: &'a Samples,
         seed: u64,
     ) -> Self {
+        version.harness.begin_exploration();
         Self {
             versions: versions.clone(),
             version: version.clone(),
@@ -79,7 +88,10 @@ impl<'a> Explorer<'a> {
             situations: BTreeMap::new(),
             reached: BTreeSet::new(),
             declarations: BTreeMap::new(),
-            found: BTreeMap::new(),
+            contests: BTreeMap::new(),
+            found: Findings::default(),
+            visits: BTreeMap::new(),
+            varied: BTreeSet::new(),
             undrawable: BTreeSet::new(),
             starts: BTreeMap::new(),
             shapes: BTreeMap::new(),
@@ -101,6 +113,18 @@ impl<'a> Explorer<'a> {
             }
             self.observe(&before, input, &play);
         }
+    }
+
+    /// Does not provoke again what `other` has provoked, unless that was with invented values.
+    pub fn leave_to(&mut self, other: &Self) {
+        let is_done = |site: Option<&Site>| site.is_some_and(|it| !it.before.has_invented());
+        self.declarations
+            .retain(|key, _| !is_done(other.declarations.get(key)));
+        self.contests
+            .retain(|key, _| !is_done(other.contests.get(key)));
+        let varied = other.varied.iter();
+        let done = varied.filter(|path| is_done(other.visits.get(path).map(|it| &it.site)));
+        self.varied.extend(done.cloned());
     }
 
     pub fn walk(&mut self, effort: u64) {
@@ -175,10 +199,7 @@ impl<'a> Explorer<'a> {
             // A child's answer is a move of its own.
             Occurrence::Request(request) if request.connector != CHILD => {
                 let kind = &request.identity.kind;
-                let is_given = play
-                    .inputs()
-                    .any(|input| matches!(input, Move::Answer { kind: of, .. } if of == kind));
-                if is_given {
+                if play.answer(kind).is_some() {
                     None
                 } else {
                     self.answer(play, kind)
@@ -191,37 +212,40 @@ impl<'a> Explorer<'a> {
     fn observe(&mut self, before: &Play, input: &Move, play: &Play) {
         let applied = play.new_runs().filter(|run| run.is_applied());
         self.reached.extend(applied.map(|run| run.edge));
-        for (effect, run) in play
-            .new_effects()
-            .filter(|(effect, _)| effect.attempts > 0 || effect.status().is_open())
-        {
-            let known = self
-                .declarations
-                .entry((run.edge, effect.identity.kind.clone()));
-            let known = known.or_insert_with(|| (before.clone(), input.clone()));
-            if before.moves.len() < known.0.moves.len() {
-                *known = (before.clone(), input.clone());
-            }
-        }
+        self.note_sites(before, input, play);
         for observation in watch::observations(play) {
-            let rank = |found: &Found| (found.observation.finding.severity, found.play.moves.len());
-            let found = Found {
-                observation,
-                play: play.clone(),
-            };
-            if self
-                .found
-                .get(&found.observation.identity())
-                .is_none_or(|known| rank(&found) < rank(known))
-            {
-                self.found.insert(found.observation.identity(), found);
-            }
+            self.found.add(observation, play);
         }
         let was_refused = play.moves.last().is_some_and(|(_, refused)| *refused);
         let may_be_new =
             play.new_runs().next().is_some() || matches!(input, Move::Act(_) | Move::Upgrade);
         if may_be_new && !was_refused {
             self.remember(play);
+        }
+    }
+
+    fn note_sites(&mut self, before: &Play, input: &Move, play: &Play) {
+        let is_better = |known: Option<&Site>| known.is_none_or(|it| it.yields_to(before));
+        for (effect, run) in play
+            .new_effects()
+            .filter(|(effect, _)| effect.attempts > 0 || effect.status().is_open())
+        {
+            let key = (run.edge, effect.identity.kind.clone());
+            if is_better(self.declarations.get(&key)) {
+                self.declarations.insert(key, Site::new(before, input));
+            }
+        }
+        for run in play.new_runs().filter(|run| run.fault.is_none()) {
+            let path = Path::of(run);
+            if is_better(self.visits.get(&path).map(|visit| &visit.site)) {
+                let site = Site::new(before, input);
+                self.visits.insert(path, Visit::new(site, play, run));
+            }
+        }
+        if let Some((contest, site)) = site::contest(before, input, play)
+            && is_better(self.contests.get(&contest))
+        {
+            self.contests.insert(contest, site);
         }
     }
 

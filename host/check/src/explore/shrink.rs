@@ -1,5 +1,7 @@
 //! Shortens a sequence for as long as it still shows the same thing.
 
+use std::collections::BTreeMap;
+
 use stateward_rules::Span;
 
 use crate::{
@@ -14,9 +16,32 @@ use crate::{
 const EFFORT: u64 = 5_000;
 
 /// Something seen, and the play that ends in it.
+#[derive(Clone)]
 pub struct Found {
     pub observation: Observation,
     pub play: Play,
+}
+
+/// By identity, the gravest of what was seen, in the fewest moves.
+#[derive(Default)]
+pub struct Findings(pub BTreeMap<(&'static str, String, String), Found>);
+
+impl Findings {
+    pub fn add(&mut self, observation: Observation, play: &Play) {
+        let rank = |seen: &Observation, play: &Play| (seen.finding.severity, play.moves.len());
+        let known = self.0.get(&observation.identity());
+        if known.is_none_or(|it| rank(&observation, play) < rank(&it.observation, &it.play)) {
+            let play = play.clone();
+            self.0
+                .insert(observation.identity(), Found { observation, play });
+        }
+    }
+
+    pub fn extend(&mut self, more: &Self) {
+        for Found { observation, play } in more.0.values() {
+            self.add(observation.clone(), play);
+        }
+    }
 }
 
 impl Found {

@@ -1,6 +1,8 @@
 //! Makes up JSON that meets a schema: mostly ordinary values, and now and then one at a boundary.
 
+pub mod boundary;
 mod context;
+mod range;
 mod text;
 
 use std::collections::BTreeMap;
@@ -9,6 +11,8 @@ pub use context::DrawContext;
 use rand::RngExt;
 use serde_json::{Map, Value};
 use stateward_rules::{Json, Schema, json::Tree};
+
+use self::range::{Range, SAFE};
 
 /// How often a value is drawn before its schema counts as too hard to meet.
 const TRIES: usize = 40;
@@ -124,9 +128,7 @@ impl Drawing<'_, '_> {
                 .filter_map(|keyword| self.context.pick(&take(keyword))),
         );
         let reference = flat.remove("$ref");
-        parts.extend(
-            reference.and_then(|to| self.root.pointer(to.as_str()?.strip_prefix('#')?).cloned()),
-        );
+        parts.extend(reference.and_then(|to| self.referred(&to)));
         for (keyword, value) in parts.iter().flat_map(|part| self.flatten(part)) {
             match (keyword.as_str(), flat.get_mut(&keyword), value) {
                 ("required", Some(Value::Array(names)), Value::Array(more)) => names.extend(more),
@@ -143,6 +145,11 @@ impl Drawing<'_, '_> {
             }
         }
         flat
+    }
+
+    fn referred(&self, reference: &Value) -> Option<Value> {
+        let pointer = reference.as_str()?.strip_prefix('#')?;
+        self.root.pointer(pointer).cloned()
     }
 
     fn kind(&mut self, schema: &Value) -> String {
@@ -179,23 +186,8 @@ impl Drawing<'_, '_> {
     }
 
     fn number(&mut self, schema: &Value, whole: bool) -> Tree {
-        // The largest integer that JavaScript holds exactly.
-        const SAFE: f64 = 9_007_199_254_740_991.0;
-        let (floor, ceiling) = match schema["format"].as_str() {
-            Some("int32") => (f64::from(i32::MIN), f64::from(i32::MAX)),
-            Some("uint32" | "uint") => (0.0, f64::from(u32::MAX)),
-            _ => (-SAFE, SAFE),
-        };
-        let grain = schema["multipleOf"]
-            .as_f64()
-            .unwrap_or(if whole { 1.0 } else { 1.0 / 64.0 });
-        let bound = |inclusive: &str, exclusive: &str, inward: f64| {
-            schema[inclusive]
-                .as_f64()
-                .or_else(|| Some(schema[exclusive].as_f64()? + inward))
-        };
-        let low = bound("minimum", "exclusiveMinimum", grain).unwrap_or(floor);
-        let high = bound("maximum", "exclusiveMaximum", -grain).unwrap_or(ceiling);
+        let range = Range::of(schema, whole);
+        let Range { low, high, .. } = range;
         let known = self
             .context
             .pick(self.context.known_values)
@@ -211,13 +203,7 @@ impl Drawing<'_, '_> {
             }
             _ => low.max(0.0) + 10_f64.powf(self.context.random.random_range(0.0..5.0)),
         };
-        // Adding zero turns -0 into 0.
-        let number = (number.max(low).min(high) / grain).round() * grain + 0.0;
-        if number.is_finite() {
-            Tree::Number(number.to_string())
-        } else {
-            Tree::Null
-        }
+        range.nearest(number)
     }
 
     fn array(&mut self, schema: &Value, name: &str) -> Tree {

@@ -43,6 +43,17 @@ pub fn draw(context: &mut DrawContext<'_>, schema: &Value, name: &str) -> String
         .collect()
 }
 
+/// The shortest and the longest text, unless something says what it must look like.
+pub fn extremes(schema: &Value, name: &str) -> (Option<String>, Option<String>) {
+    let says_more = |keyword: &&str| schema.get(keyword).is_some();
+    if ["format", "pattern", "examples"].iter().any(says_more) || format_named(name).is_some() {
+        return (None, None);
+    }
+    let of_length = |length: u64| "x".repeat(length.min(LONGEST) as usize);
+    let shortest = of_length(schema["minLength"].as_u64().unwrap_or(0));
+    (Some(shortest), schema["maxLength"].as_u64().map(of_length))
+}
+
 fn plain(context: &mut DrawContext<'_>) -> String {
     match (
         context.random.random_range(0..10),

@@ -20,6 +20,9 @@ pub struct Harness {
     pub(super) abandoned: CancellationToken,
     /// In work and not in time, so that a slow machine gives the same report.
     spent: Cell<u64>,
+    /// Counts the explorations. Each pays for its own calls, even those that another has made.
+    pub(super) exploration: Cell<u32>,
+    pub(super) given_seed: Cell<Option<[u8; 32]>>,
     pub(super) nondeterminism: RefCell<Vec<Nondeterminism>>,
     pub(super) sandbox_error: RefCell<Option<Error>>,
     _scratch: Option<tempfile::TempDir>,
@@ -45,10 +48,25 @@ impl Harness {
             seed,
             abandoned,
             spent: Cell::new(0),
+            exploration: Cell::new(0),
+            given_seed: Cell::new(None),
             nondeterminism: RefCell::default(),
             sandbox_error: RefCell::default(),
             _scratch: scratch,
         })
+    }
+
+    /// How far the next exploration gets then does not depend on those before it.
+    pub fn begin_exploration(&self) {
+        self.exploration.set(self.exploration.get() + 1);
+    }
+
+    /// Gives a guest that runs during `work` this seed for its random numbers, as a host did.
+    pub fn with_seed<T>(&self, seed: Option<[u8; 32]>, work: impl FnOnce() -> T) -> T {
+        self.given_seed.set(seed);
+        let result = work();
+        self.given_seed.set(None);
+        result
     }
 
     pub fn spend(&self, work: u64) {

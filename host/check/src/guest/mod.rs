@@ -39,8 +39,15 @@ pub struct SandboxedGuest {
     pub definition: Arc<Definition>,
     pub harness: Rc<Harness>,
     guest: stateward_sandbox::Guest,
-    runs: Rc<RefCell<HashMap<[u8; 32], Rc<Run>>>>,
+    runs: Rc<RefCell<HashMap<[u8; 32], MadeCall>>>,
     most_fuel: Rc<Cell<u64>>,
+}
+
+struct MadeCall {
+    run: Rc<Run>,
+    work: u64,
+    /// The last exploration that has paid for it.
+    paid_by: u32,
 }
 
 impl SandboxedGuest {
@@ -96,7 +103,7 @@ impl SandboxedGuest {
 
     /// Runs the guest until it has every record that it asks for. Also says whether randomness was
     /// available to it.
-    fn run_to_end(&self, call: Call<'_>, salt: &str) -> (Reply, bool) {
+    fn run_to_end(&self, call: Call<'_>, seed: [u8; 32]) -> (Reply, bool) {
         let Call {
             workflow,
             limits,
@@ -107,9 +114,8 @@ impl SandboxedGuest {
             data,
             ..
         } = call;
-        let seed = json::hash(&[&self.harness.seed.to_string(), salt, &event.id]);
         let mut facts = FetchedFacts::new();
-        let mut identity = identity(call, salt);
+        let mut identity = identity(call, &hex::encode(seed));
         let bare = |outcome| {
             (
                 Reply {
@@ -167,10 +173,14 @@ impl SandboxedGuest {
     }
 
     fn run(&self, identity: [u8; 32], input: Input<'_>) -> Result<Rc<Run>> {
-        if let Some(run) = self.runs.borrow().get(&identity) {
-            return Ok(run.clone());
-        }
         let harness = &self.harness;
+        let paid_by = harness.exploration.get();
+        if let Some(made) = self.runs.borrow_mut().get_mut(&identity) {
+            if std::mem::replace(&mut made.paid_by, paid_by) != paid_by {
+                harness.spend(made.work);
+            }
+            return Ok(made.run.clone());
+        }
         let limits = input.limits;
         if harness.abandoned.is_cancelled() {
             return Err(Error::stopping());
@@ -185,24 +195,33 @@ impl SandboxedGuest {
         } else {
             0
         };
-        harness.spend(match &run.result {
+        let work = match &run.result {
             _ if run.fuel >= limits.fuel || run.took >= limits.step_time().into() => OVERRUN,
             GuestResult::Fault(reason) if reason.code == Cause::LimitExceeded => OVERRUN / 8,
             _ => {
                 self.most_fuel.set(self.most_fuel.get().max(run.fuel));
                 1 + run.fuel / FUEL_A_CALL + (bytes / BYTES_A_CALL) as u64
             }
-        });
-        self.runs.borrow_mut().insert(identity, run.clone());
+        };
+        harness.spend(work);
+        let made = MadeCall {
+            run: run.clone(),
+            work,
+            paid_by,
+        };
+        self.runs.borrow_mut().insert(identity, made);
         Ok(run)
     }
 }
 
 impl world::Guest for SandboxedGuest {
     fn decide(&self, call: Call<'_>) -> Reply {
-        let (reply, used_wasi) = self.run_to_end(call, "one");
+        let harness = &self.harness;
+        let derived = |salt| json::hash(&[&harness.seed.to_string(), salt, &call.event.id]);
+        let seed = harness.given_seed.get().unwrap_or_else(|| derived("one"));
+        let (reply, used_wasi) = self.run_to_end(call, seed);
         if used_wasi && !matches!(reply.outcome, GuestOutcome::Fault(_)) {
-            let (other, _) = self.run_to_end(call, "other");
+            let (other, _) = self.run_to_end(call, derived("other"));
             let nondeterminism =
                 Nondeterminism::between(&call.event.event_type, &reply.outcome, &other.outcome);
             self.harness
@@ -217,6 +236,7 @@ impl world::Guest for SandboxedGuest {
 /// All that the guest is given, but for facts.
 fn identity(
     Call {
+        limits,
         now,
         key,
         snapshot,
@@ -224,15 +244,17 @@ fn identity(
         data,
         ..
     }: Call<'_>,
-    salt: &str,
+    seed: &str,
 ) -> String {
     let instance = &snapshot.instance;
-    let open = Vec::from_iter(
-        snapshot
-            .effects
-            .values()
-            .map(|effect| (&effect.id, &effect.identity, effect.status())),
-    );
+    let open = Vec::from_iter(snapshot.effects.values().map(|effect| {
+        (
+            &effect.id,
+            &effect.identity,
+            effect.status(),
+            effect.extra(),
+        )
+    }));
     let position = (
         &instance.state,
         &instance.data,
@@ -242,7 +264,8 @@ fn identity(
         instance.run,
     );
     Json::of(&(
-        salt,
+        seed,
+        (*limits != Limits::default()).then_some(limits),
         now,
         key,
         position,

@@ -3,8 +3,9 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
 use stateward_rules::{
-    ActionKind, CHILD, Effect, HUMAN, Span, Status, is_built_in,
+    ActionKind, CHILD, Effect, EventType, HUMAN, Json, Span, Status, is_built_in,
     world::{Handling, asks_a_model},
 };
 
@@ -37,6 +38,7 @@ impl Injector<'_, '_> {
     pub fn run(&mut self) {
         self.duplicate();
         self.rejection();
+        self.error_bodies();
         self.lost_answer();
         self.absent_owner();
         self.child();
@@ -46,6 +48,7 @@ impl Injector<'_, '_> {
             self.expiry(&queued);
             self.interruptions(&queued, DRAWS);
         }
+        self.in_flight();
     }
 
     fn duplicate(&mut self) -> Option<()> {
@@ -60,7 +63,7 @@ impl Injector<'_, '_> {
         Some(())
     }
 
-    /// Not one of the seven, but the usual way to an ending that nothing handles.
+    /// No hazard of its own, but the usual way to an ending that nothing handles.
     fn rejection(&mut self) -> Option<()> {
         let declared = self.declared(
             self.provider(Behaves::Reject, None)
@@ -70,7 +73,44 @@ impl Injector<'_, '_> {
         self.sent(declared).map(drop)
     }
 
-    /// Nor is this.
+    /// A gateway, an outage or a new version of an API answers in a shape of its own.
+    fn error_bodies(&mut self) -> Option<()> {
+        let failed = EventType::ending(&self.kind, Status::Failed).to_string();
+        if is_built_in(&self.connector) || !self.before.definition().takes(&failed) {
+            return None;
+        }
+        for body in [
+            json!({"error": {"code": "declined", "message": "It was declined."}}),
+            json!({"error": "declined", "code": 402, "message": null}),
+            json!({}),
+            json!([{"message": "It was declined."}]),
+            json!("Bad Request"),
+        ] {
+            let rejects = Move::Provider {
+                connector: self.connector.clone(),
+                behaves: Some(Behaves::Reject),
+                times: None,
+                offers: None,
+                answer: Some(Json::of(&body).tree()),
+            };
+            if let Some(declared) = self.declared(Some(rejects)) {
+                self.sent(declared);
+            }
+        }
+        Some(())
+    }
+
+    /// Each event, and whatever is due next, comes while the provider has the request.
+    fn in_flight(&mut self) -> Option<()> {
+        let hold = (self.connector != HUMAN).then(|| Move::hold_next(&self.kind))?;
+        let held = self.declared(Some(hold)).and_then(|it| self.sent(it))?;
+        held.world.held().next()?;
+        self.interruptions(&held, 1);
+        let later = self.go(&held, &held.wait_until(held.world.next_due()?))?;
+        self.release(&later)
+    }
+
+    /// No hazard of its own either.
     fn expiry(&mut self, queued: &Play) -> Option<()> {
         let expired = self.go(
             queued,
@@ -268,6 +308,7 @@ impl Injector<'_, '_> {
             behaves: Some(behaves),
             times,
             offers,
+            answer: None,
         })
     }
 
@@ -311,7 +352,11 @@ impl Injector<'_, '_> {
     }
 
     fn release(&mut self, queued: &Play) -> Option<()> {
-        let released = self.go(queued, &self.provider(Behaves::Apply, None)?)?;
+        let release = match queued.world.held().next() {
+            Some((kind, _)) => Move::Release(kind.to_owned()),
+            None => self.provider(Behaves::Apply, None)?,
+        };
+        let released = self.go(queued, &release)?;
         self.follow_up(released)
     }
 

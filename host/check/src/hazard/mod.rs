@@ -1,10 +1,11 @@
-//! The seven standard hazards, brought about on purpose wherever exploration saw an effect
+//! The standard hazards, brought about on purpose wherever exploration saw an effect
 //! declared.
 //!
 //! The host's rules already keep each from doing its worst. What is left is what a guest can still
 //! get wrong, which [`crate::watch`] looks for.
 
 mod inject;
+mod order;
 
 use std::collections::BTreeMap;
 
@@ -12,14 +13,14 @@ use stateward_rules::{Definition, Edge, HUMAN, is_host_event};
 
 use self::inject::Injector;
 use crate::{
-    explore::Explorer,
+    explore::{Explorer, site::Site},
     report::{Code, HazardResult},
 };
 
 /// Says why a hazard cannot befall a workflow.
 type Exemption = fn(&Definition) -> Option<&'static str>;
 
-const HAZARDS: [(Code, Exemption); 7] = [
+const HAZARDS: [(Code, Exemption); 8] = [
     (Code::Duplicate, |it| {
         let is_harmless = |edge: &Edge| is_host_event(&edge.on) || edge.effects.is_empty();
         it.edges
@@ -47,13 +48,15 @@ const HAZARDS: [(Code, Exemption); 7] = [
     (Code::NewRevision, |it| {
         lacks_effects(it).or(it.revised_by.is_empty().then_some("it has no `revised_by`"))
     }),
+    (Code::EndingOrder, lacks_effects),
 ];
 
 fn lacks_effects(definition: &Definition) -> Option<&'static str> {
     definition.effects.is_empty().then_some("it has no effects")
 }
 
-pub fn replay(explorer: &mut Explorer<'_>, effort: u64) -> Vec<HazardResult> {
+/// Adds to `counts` how often it brings about each.
+pub fn replay(explorer: &mut Explorer<'_>, counts: &mut BTreeMap<&'static str, u32>, effort: u64) {
     let harness = explorer.version.harness.clone();
     let definition = explorer.version.definition.clone();
     let end = harness.after(effort);
@@ -67,8 +70,7 @@ pub fn replay(explorer: &mut Explorer<'_>, effort: u64) -> Vec<HazardResult> {
             .or_default()
     });
 
-    let mut counts = BTreeMap::new();
-    for (position, ((_, kind), (before, input))) in declarations.into_iter().enumerate() {
+    for (position, ((_, kind), Site { before, input })) in declarations.into_iter().enumerate() {
         if position >= turns.len() && harness.has_reached(end) {
             break;
         }
@@ -76,7 +78,7 @@ pub fn replay(explorer: &mut Explorer<'_>, effort: u64) -> Vec<HazardResult> {
         let end = harness.after(effort);
         Injector {
             explorer,
-            counts: &mut counts,
+            counts,
             before,
             input,
             kind,
@@ -85,10 +87,19 @@ pub fn replay(explorer: &mut Explorer<'_>, effort: u64) -> Vec<HazardResult> {
         }
         .run();
     }
+    let overtaken = order::replay(explorer, effort);
+    if overtaken > 0 {
+        *counts.entry(Code::EndingOrder.as_str()).or_default() += overtaken;
+    }
+}
+
+pub fn results(definition: &Definition, counts: &BTreeMap<&'static str, u32>) -> Vec<HazardResult> {
     let result = |(code, exemption): (Code, Exemption)| HazardResult {
         name: code.as_str(),
         replayed: counts.get(code.as_str()).copied().unwrap_or(0),
-        not_applicable: exemption(&definition).filter(|_| !counts.contains_key(code.as_str())),
+        not_applicable: exemption(definition)
+            .or((code == Code::EndingOrder).then_some("no two effects were due together"))
+            .filter(|_| !counts.contains_key(code.as_str())),
     };
     HAZARDS.map(result).into()
 }

@@ -3,14 +3,16 @@
 use std::rc::Rc;
 
 use stateward_rules::{
-    Action, ActionKind, Cause, Event, Reason, Report, Task,
-    json::Tree,
+    Action, ActionKind, Cause, Event, Json, Origin, Reason, Report, Task,
+    json::{self, Tree},
     name::{list, quote},
-    world::{Behaviour, Provider},
+    world::{Behaviour, Provider, Run},
 };
 
 use super::Play;
-use crate::moves::{Act, Basis, Behaves, ChildEnding, ChildFailure, EFFECT, Move, Offers, merged};
+use crate::moves::{
+    Act, Basis, Behaves, ChildEnding, ChildFailure, EFFECT, JSON, Move, Offers, merged,
+};
 
 /// Who acts on a task that names nobody.
 const OPERATOR: &str = "operator";
@@ -90,10 +92,28 @@ impl Play {
                 behaves,
                 times,
                 offers,
+                answer,
             } => {
+                let answer = answer.as_ref().map(|it| self.resolve(it)).transpose()?;
+                let answer = answer.as_ref().map(Tree::json);
                 self.world.provider(connector, |provider| {
-                    configure(provider, *behaves, *times, *offers)
+                    configure(provider, *behaves, *times, *offers, answer)
                 });
+            }
+            Move::Hold { kind, times } => self.world.hold(kind, times.map_or(u32::MAX, u32::from)),
+            Move::Release(kind) => self.release(kind)?,
+            Move::Instance(instance) => {
+                let instance = json::read(&self.resolve(instance)?.json())?;
+                self.world.begin_from(instance)?;
+            }
+            Move::Decide {
+                event_type,
+                event,
+                seed,
+            } => {
+                let event = json::read(&self.resolve(&Tree::Object(event.clone()))?.json())?;
+                let harness = self.harness();
+                harness.with_seed(*seed, || self.world.decide_given(event_type, event))?;
             }
             Move::Limits { connector, limits } => {
                 let limits = stateward_rules::RateLimits::of_connector(Some(&limits.json()), None)?;
@@ -123,6 +143,24 @@ impl Play {
             )?,
         }
         Ok(None)
+    }
+
+    fn release(&mut self, kind: &str) -> Result<(), String> {
+        let held = self.world.held().filter(|(held, _)| *held == kind);
+        let Some(first) = held.map(|(_, line)| line).min() else {
+            return Err(format!("no {} is held in flight", quote(kind)));
+        };
+        let meanwhile = &self.world.timeline()[first..];
+        let mut events = meanwhile.iter().filter_map(|line| line.what.run());
+        let is_own = |run: &Run| {
+            matches!(
+                run.event.origin,
+                Origin::Ending { .. } | Origin::Group { .. }
+            )
+        };
+        self.was_overtaken |= meanwhile[0].at != self.world.now() || !events.all(is_own);
+        self.world.release(kind);
+        Ok(())
     }
 
     fn report(&self, ending: &ChildEnding) -> Result<Report, String> {
@@ -204,6 +242,9 @@ impl Play {
     /// `value`, with an effect's id in place of each reference to one.
     pub fn resolve(&self, value: &Tree) -> Result<Tree, String> {
         Ok(match value {
+            Tree::Object(members) if let (1, Some(exact)) = (members.len(), members.get(JSON)) => {
+                exact.clone()
+            }
             Tree::Object(members)
                 if let (1, Some(Tree::String(kind))) = (members.len(), members.get(EFFECT)) =>
             {
@@ -236,6 +277,7 @@ fn configure(
     behaves: Option<Behaves>,
     times: Option<u16>,
     offers: Option<Offers>,
+    answer: Option<Json>,
 ) {
     if let Some(offers) = offers {
         let like = match offers {
@@ -249,10 +291,10 @@ fn configure(
     }
     let Some(behaves) = behaves else { return };
     let behaviour = match behaves {
-        Behaves::Apply | Behaves::Pause => Behaviour::Apply(None),
-        Behaves::Reject => Behaviour::Reject(None),
+        Behaves::Apply | Behaves::Pause => Behaviour::Apply(answer),
+        Behaves::Reject => Behaviour::Reject(answer),
         Behaves::Down => Behaviour::Down,
-        Behaves::LoseAnswer => Behaviour::LoseAnswer(None),
+        Behaves::LoseAnswer => Behaviour::LoseAnswer(answer),
         Behaves::LoseRequest => Behaviour::LoseRequest,
     };
     provider.paused = behaves == Behaves::Pause;

@@ -12,7 +12,7 @@ use stateward_rules::{
 
 use crate::{
     guest::{Harness, Nondeterminism, SandboxedGuest},
-    moves::{Basis, Move, Opening},
+    moves::{Basis, ChildEnding, Move, Opening},
 };
 
 /// Events and attempts that one move may set off: enough for a retry budget to run out.
@@ -40,6 +40,8 @@ pub struct Play {
     records: Rc<Records>,
     /// Where the last move begins in the timeline.
     last_move_start: usize,
+    /// Time or the outside has moved on while an answer was held.
+    was_overtaken: bool,
 }
 
 impl Play {
@@ -66,6 +68,7 @@ impl Play {
             first: first.clone(),
             records: Rc::default(),
             last_move_start: 0,
+            was_overtaken: false,
         }
     }
 
@@ -88,6 +91,36 @@ impl Play {
 
     pub fn inputs(&self) -> impl DoubleEndedIterator<Item = &Move> {
         self.moves.iter().map(|(input, _)| &**input)
+    }
+
+    /// Whether answers were held back, and let go again with nothing but other endings in between.
+    pub fn has_only_reordered(&self) -> bool {
+        let has_released = self.inputs().any(|input| matches!(input, Move::Release(_)));
+        has_released && !self.was_overtaken && self.world.held().next().is_none()
+    }
+
+    /// Whether it rests on a record or a child's result that nobody has vouched for.
+    pub fn has_invented(&self) -> bool {
+        self.inputs().any(|input| match input {
+            Move::Record {
+                record: Some(_),
+                basis,
+                ..
+            }
+            | Move::Child {
+                ends: ChildEnding::Final { basis, .. },
+                ..
+            } => *basis == Basis::Nothing,
+            _ => false,
+        })
+    }
+
+    /// The response to this kind, if anybody has said.
+    pub fn answer(&self, kind: &str) -> Option<&Tree> {
+        self.inputs().rev().find_map(|input| match input {
+            Move::Answer { kind: of, answer } if of == kind => Some(answer),
+            _ => None,
+        })
     }
 
     /// What a read would find, if anybody has said.

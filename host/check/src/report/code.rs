@@ -20,6 +20,7 @@ pub enum Code {
     ExpiredApproval,
     AbsentOwner,
     NewRevision,
+    EndingOrder,
     NoEvidence,
     NoSchema,
     Unused,
@@ -34,8 +35,8 @@ pub enum Code {
 }
 
 impl Code {
-    /// Those that can be warnings, and the one failure that a workflow may have a use for.
-    pub const ALLOWABLE: [Self; 16] = [
+    /// Those that can be warnings, and the failures that a workflow may have a use for.
+    pub const ALLOWABLE: [Self; 17] = [
         Self::Fault,
         Self::Nondeterministic,
         Self::UnhandledEnding,
@@ -46,6 +47,7 @@ impl Code {
         Self::ChangedEvidence,
         Self::AbsentOwner,
         Self::NewRevision,
+        Self::EndingOrder,
         Self::NoEvidence,
         Self::NoSchema,
         Self::Unused,
@@ -74,6 +76,7 @@ impl Code {
             Self::ExpiredApproval => "expired_approval",
             Self::AbsentOwner => "absent_owner",
             Self::NewRevision => "new_revision",
+            Self::EndingOrder => "ending_order",
             Self::NoEvidence => "no_evidence",
             Self::NoSchema => "no_schema",
             Self::Unused => "unused",

@@ -93,8 +93,9 @@ impl Report {
     /// `allow` holds codes, each alone or as `CODE:SUBJECT`.
     pub(super) fn concluded(mut self, strict: bool, allow: &[String]) -> Self {
         self.findings.retain(|finding| {
-            let can_be =
-                finding.severity != Severity::Failure || finding.is(Code::Nondeterministic);
+            let can_be = finding.severity != Severity::Failure
+                || finding.is(Code::Nondeterministic)
+                || finding.is(Code::EndingOrder);
             !(can_be
                 && allow
                     .iter()

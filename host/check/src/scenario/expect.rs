@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 use stateward_rules::{
-    InstanceStatus, Json, Status,
-    json::Tree,
-    name::{clip, quote},
+    InstanceStatus, Json, Span, Status, Time, Window,
+    json::{Tree, read as read_json},
+    world::Order,
 };
 
 use super::{
+    compare::{compare, length, match_in_any_order},
     names::{Names, Noun},
     table::{Item, Result},
 };
@@ -33,6 +34,10 @@ enum About {
     Effects(String),
     /// The payloads of this kind that their provider applied.
     Applied(String),
+    /// When their provider got them.
+    Times(String),
+    Within(String, Window),
+    Apart(String, Span),
     Tasks,
     /// The latest group of this name.
     Group(String),
@@ -49,7 +54,8 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
     };
     for item in table
         .only(&[
-            "state", "status", "run", "revision", "data", "effects", "applied", "tasks", "groups",
+            "state", "status", "run", "revision", "data", "effects", "applied", "received",
+            "tasks", "groups",
         ])?
         .members()?
     {
@@ -80,6 +86,15 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
                     ];
                     let wanted = group.only(&known)?.tree()?;
                     expect(group, About::Group(group.name.to_owned()), wanted);
+                }
+            }
+            "received" => {
+                for of_kind in item.members()? {
+                    let kind = names.check(Noun::Kind, of_kind.name.to_owned(), of_kind)?;
+                    for rule in of_kind.only(&["at", "within", "apart"])?.members()? {
+                        let (about, wanted) = timing(kind.clone(), rule)?;
+                        expect(rule, about, wanted);
+                    }
                 }
             }
             "tasks" => {
@@ -113,6 +128,22 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
     } else {
         Ok(expectations)
     }
+}
+
+fn timing(kind: String, rule: Item<'_>) -> Result<(About, Tree)> {
+    Ok(match rule.name {
+        "at" => {
+            let times: Vec<Time> = rule.list(Item::parsed)?;
+            (About::Times(kind), Json::of(&times).tree())
+        }
+        "apart" => (About::Apart(kind, rule.parsed()?), Tree::Null),
+        _ => {
+            let window = read_json(&rule.tree()?.json())
+                .and_then(|window: Window| window.check().map(|()| window))
+                .map_err(|problem| rule.mistake(problem))?;
+            (About::Within(kind, window), Tree::Null)
+        }
+    })
 }
 
 fn word(item: Item<'_>, words: impl Iterator<Item = &'static str>) -> Result<Tree> {
@@ -183,14 +214,18 @@ impl Expectation {
                 )
             }
             About::Applied(kind) => {
-                let applied = play
-                    .applied()
-                    .filter(|request| request.identity.kind == *kind);
+                let applied = world.received(kind);
                 (
                     format!("applied.{kind}"),
                     Json::of(&Vec::from_iter(applied.map(|request| &request.payload))),
                 )
             }
+            About::Times(kind) => {
+                let times = Vec::from_iter(world.received(kind).map(|request| request.at));
+                (format!("received.{kind}.at"), Json::of(&times))
+            }
+            About::Within(kind, window) => return world.check_within(kind, window),
+            About::Apart(kind, gap) => return world.check_apart(kind, *gap),
             About::Group(name) => {
                 let group = instance.group(name).map(|group| {
                     let mut counts = json!(group.ended);
@@ -219,53 +254,15 @@ impl Expectation {
             (Tree::Array(items), Tree::Number(count)) if self.about != About::Data => {
                 length(&place, &items, count.parse().unwrap_or(usize::MAX))
             }
+            // A scenario lists them as they come when effects go one at a time.
+            (Tree::Array(actual), Tree::Array(wanted))
+                if self.about != About::Data
+                    && world.order != Order::default()
+                    && match_in_any_order(&actual, &wanted) =>
+            {
+                Ok(())
+            }
             (actual, wanted) => compare(&place, &actual, &wanted),
         }
     }
-}
-
-/// An object may have more members than are wanted, and a list must be as long. A missing member is
-/// null.
-fn compare(place: &str, actual: &Tree, wanted: &Tree) -> std::result::Result<(), String> {
-    match (actual, wanted) {
-        (Tree::Object(actual), Tree::Object(wanted)) => {
-            wanted.iter().try_for_each(|(name, wanted)| {
-                compare(
-                    &format!("{place}.{name}"),
-                    actual.get(name).unwrap_or(&Tree::Null),
-                    wanted,
-                )
-            })
-        }
-        (Tree::Array(actual), Tree::Array(wanted)) => {
-            length(place, actual, wanted.len())?;
-            let mut pairs = actual.iter().zip(wanted).enumerate();
-            pairs.try_for_each(|(position, (actual, wanted))| {
-                compare(&format!("{place}[{position}]"), actual, wanted)
-            })
-        }
-        _ if actual.canonical() == wanted.canonical() => Ok(()),
-        _ => Err(format!(
-            "{} is {}, and {} was expected",
-            quote(place),
-            short(actual),
-            short(wanted)
-        )),
-    }
-}
-
-fn length(place: &str, items: &[Tree], wanted: usize) -> std::result::Result<(), String> {
-    if items.len() == wanted {
-        return Ok(());
-    }
-    Err(format!(
-        "{} has {}, not {wanted}: {}",
-        quote(place),
-        items.len(),
-        clip(Json::of(&items).as_str(), 600)
-    ))
-}
-
-fn short(value: &Tree) -> String {
-    clip(value.json().as_str(), 300)
 }

@@ -2,7 +2,9 @@
 //!
 //! Exploration takes the same steps, so whatever it finds is written out as a scenario.
 
+mod compare;
 mod expect;
+mod export;
 mod names;
 mod read;
 mod run;
@@ -11,6 +13,7 @@ mod steps;
 mod table;
 mod write;
 
+pub use export::from_export;
 pub use read::{File, read};
 pub use run::{ScenarioOutcome, run};
 pub use samples::Samples;
@@ -18,10 +21,13 @@ pub use write::write;
 
 use crate::moves::{Move, Opening};
 
+#[derive(Clone)]
 pub struct Scenario {
     pub name: String,
     pub line: usize,
     pub opening: Opening,
+    /// Whether it must hold in every order of endings, and not only the declared one.
+    pub varies_order: bool,
     pub steps: Vec<Step>,
 }
 

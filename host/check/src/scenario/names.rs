@@ -16,6 +16,8 @@ pub struct Names<'a>(pub Option<&'a Definition>);
 #[derive(Clone, Copy)]
 pub enum Noun {
     Event,
+    /// The host's own too.
+    AnyEvent,
     State,
     Source,
     Connector,
@@ -43,6 +45,7 @@ impl Names<'_> {
                     .filter(|on| !is_host_event(on))
                     .collect(),
             ),
+            Noun::AnyEvent => ("event", definition.edges.iter().map(|e| &e.on).collect()),
             Noun::State => ("state", definition.states.keys().collect()),
             Noun::Source => ("source", definition.sources.iter().collect()),
             Noun::Connector => (

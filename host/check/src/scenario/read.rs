@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{Finding, Severity, moves::Opening, play::Versions, report::Code};
 
-const MOST_BYTES: usize = 1 << 20;
+/// An exported instance brings an event and records of a mebibyte each.
+const MOST_BYTES: usize = 16 << 20;
 
 pub struct File {
     pub name: String,
@@ -41,13 +42,16 @@ pub fn read(
 }
 
 fn file(name: &str, top: Item<'_>, names: Names<'_>) -> Result<File> {
-    top.only(&["key", "start", "setup", "scenario", "samples", "allow"])?;
+    top.only(&[
+        "key", "start", "order", "setup", "scenario", "samples", "allow",
+    ])?;
     let shared = opening(top, Opening::default())?;
+    let varies_order = order(top)?.unwrap_or(true);
     let setup = top
         .optional("setup", |setup| steps::read(setup, names))?
         .unwrap_or_default();
     let scenario = |item: Item<'_>| {
-        item.only(&["name", "key", "start", "steps"])?;
+        item.only(&["name", "key", "start", "order", "steps"])?;
         let name = item.required("name")?.text()?;
         let own = steps::read(item.required("steps")?, names)?;
         if own.is_empty() {
@@ -58,6 +62,7 @@ fn file(name: &str, top: Item<'_>, names: Names<'_>) -> Result<File> {
             name,
             line: item.line(),
             opening: opening(item, shared.clone())?,
+            varies_order: order(item)?.unwrap_or(varies_order),
             steps,
         })
     };
@@ -89,6 +94,12 @@ fn opening(table: Item<'_>, default: Opening) -> Result<Opening> {
         start: table
             .optional("start", Item::parsed)?
             .unwrap_or(default.start),
+    })
+}
+
+fn order(table: Item<'_>) -> Result<Option<bool>> {
+    table.optional("order", |item| {
+        item.word(&[("any", true), ("declared", false)])
     })
 }
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use stateward_rules::{
-    ActionKind, RateLimits,
-    json::{Tree, check_pointer},
+    ActionKind, Json, RateLimits,
+    json::{self, Tree, check_pointer},
     name::{list, quote, suggest},
+    world::{GivenEvent, GivenInstance},
 };
 
 use super::{
@@ -16,19 +17,27 @@ use super::{
 use crate::moves::{Act, BEHAVIOURS, Basis, Behaves, CHILD_FAILURES, ChildEnding, Move, OFFERS};
 
 /// The member that says what a step does, and the others that go with it.
-const VERBS: [(&str, &[&str]); 9] = [
+const VERBS: [(&str, &[&str]); 11] = [
     ("send", &["data", "id", "refused"]),
     ("wait", &[]),
     (
         "source",
         &["key", "record", "change", "missing", "down", "version"],
     ),
-    ("provider", &["behaves", "times", "offers", "limits"]),
-    ("effect", &["answer"]),
+    (
+        "provider",
+        &["behaves", "times", "offers", "answer", "limits"],
+    ),
+    ("effect", &["answer", "hold", "times"]),
     ("act", &["on", "by", "refused"]),
     ("child", &["label", "state", "data", "fails"]),
     ("cancel", &[]),
     ("upgrade", &[]),
+    ("instance", &[]),
+    (
+        "decide",
+        &["id", "data", "received_at", "evidence", "limits", "seed"],
+    ),
 ];
 
 const ACTIONS: [(ActionKind, &[&str]); 9] = [
@@ -143,10 +152,9 @@ fn input(step: Item<'_>, verb: Item<'_>, known: &[&str], names: Names<'_>) -> Re
         },
         "source" => source(step, names.of(Noun::Source, verb)?)?,
         "provider" => provider(step, names.of(Noun::Connector, verb)?)?,
-        "effect" => Move::Answer {
-            kind: names.of(Noun::Kind, verb)?,
-            answer: step.required("answer")?.tree()?,
-        },
+        "effect" => effect(step, names.of(Noun::Kind, verb)?)?,
+        "instance" => instance(verb, names)?,
+        "decide" => decide(step, names.of(Noun::AnyEvent, verb)?)?,
         "child" => child(step, names.of(Noun::Child, verb)?)?,
         "cancel" => Move::Cancel(verb.text()?),
         _ if verb.truth()? => Move::Upgrade,
@@ -226,12 +234,15 @@ fn provider(step: Item<'_>, connector: String) -> Result<Move> {
     }
     let behaves = step.optional("behaves", |item| item.word(&BEHAVIOURS))?;
     let offers = step.optional("offers", |item| item.word(&OFFERS))?;
-    let times = step.optional("times", |item| match (item.tree()?, behaves) {
-        (_, None | Some(Behaves::Pause)) => {
+    let times = step.optional("times", |item| match behaves {
+        None | Some(Behaves::Pause) => {
             Err(item.mistake("`times` needs a `behaves` other than `pause`"))
         }
-        (Tree::Number(times), _) if let Ok(times @ 1..=1000) = times.parse() => Ok(times),
-        _ => Err(item.must_be("a whole number from 1 to 1000")),
+        _ => times(item),
+    })?;
+    let answer = step.optional("answer", |item| match behaves {
+        Some(Behaves::Apply | Behaves::Reject | Behaves::LoseAnswer) => item.tree(),
+        _ => Err(item.mistake("`answer` needs a `behaves` of `apply`, `reject` or `lose_answer`")),
     })?;
     if behaves.is_none() && offers.is_none() {
         return Err(step.mistake("a `provider` step needs `behaves` or `offers`, or else `limits`"));
@@ -241,6 +252,54 @@ fn provider(step: Item<'_>, connector: String) -> Result<Move> {
         behaves,
         times,
         offers,
+        answer,
+    })
+}
+
+fn times(item: Item<'_>) -> Result<u16> {
+    match item.tree()? {
+        Tree::Number(times) if let Ok(times @ 1..=1000) = times.parse() => Ok(times),
+        _ => Err(item.must_be("a whole number from 1 to 1000")),
+    }
+}
+
+fn effect(step: Item<'_>, kind: String) -> Result<Move> {
+    let hold = step.optional("hold", Item::truth)?;
+    match (step.get("answer"), hold, step.optional("times", times)?) {
+        (Some(answer), None, None) => answer.tree().map(|answer| Move::Answer { kind, answer }),
+        (None, Some(true), times) => Ok(Move::Hold { kind, times }),
+        (None, Some(false), None) => Ok(Move::Release(kind)),
+        _ => Err(step.mistake(
+            "an `effect` step needs just one of `answer`, `hold = true` with any `times`, and \
+             `hold = false`",
+        )),
+    }
+}
+
+fn instance(table: Item<'_>, names: Names<'_>) -> Result<Move> {
+    table.members()?;
+    names.of(Noun::State, table.required("state")?)?;
+    let instance = table.tree()?;
+    json::read::<GivenInstance>(&instance.json()).map_err(|problem| table.mistake(problem))?;
+    Ok(Move::Instance(instance))
+}
+
+fn decide(step: Item<'_>, event_type: String) -> Result<Move> {
+    let given = ["id", "data", "received_at", "evidence", "limits"].into_iter();
+    let given = given.filter_map(|name| step.get(name));
+    let event: BTreeMap<_, _> = given
+        .map(|item| Ok((item.name.to_owned(), item.tree()?)))
+        .collect::<Result<_>>()?;
+    json::read::<GivenEvent>(&Json::of(&event)).map_err(|problem| step.mistake(problem))?;
+    let seed = step.optional("seed", |item| {
+        let bytes = hex::decode(item.text()?).ok();
+        let seed = bytes.and_then(|bytes| bytes.try_into().ok());
+        seed.ok_or_else(|| item.must_be("64 hexadecimal digits"))
+    })?;
+    Ok(Move::Decide {
+        event_type,
+        event,
+        seed,
     })
 }
 

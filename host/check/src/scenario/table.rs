@@ -12,10 +12,10 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use crate::toml_syntax;
-
-/// Stands for JSON that TOML cannot write, such as `null`.
-pub const JSON: &str = "$json";
+use crate::{
+    moves::{JSON, has_special_table},
+    toml_syntax,
+};
 
 pub struct Mistake {
     pub line: usize,
@@ -220,9 +220,13 @@ impl<'a> Item<'a> {
 
     fn json(self) -> Result<Tree> {
         let text = self.text()?;
-        Ok(Json::parse(&text, MAX_DEPTH)
+        let tree = Json::parse(&text, MAX_DEPTH)
             .map_err(|error| self.not_json(&text, &error))?
-            .tree())
+            .tree();
+        Ok(match has_special_table(&tree) {
+            true => Tree::Object([(JSON.to_owned(), tree)].into()),
+            false => tree,
+        })
     }
 
     fn not_json(self, text: &str, error: &str) -> Mistake {

@@ -1,12 +1,17 @@
 //! Writes what was played as a scenario that plays it again.
 
-use stateward_rules::{Json, Time, json::Tree};
+use stateward_rules::{Json, Time, json::Tree, name::steers};
 
-use super::table::JSON;
 use crate::{
-    moves::{Act, BEHAVIOURS, CHILD_FAILURES, ChildEnding, Move, OFFERS, Opening},
+    moves::{
+        Act, BEHAVIOURS, CHILD_FAILURES, ChildEnding, JSON, Move, OFFERS, Opening,
+        has_special_table,
+    },
     play::Play,
 };
+
+/// Well within what a TOML parser allows.
+const DEEPEST: usize = 32;
 
 pub fn write(name: &str, play: &Play) -> String {
     let mut scenario = format!("[[scenario]]\nname = {}\n", text(name));
@@ -30,7 +35,7 @@ pub fn write(name: &str, play: &Play) -> String {
     scenario + "]"
 }
 
-fn members(input: &Move) -> Vec<(&'static str, Option<String>)> {
+fn members(input: &Move) -> Vec<(&str, Option<String>)> {
     let named = |name: &str| Some(text(name));
     let keyed = |source: &str, key: &Option<String>, what| {
         vec![
@@ -74,6 +79,7 @@ fn members(input: &Move) -> Vec<(&'static str, Option<String>)> {
             behaves,
             times,
             offers,
+            answer,
         } => vec![
             ("provider", named(connector)),
             (
@@ -91,7 +97,27 @@ fn members(input: &Move) -> Vec<(&'static str, Option<String>)> {
                     .map(|(word, _)| text(word)),
             ),
             ("times", times.map(|times| times.to_string())),
+            ("answer", answer.as_ref().map(value)),
         ],
+        Move::Hold { kind, times } => vec![
+            ("effect", named(kind)),
+            ("hold", Some("true".into())),
+            ("times", times.map(|times| times.to_string())),
+        ],
+        Move::Release(kind) => vec![("effect", named(kind)), ("hold", Some("false".into()))],
+        Move::Instance(instance) => vec![("instance", Some(value(instance)))],
+        Move::Decide {
+            event_type,
+            event,
+            seed,
+        } => {
+            let seed = seed.map(|seed| text(&hex::encode(seed)));
+            let given = event
+                .iter()
+                .map(|(name, it)| (name.as_str(), Some(value(it))));
+            let own = [("decide", named(event_type)), ("seed", seed)];
+            own.into_iter().chain(given).collect()
+        }
         Move::Limits { connector, limits } => {
             vec![
                 ("provider", named(connector)),
@@ -145,13 +171,42 @@ fn ending(ends: &ChildEnding) -> Vec<(&'static str, Option<String>)> {
     }
 }
 
+/// A value in which nothing stands for anything else.
+pub fn literal(tree: &Tree) -> String {
+    if has_special_table(tree) || depth(tree) > DEEPEST {
+        as_json(tree)
+    } else {
+        value(tree)
+    }
+}
+
+fn depth(tree: &Tree) -> usize {
+    let deepest = match tree {
+        Tree::Array(items) => items.iter().map(depth).max(),
+        Tree::Object(members) => members.values().map(depth).max(),
+        _ => None,
+    };
+    1 + deepest.unwrap_or(0)
+}
+
+fn as_json(tree: &Tree) -> String {
+    table([(JSON, text(tree.json().as_str()))])
+}
+
+/// Whether TOML has this number, and gives back the same digits.
+fn is_toml_number(digits: &str) -> bool {
+    let is_integer = digits.parse().is_ok_and(|it: i64| it.to_string() == digits);
+    is_integer || (digits.contains('.') && digits.parse().is_ok_and(f64::is_finite))
+}
+
 fn value(tree: &Tree) -> String {
     match tree {
         Tree::Bool(truth) => truth.to_string(),
-        Tree::Number(digits) if digits.parse::<i64>().is_ok() || digits.contains('.') => {
-            digits.clone()
+        Tree::Number(digits) if is_toml_number(digits) => digits.clone(),
+        Tree::Null | Tree::Number(_) => as_json(tree),
+        Tree::Object(members) if let (1, Some(exact)) = (members.len(), members.get(JSON)) => {
+            as_json(exact)
         }
-        Tree::Null | Tree::Number(_) => table([(JSON, text(tree.json().as_str()))]),
         Tree::String(string) => text(string),
         Tree::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(value)).join(", ")),
         Tree::Object(members) => table(
@@ -187,10 +242,10 @@ fn table<'a>(members: impl IntoIterator<Item = (&'a str, String)>) -> String {
     }
 }
 
-/// JSON's escapes are TOML's too, but JSON leaves some control characters as they are.
-fn text(text: &str) -> String {
+/// JSON's escapes are TOML's too, but JSON leaves some characters as they are that steer a terminal.
+pub fn text(text: &str) -> String {
     let escaped = |c: char| {
-        if c.is_control() {
+        if steers(c) {
             format!("\\u{:04x}", u32::from(c))
         } else {
             c.to_string()

@@ -2,7 +2,8 @@
 //! what it read.
 
 use stateward_rules::{
-    Cause, Evidence, Read, Reason, Rule, is_host_event, name::quote, world::Run,
+    Cause, EventType, Evidence, Read, Reason, Rule, is_host_event, json::Tree, name::quote,
+    world::Run,
 };
 
 use super::Observation;
@@ -97,6 +98,9 @@ pub fn fault(play: &Play, run: &Run, reason: &Reason) -> Observation {
         Code::Trap | Code::Fault if is_unbounded && severity == Severity::Failure => {
             " (the event has no schema, so a sender can put anything in it)"
         }
+        Code::Trap | Code::Fault if has_error_body(run) => {
+            " (a provider's error can have any body, so take the response as plain JSON)"
+        }
         _ => "",
     };
     let place = format!("{} in {}", quote(event), quote(&run.before.state));
@@ -123,6 +127,21 @@ pub fn fault(play: &Play, run: &Run, reason: &Reason) -> Observation {
         },
         ..observation
     }
+}
+
+fn has_error_body(run: &Run) -> bool {
+    let event_type = EventType::parse(&run.event.event_type);
+    matches!(
+        event_type,
+        EventType::Effect {
+            status: "failed",
+            ..
+        }
+    ) && run
+        .data
+        .tree()
+        .at("/response")
+        .is_some_and(|body| *body != Tree::Null)
 }
 
 fn has_invented_child(play: &Play) -> bool {

@@ -4,6 +4,7 @@ mod blame;
 mod groups;
 mod hazards;
 mod observation;
+mod order;
 mod request;
 
 pub use observation::Observation;
@@ -44,6 +45,7 @@ pub fn observations(play: &Play) -> Vec<Observation> {
     seen.extend(fragile_handoffs(play));
     seen.extend(groups::observations(play));
     seen.extend(hazards::observations(play));
+    seen.extend(order::observations(play));
     seen
 }
 

@@ -2,6 +2,7 @@
 
 use crate::{Finding, Severity, report::Code};
 
+#[derive(Clone)]
 pub struct Observation {
     pub finding: Finding,
     /// Tells apart findings of one code about one subject.

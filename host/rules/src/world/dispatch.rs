@@ -1,6 +1,6 @@
-//! Takes a due effect through the gate to its provider, and reports back.
+//! Takes a due effect through the gate to its provider. The answer is then in flight.
 
-use super::{Guest, Handling, Occurrence, Provider, Request, World};
+use super::{Guest, Handling, Occurrence, Provider, Request, World, provider::Attempt};
 use crate::{
     CONTACTS, CheckResult, ConnectorTerms, Effect, EffectId, Evidence, EvidenceCheck, GateAction,
     GrantUse, Json, Outcome, Read, is_built_in,
@@ -35,8 +35,7 @@ impl<G: Guest> World<G> {
                 };
                 let action = self.pass_gate(&effect, &terms, result);
                 if let (GateAction::Send { attempt, .. }, Ok(attached)) = (action, prepared) {
-                    let outcome = self.attempt(&effect, attached);
-                    self.commit(|machine| machine.answered(id, attempt, &terms, outcome, None));
+                    self.send_attempt(&effect, attempt, terms, attached);
                 }
             }
             GateAction::LookUp { attempt } => {
@@ -96,6 +95,28 @@ impl<G: Guest> World<G> {
         effect.options.attach.iter().flatten().map(attach).collect()
     }
 
+    fn send_attempt(
+        &mut self,
+        effect: &Effect,
+        number: u32,
+        terms: ConnectorTerms,
+        attached: Attached,
+    ) {
+        let kind = &effect.identity.kind;
+        let attempt = Attempt {
+            kind: kind.clone(),
+            number,
+            terms,
+            line: self.timeline.len(),
+            outcome: self.attempt(effect, attached),
+            is_held: self.take_hold(kind),
+        };
+        if attempt.is_held {
+            self.remark(format!("the answer to {} is held", effect.identity));
+        }
+        self.in_flight.insert(effect.id.clone(), attempt);
+    }
+
     fn attempt(&mut self, effect: &Effect, attached: Attached) -> Outcome {
         let connector = &effect.rules.connector;
         let now = self.now;
@@ -121,6 +142,7 @@ impl<G: Guest> World<G> {
             handling = Handling::Rejected;
         }
         self.record(Occurrence::Request(Request {
+            at: now,
             connector: connector.clone(),
             effect: effect.id.clone(),
             identity: effect.identity.clone(),
@@ -130,6 +152,7 @@ impl<G: Guest> World<G> {
                 .map(|(read, (value, _))| (read, value))
                 .collect(),
             handling,
+            response: response.clone(),
             answered,
         }));
         match handling {

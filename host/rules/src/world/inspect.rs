@@ -81,29 +81,26 @@ impl<G> World<G> {
     /// When something next happens although nobody does anything.
     pub fn next_due(&self) -> Option<Time> {
         let wake_at = self.snapshot.wake_at().filter(|_| self.snapshot.exists);
-        wake_at
-            .into_iter()
-            .chain(self.first_due_effect().map(|(at, _)| at))
-            .min()
+        let has_answer = self.in_flight.values().any(|attempt| !attempt.is_held);
+        let effects = self.due_effects().map(|(at, _)| at);
+        let answer = has_answer.then_some(self.now);
+        effects.chain(wake_at).chain(answer).min()
     }
 
-    pub(super) fn first_due_effect(&self) -> Option<(Time, EffectId)> {
+    /// The effects that go to the gate by themselves, and when.
+    pub(super) fn due_effects(&self) -> impl Iterator<Item = (Time, &Effect)> {
         let is_paused = |effect: &Effect| {
             self.providers
                 .get(&effect.rules.connector)
                 .is_some_and(|to| to.paused)
         };
-        let due = self
-            .snapshot
-            .effects
-            .values()
-            .filter(|effect| !is_paused(effect))
+        let open = self.snapshot.effects.values().map(Arc::as_ref);
+        open.filter(move |effect| !is_paused(effect) && !self.in_flight.contains_key(&effect.id))
             .filter_map(|effect| {
                 let (Due::At(at) | Due::Real(at)) = effect.due?;
                 let turn = self.ledgers.turns.get(&effect.id);
                 let at = turn.map_or(at, |turn| at.min(*turn));
-                (at < Time::MAX).then_some((at, &effect.id))
-            });
-        due.min().map(|(at, id)| (at, id.clone()))
+                (at < Time::MAX).then_some((at, effect))
+            })
     }
 }

@@ -8,22 +8,29 @@ mod children;
 mod contacts;
 mod dispatch;
 mod facts;
+mod given;
 mod guest;
 mod inspect;
 mod ledgers;
 mod limits;
+mod order;
 mod provider;
 mod reads;
+mod received;
+mod resume;
 mod step;
 mod store;
 mod text;
 mod timeline;
+mod turns;
 mod upgrade;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use facts::SourceRecords;
+pub use given::{GivenEffect, GivenEvent, GivenInstance, GivenTimer};
 pub use guest::{Call, Guest, GuestOutcome, Reply, Run};
+pub use order::{Order, Race, try_other_orders};
 pub use provider::{Behaviour, Handling, Provider, Request, asks_a_model};
 pub use reads::Reads;
 pub use timeline::{Line, Occurrence};
@@ -38,6 +45,8 @@ use crate::{
 pub struct World<G> {
     /// How many events and effects one input may set off; see [`World::hit_turn_limit`].
     pub most_turns: u32,
+    /// What comes first when several effects are due or in flight.
+    pub order: Order,
     limits: Limits,
     guest: G,
     workflow: Arc<Active>,
@@ -47,6 +56,10 @@ pub struct World<G> {
     store: store::Store,
     facts: SourceRecords,
     providers: BTreeMap<String, Provider>,
+    in_flight: BTreeMap<EffectId, provider::Attempt>,
+    /// By kind, how many more attempts are to be held in flight.
+    holds: BTreeMap<String, u32>,
+    races: Vec<Race>,
     ledgers: ledgers::Ledgers,
     timeline: Vec<Arc<Line>>,
     hit_turn_limit: bool,
@@ -66,6 +79,7 @@ impl<G: Guest> World<G> {
         };
         Self {
             most_turns: 100_000,
+            order: Order::default(),
             limits: Limits::default(),
             guest,
             snapshot: Snapshot::initial(&workflow, now),
@@ -75,6 +89,9 @@ impl<G: Guest> World<G> {
             store: store::Store::default(),
             facts: SourceRecords::default(),
             providers: BTreeMap::new(),
+            in_flight: BTreeMap::new(),
+            holds: BTreeMap::new(),
+            races: Vec::new(),
             ledgers: Default::default(),
             timeline: Vec::new(),
             hit_turn_limit: false,
@@ -87,28 +104,6 @@ impl<G: Guest> World<G> {
         let answer = self.receive(event);
         self.run_until_idle();
         answer
-    }
-
-    /// Lets time pass, stopping at each moment when something is due. Real time passes with it.
-    pub fn advance(&mut self, span: Span) {
-        let end = self.now + span;
-        let mut turns = 0..self.most_turns;
-        self.hit_turn_limit = false;
-        while let Some(due) = self.next_due().filter(|due| *due <= end) {
-            if turns.next().is_none() {
-                self.hit_turn_limit = true;
-                break;
-            }
-            self.now = self.now.max(due);
-            match self
-                .first_due_effect()
-                .filter(|(at, _)| *at <= self.now && !self.is_awake())
-            {
-                Some((_, effect)) => self.dispatch(&effect),
-                None => self.wake(),
-            }
-        }
-        self.now = end;
     }
 
     /// Moves time at once, as when the host was down meanwhile, and then catches up.
@@ -248,10 +243,6 @@ impl<G: Guest> World<G> {
 
     fn run_until_idle(&mut self) {
         self.advance(Span::ZERO);
-    }
-
-    fn is_awake(&self) -> bool {
-        self.snapshot.exists && self.snapshot.wake_at().is_some_and(|at| at <= self.now)
     }
 
     fn record(&mut self, what: Occurrence) {

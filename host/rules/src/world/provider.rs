@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::{
-    Cause, ConnectorTerms, EffectId, EffectKind, Identity, Json, Lookup, Read, Span, Time,
+    Cause, ConnectorTerms, EffectId, EffectKind, Identity, Json, Lookup, Outcome, Read, Span, Time,
     json::Tree, macros::words,
 };
 
@@ -49,7 +49,7 @@ pub struct Provider {
     pub next: VecDeque<Behaviour>,
     /// For the requests after those.
     pub behaviour: Behaviour,
-    /// The response to an applied effect, by kind.
+    /// The response to an effect, by kind.
     pub responses: BTreeMap<String, Json>,
     pub(super) applied: BTreeMap<EffectId, (Time, Option<Json>)>,
 }
@@ -68,6 +68,7 @@ words! {
 /// One attempt, as its provider saw it.
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub at: Time,
     pub connector: String,
     pub effect: EffectId,
     pub identity: Identity,
@@ -75,8 +76,21 @@ pub struct Request {
     /// What `attach` named, as it was when the request was made.
     pub attached: Vec<(Read, Option<Json>)>,
     pub handling: Handling,
+    pub response: Option<Json>,
     /// False when the host was left in doubt.
     pub answered: bool,
+}
+
+/// An attempt whose answer the host has not heard yet.
+#[derive(Clone)]
+pub(super) struct Attempt {
+    pub kind: String,
+    pub number: u32,
+    pub terms: ConnectorTerms,
+    /// Where its request is in the timeline.
+    pub line: usize,
+    pub outcome: Outcome,
+    pub is_held: bool,
 }
 
 impl Provider {
@@ -144,15 +158,16 @@ impl Provider {
                 .honoured_for
                 .is_some_and(|lifetime| now <= at + lifetime)
         };
+        let usual = || self.responses.get(kind).cloned();
         let (handling, response) = match (
             behaviour,
             self.applied.get(effect).filter(|(at, _)| honoured(*at)),
         ) {
             (Behaviour::Down | Behaviour::LoseRequest, _) => (Handling::Unreached, None),
-            (Behaviour::Reject(response), _) => (Handling::Rejected, response),
+            (Behaviour::Reject(response), _) => (Handling::Rejected, response.or_else(usual)),
             (_, Some((_, first))) => (Handling::Deduplicated, first.clone()),
             (Behaviour::Apply(response) | Behaviour::LoseAnswer(response), None) => {
-                let response = response.or_else(|| self.responses.get(kind).cloned());
+                let response = response.or_else(usual);
                 self.applied.insert(effect.clone(), (now, response.clone()));
                 (Handling::Applied, response)
             }

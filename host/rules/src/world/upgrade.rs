@@ -76,7 +76,7 @@ impl<G: Guest> World<G> {
     }
 }
 
-fn check_fit(instance: &Instance, definition: &Definition) -> Result<(), String> {
+pub(super) fn check_fit(instance: &Instance, definition: &Definition) -> Result<(), String> {
     let state = quote(&instance.state);
     let stored = instance.data_version;
     let known = definition.data_version;

@@ -1,0 +1,40 @@
+//! What providers have applied, and whether they got it at the right times.
+
+use super::{Handling, Request, World};
+use crate::{Span, Window, name::quote};
+
+impl<G> World<G> {
+    /// The requests of this kind that their provider has acted on, in order.
+    pub fn received<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Request> {
+        self.requests().filter(move |request| {
+            request.identity.kind == kind && request.handling == Handling::Applied
+        })
+    }
+
+    /// Names the first of them that came while `window` was closed.
+    pub fn check_within(&self, kind: &str, window: &Window) -> Result<(), String> {
+        window.check()?;
+        let is_outside = |request: &&Request| window.next_open(request.at) != Some(request.at);
+        let Some(Request { identity, at, .. }) = self.received(kind).find(is_outside) else {
+            return Ok(());
+        };
+        let Window { zone, from, to, .. } = window;
+        let days = window.days.as_ref().map_or("", |_| ", on its days");
+        Err(format!(
+            "{identity} was received at {at}, outside {from} to {to} in {}{days}",
+            quote(zone)
+        ))
+    }
+
+    /// Names the first two of them that came less than `gap` apart.
+    pub fn check_apart(&self, kind: &str, gap: Span) -> Result<(), String> {
+        let mut pairs = self.received(kind).zip(self.received(kind).skip(1));
+        match pairs.find(|(one, next)| next.at.since(one.at) < gap) {
+            Some((one, next)) => Err(format!(
+                "{} was received at {} and {} at {}, less than {gap} apart",
+                one.identity, one.at, next.identity, next.at
+            )),
+            None => Ok(()),
+        }
+    }
+}
