@@ -99,9 +99,7 @@ impl Clock {
             let now = self.set_manual(&stored)?;
             let target = target(now);
             if target < now {
-                return Err(Error::invalid(format!(
-                    "the clock only moves forward, and it is at {now}"
-                )));
+                return Err(only_forward(now));
             }
             if store
                 .replace_setting(SETTING, &stored, &target.to_string())
@@ -151,4 +149,8 @@ impl Clock {
         }
         Ok(time)
     }
+}
+
+pub(crate) fn only_forward(now: Time) -> Error {
+    Error::invalid(format!("the clock only moves forward, and it is at {now}"))
 }

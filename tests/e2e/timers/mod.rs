@@ -1,6 +1,8 @@
 //! When timers are armed, disarmed and fired. Due timers go before any new event, so an event that
 //! is applied first shows that none was due.
 
+mod stepping;
+
 use crate::harness::*;
 
 /// `b` has the timer `tick`, of a day.
