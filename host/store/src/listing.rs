@@ -4,23 +4,15 @@
 use std::collections::HashSet;
 
 use stateward_base::{Address, Result};
-use stateward_rules::{Effect, Entry, InstanceStatus, Task, Time};
+use stateward_rules::{Effect, Entry, Task, Time};
 
 use crate::{
-    commit::AuditEntry,
     instances::{SELECT_TASKS, of, read_task},
     lock::COMMON,
     page::{Fetched, PageCursor},
     sql::{Row, sql},
     store::Store,
 };
-
-#[derive(Clone, Copy, Default)]
-pub struct InstanceFilter<'a> {
-    pub state: Option<&'a str>,
-    pub status: Option<InstanceStatus>,
-    pub prefix: Option<&'a str>,
-}
 
 #[derive(Clone, Copy, Default)]
 pub struct TaskFilter<'a> {
@@ -127,23 +119,5 @@ impl Store {
             .iter()
             .map(|row| row.get(0))
             .collect()
-    }
-
-    pub async fn audit(
-        &self,
-        tenant: &str,
-        resource: Option<&str>,
-        cursor: PageCursor,
-        limit: u64,
-    ) -> Result<Fetched<(u64, AuditEntry)>> {
-        let select = sql!(
-            "SELECT position, record FROM @audit WHERE tenant = ?",
-            tenant
-        )
-        .when("AND resource = ?", resource);
-        self.page(select.then(cursor.by("position")), "record", limit, |row| {
-            Ok((row.count(0)?, row.record(1)?))
-        })
-        .await
     }
 }

@@ -143,7 +143,7 @@ impl Store {
     }
 }
 
-pub(super) fn select_by_value(
+fn select_by_value(
     selection: &Selection<'_>,
     condition: &Condition,
     after: &Position,

@@ -20,7 +20,7 @@ const CLASS: &str = "status, connector, workflow, kind, reason";
 const FROM: &str = "FROM @effects WHERE connector <> '' AND tenant = ?";
 
 /// The values of the columns in [`CLASS`].
-pub(super) type Class = [String; 5];
+type Class = [String; 5];
 
 #[derive(Clone, Copy, Default)]
 pub struct EffectFilter<'a> {
@@ -190,13 +190,13 @@ fn next_class(class: &Class, wanted: Wanted<'_>) -> Option<Class> {
     Some(next)
 }
 
-pub(super) fn select_class(tenant: &str, lowest: &Class) -> Sql {
+fn select_class(tenant: &str, lowest: &Class) -> Sql {
     sql!(format!("SELECT {CLASS} {FROM} AND ({CLASS}) >="), tenant)
         .list(lowest)
         .then(sql!(format!("ORDER BY {CLASS} LIMIT 1")))
 }
 
-pub(super) fn select_first(
+fn select_first(
     tenant: &str,
     class: &Class,
     after: Option<&EffectPosition>,

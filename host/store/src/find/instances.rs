@@ -253,11 +253,7 @@ impl Store {
 }
 
 /// For each of `found` that meets the condition, the lowest value with which it does.
-pub(super) fn select_lowest_values(
-    selection: &Selection<'_>,
-    condition: &Condition,
-    found: &[Found],
-) -> Sql {
+fn select_lowest_values(selection: &Selection<'_>, condition: &Condition, found: &[Found]) -> Sql {
     let values = &condition.values;
     let meets = "AND field = ? AND value >= ? AND value < ? GROUP BY instance";
     sql!("SELECT instance, min(value) FROM @index_entries")

@@ -5,8 +5,6 @@ mod candidates;
 mod effects;
 mod events;
 mod instances;
-#[cfg(test)]
-mod plans;
 mod selection;
 mod sizes;
 mod subjects;
