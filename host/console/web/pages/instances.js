@@ -3,11 +3,14 @@
 import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
 import { to, toInstance } from "../place.js";
+import { may } from "../session.js";
 import { filters, searchFilter, select } from "../ui/forms.js";
 import { growing } from "../ui/live.js";
-import { card, chip, empty, heading, rowLink, statusBadge, table } from "../ui/parts.js";
-import { relative } from "../ui/text.js";
+import { callout, card, chip, empty, heading, none, rowLink, statusBadge, table } from "../ui/parts.js";
+import { relative, sentence } from "../ui/text.js";
+import { conditionBar, conditionsOn } from "./conditions.js";
 
+const INDEX_COLUMNS = 4;
 const STATUSES = [
   ["", "Any status"],
   ["active", "Active"],
@@ -16,36 +19,31 @@ const STATUSES = [
 ];
 
 /** @typedef {InstanceSummary & {workflow: string}} Found */
+/** @typedef {import("../api.js").Problem} Problem */
 
 /** @type {Page} */
-export async function instancesPage({ tenant, query: { workflow, prefix, status, jump, ...query } }) {
+export async function instancesPage({ tenant, query: { workflow, prefix, status, ...query } }) {
   const api = tenantApi(tenant).at("workflows");
   /** @type {[List<Workflow>, DefinedWorkflow | null]} */
   const [workflows, chosen] = await Promise.all([api.list(), workflow ? api.at(workflow).get() : null]);
   const names = workflows.items.map(({ name }) => name);
   const states = Object.keys(chosen?.definition.states ?? {});
   const state = states.find((name) => name === query.state);
+  const indexes = Object.keys(chosen?.definition.indexed ?? {});
+  const conditions = conditionsOn(indexes).map(({ parameter, value }) => [parameter, value]);
+  const selection = { state, status, ...Object.fromEntries(conditions) };
+  const isFiltered = Boolean(prefix || state || status || conditions.length);
 
-  /** @type {Found[]} */
-  let found = [];
-  /** @param {number} most */
-  const load = async (most) => {
-    const result = await search(api, workflow ? [workflow] : names, { prefix, state, status }, most);
-    found = result.items;
-    return result;
-  };
   const list = await growing(
-    load,
-    ({ items, hasMore }, more) =>
-      card(null, items.length ? [results(items), hasMore && more()] : nothing(Boolean(prefix || state || status))),
+    (most) => search(api, workflow ? [workflow] : names, { ...selection, prefix }, most).catch(refusal),
+    (result, more) => {
+      if (typeof result === "string") return callout("warn", "No list can be shown", h("p", sentence(result)));
+      const { items, hasMore } = result;
+      return card(null, items.length ? [results(items, indexes), hasMore && more()] : nothing(isFiltered));
+    },
     // Each workflow costs a request.
     workflow ? 4 : Math.max(4, names.length),
   );
-  if (jump) {
-    const exact = found.filter(({ key }) => key === prefix);
-    if (exact.length === 1) location.replace(toInstance(exact[0].workflow, exact[0].key));
-    else history.replaceState(null, "", to(["instances"], { prefix }));
-  }
 
   /** @type {[string, HTMLElement][]} */
   const controls = [
@@ -54,11 +52,25 @@ export async function instancesPage({ tenant, query: { workflow, prefix, status,
     ["Status", select("status", STATUSES, status)],
   ];
   if (chosen) controls.push(["State", select("state", [["", "Any state"], ...states.map((name) => [name])], state)]);
-  return [heading({ title: "Instances" }), h("div.toolbar", filters(controls)), list];
+  // A job cannot select by the start of a key, so it would act on more than is shown.
+  const mayAct = chosen && !prefix && may("operate");
+  const job = mayAct && h("a.button", { href: to(["jobs"], { workflow, ...selection, new: "send" }) }, "Act on these…");
+  return [
+    heading({ title: "Instances", actions: job }),
+    h("div.toolbar", filters(controls)),
+    indexes.length > 0 && conditionBar(indexes),
+    list,
+  ];
+}
+
+/** Why a condition cannot be used, or not yet. It is shown beside the filters. @param {Problem} error */
+function refusal(error) {
+  if (error.code === "indexing" || error.code === "invalid") return error.message;
+  throw error;
 }
 
 /**
- * The first `most` by key, over all of `workflows`.
+ * The first `most` over all of `workflows`.
  * @param {import("../api.js").Api} api
  * @param {string[]} workflows
  * @param {Query} wanted
@@ -68,15 +80,21 @@ async function search(api, workflows, wanted, most) {
   /** @type {List<InstanceSummary>[]} */
   const lists = await Promise.all(workflows.map((workflow) => api.at(workflow, "instances").list(wanted, most)));
   const all = lists.flatMap(({ items }, index) => items.map((item) => ({ ...item, workflow: workflows[index] })));
-  all.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
+  if (lists.length > 1) all.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
   return { items: all.slice(0, most), hasMore: all.length > most || lists.some(({ next }) => next) };
 }
 
-/** @param {Found[]} items */
-function results(items) {
+/** @param {Found[]} items @param {string[]} indexes */
+function results(items, indexes) {
+  /** @param {Found} item @param {string} index */
+  const values = ({ indexed = {} }, index) => Object.hasOwn(indexed, index) && indexed[index].join(", ");
+  /** @param {string} index @returns {Column<Found>} */
+  const column = (index) => [index, (item) => values(item, index) || none()];
+  const used = indexes.filter((index) => items.some((item) => values(item, index)));
   return table(items, [
     ["Key", ({ workflow, key }) => rowLink(toInstance(workflow, key), key)],
-    ["Workflow", ({ workflow }) => workflow],
+    !indexes.length && ["Workflow", ({ workflow }) => workflow],
+    ...used.slice(0, INDEX_COLUMNS).map(column),
     ["State", ({ state }) => chip(state)],
     ["Status", ({ status }) => statusBadge(status)],
     ["Changed", ({ updated_at }) => relative(updated_at)],
@@ -94,7 +112,8 @@ function nothing(isFiltered) {
     : empty(
         "instances",
         "No instances yet",
-        "The first event for a key makes one: ",
-        h("code", "stateward send WORKFLOW KEY EVENT"),
+        "The first event for a key makes one. Send it from the ",
+        h("a", { href: to(["workflows"]) }, "workflow's page"),
+        ".",
       );
 }
