@@ -74,6 +74,8 @@ def judge(step: Step[State, Data], _: Nothing) -> State:
 
 workflow = (
     Workflow[State, Data]("idle", Data(topics=[]), revised_by=["/topics"])
+    .indexed("topic", "/topics")
+    .subjects(["/owner"])
     .effect(HELP, "*")
     .edge(["idle"], Event("ask", Request), ["asked"], ask)
     .effect(JUDGE, "*")

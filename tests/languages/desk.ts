@@ -14,6 +14,8 @@ const judge = prompt("judge", z.object({ reasoning: z.string(), answer: z.boolea
 
 export const workflow = new Workflow<State, z.infer<typeof Data>>("idle", { type: Data, initial: { topics: [] } })
   .with({ revised_by: ["/topics"] })
+  .indexed("topic", "/topics")
+  .subjects(["/owner"])
   .effect(help, "*")
   .edge(["idle"], ask, ["asked"], {
     effects: [help],

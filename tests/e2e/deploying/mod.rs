@@ -10,7 +10,7 @@ use crate::harness::*;
 
 /// Has the tenant `acme` keep copies of the instance `model` of `flow`, with the keys `MODEL-0001`
 /// and so on.
-async fn clone_instance(host: &Host, model: &str, copies: usize) {
+pub async fn clone_instance(host: &Host, model: &str, copies: usize) {
     let opening = if host.database().url().is_some() {
         r"'\x"
     } else {
@@ -45,13 +45,13 @@ async fn clone_instance(host: &Host, model: &str, copies: usize) {
 }
 
 /// Keeps the jobs of `flow` waiting, behind one that no host can run.
-async fn hold_jobs(host: &Host) {
+pub async fn hold_jobs(host: &Host) {
     host.database()
         .execute("INSERT INTO jobs VALUES ('acme', 'flow', 1, 'held', 0, NULL, '{}')")
         .await;
 }
 
-async fn release_jobs(host: &Host, flow: &Workflow) {
+pub async fn release_jobs(host: &Host, flow: &Workflow) {
     host.database()
         .execute("DELETE FROM jobs WHERE kind = 'held'")
         .await;

@@ -22,6 +22,32 @@ async fn all_that_was_stored_reads_as_it_did() {
 }
 
 #[tokio::test]
+async fn effects_are_listed_across_instances() {
+    let (database, _) = restore(RELEASE).await;
+    let nul = r#"UPDATE effects SET record = replace(record, '"label":"', '"label":"\u0000')"#;
+    database.execute(nul).await;
+    let host = database.builder().workers(false).start().await.unwrap();
+    let root = Client::serving(host.http().router()).await;
+    let mut listed = 0;
+    for tenant in ["acme", "wary"].map(|name| root.at(&format!("/v1/tenants/{name}"))) {
+        let effects = tenant.items("effects?limit=2").await;
+        let effects = effects.as_array().unwrap();
+        assert!(effects.is_sorted_by_key(|effect| time(&effect["declared_at"])));
+        for effect in effects {
+            let filter = |name| format!("{name}={}", effect[name].as_str().unwrap_or_default());
+            let filters = ["status", "connector", "workflow", "kind", "reason"].map(filter);
+            let found = tenant
+                .items(&format!("effects?{}", filters.join("&")))
+                .await;
+            assert_has(&found, json!([{"id": effect["id"], "workflow": "invoice"}]));
+        }
+        listed += effects.len() as i64;
+    }
+    assert_eq!((listed, database.count("effects").await), (6, 6));
+    host.shutdown().await;
+}
+
+#[tokio::test]
 async fn work_that_was_under_way_carries_on() {
     let resumed = Resumed::start().await;
     resumed.old_events_get_their_first_answers().await;

@@ -7,6 +7,7 @@ mod dice;
 mod effects;
 mod evidence;
 mod groups;
+mod indexes;
 mod json;
 mod people;
 mod proposals;
