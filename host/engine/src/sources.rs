@@ -73,6 +73,19 @@ impl Sources {
         key: &str,
         reader: &Reader,
     ) -> Result<Fact, Reason> {
+        let fact = self.fetch_guarded(config, workflow, source, key, reader);
+        let about_source = |reason: Reason| reason.about(&Kind::Source.path(source));
+        fact.await.map_err(about_source)
+    }
+
+    async fn fetch_guarded(
+        &self,
+        config: &Config,
+        workflow: &str,
+        source: &str,
+        key: &str,
+        reader: &Reader,
+    ) -> Result<Fact, Reason> {
         let driver = config.source(source)?;
         let egress = &self.services.egress;
         let Some(breaker) = config

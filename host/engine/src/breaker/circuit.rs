@@ -55,19 +55,12 @@ pub struct Breaker {
 }
 
 impl Breakers {
-    pub fn new(clock: Arc<Clock>, monitor: Monitor) -> Self {
-        Self {
-            clock,
-            activity: Arc::default(),
-            monitor,
-            by_path: Mutex::default(),
-        }
-    }
-
     pub fn for_tenant(services: &Services, monitor: Monitor) -> Self {
         Self {
+            clock: services.clock.clone(),
             activity: services.metrics.activity.clone(),
-            ..Self::new(services.clock.clone(), monitor)
+            monitor,
+            by_path: Mutex::default(),
         }
     }
 

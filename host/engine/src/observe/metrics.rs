@@ -1,5 +1,5 @@
-//! Prometheus metrics. Every label's values are the host's own words, so no tenant can add a
-//! series.
+//! Prometheus metrics. In the host's, every label's values are its own words, so no tenant can add
+//! a series.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,11 +13,14 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
-use stateward_rules::{Changes, EventOutcome, JournalRecord, Over, Span, Status};
+use stateward_rules::{Changes, EventOutcome, JournalRecord, Over, Span, Status, Time};
 use stateward_store::{Backlog, Store};
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
 
-use super::activity::Activity;
+use super::{
+    activity::Activity,
+    condition::{self, Census, Condition, ResourceKind, Totals},
+};
 use crate::clock::Clock;
 
 /// Anyone may scrape, so the database is asked no more often than this.
@@ -39,6 +42,8 @@ pub struct Metrics {
     commit_seconds: Histogram,
     guest_seconds: Histogram,
     pub(crate) activity: Arc<Activity>,
+    /// `None` before the first, and after one that has failed.
+    pub(crate) census: watch::Sender<Option<Census>>,
     /// The backlog's gauges as text, and when they were read.
     backlog: tokio::sync::Mutex<Option<(Instant, String)>>,
 }
@@ -94,6 +99,7 @@ impl Default for Metrics {
             ),
             guest_seconds: add(to, "guest_seconds", "One call of a guest", seconds(2.5e-5)),
             activity: Arc::default(),
+            census: watch::Sender::new(None),
             backlog: Default::default(),
             registry,
         };
@@ -182,7 +188,12 @@ impl Metrics {
                     .await
                     .ok()
                     .and_then(Result::ok);
-                (Instant::now(), encoded(&gauges(backlog)))
+                let is_up = backlog.is_some();
+                let mut registry = gauges(backlog);
+                if is_up {
+                    self.add_census(&mut registry).await;
+                }
+                (Instant::now(), encoded(&registry))
             }
         };
         format!(
@@ -191,6 +202,38 @@ impl Metrics {
             kept.insert(backlog).1
         )
     }
+
+    /// A host that has just started waits for its first.
+    async fn add_census(&self, registry: &mut Registry) {
+        let mut census = self.census.subscribe();
+        let taken = tokio::time::timeout(WAIT_FOR_BACKLOG, census.wait_for(Option::is_some));
+        drop(taken.await);
+        if let Some(census) = &*census.borrow() {
+            let of_kind = |kind: ResourceKind| {
+                let totals = census.totals.get(&kind).copied().unwrap_or_default();
+                (vec![("work", kind.work().to_owned())], totals)
+            };
+            let all = ResourceKind::ALL.into_iter().map(of_kind);
+            condition::register(registry, "resources", all);
+        }
+    }
+}
+
+/// A series for each of one tenant's resources, which only its own members may read.
+pub fn tenant_metrics(tenant: &str, conditions: &[Condition], now: Time) -> String {
+    let of_resource = |condition: &Condition| {
+        let labels = vec![
+            ("tenant", tenant.to_owned()),
+            ("kind", condition.kind.as_str().to_owned()),
+            ("name", condition.name.clone()),
+        ];
+        let mut totals = Totals::default();
+        totals.add(condition, now);
+        (labels, totals)
+    };
+    let mut registry = Registry::with_prefix("stateward");
+    condition::register(&mut registry, "health", conditions.iter().map(of_resource));
+    format!("{}# EOF\n", encoded(&registry))
 }
 
 /// What the database holds, which is the same for every host. What is not known is left out, never

@@ -2,8 +2,9 @@
 //! guest's text.
 
 pub mod activity;
+pub mod condition;
 mod log;
 mod metrics;
 
 pub use log::log_changes;
-pub use metrics::Metrics;
+pub use metrics::{Metrics, tenant_metrics};

@@ -4,14 +4,16 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use stateward_base::Result;
-use stateward_rules::Time;
+use stateward_rules::{Span, Time};
 
 use crate::{
     erase::ROWS_AT_ONCE,
     lock::TxLock,
-    sql::{Row, row_type, sql},
+    sql::{Row, Sql, row_type, sql},
     store::Store,
 };
+
+const CALLS_KEPT: Span = Span::days(30);
 
 /// One resource's figures for one period.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -131,13 +133,25 @@ impl Store {
         rows.iter().map(read).collect()
     }
 
-    pub async fn prune_samples(&self, before: Time) -> Result<()> {
-        let old = "SELECT tenant, at, resource FROM @health_samples WHERE at < ? LIMIT ?";
-        if self.db.row(sql!(old, before, 1_u64)).await?.is_none() {
+    /// Removes the samples from `before`, and the last calls that are long past.
+    pub async fn prune_samples(&self, before: Time, real_now: Time) -> Result<()> {
+        let old = sql!("at < ?", before);
+        self.remove_where("health_samples", "tenant, at, resource", old)
+            .await?;
+        let before = real_now.before(CALLS_KEPT);
+        let old = sql!("answered_at < ? AND failed_at < ?", before, before);
+        self.remove_where("last_calls", "tenant, resource", old)
+            .await
+    }
+
+    async fn remove_where(&self, table: &str, key: &str, condition: Sql) -> Result<()> {
+        let select = sql!(format!("SELECT {key} FROM @{table} WHERE")).then(condition);
+        let first = |most: u64| select.clone().then(sql!("LIMIT ?", most));
+        if self.db.row(first(1)).await?.is_none() {
             return Ok(());
         }
-        let delete = sql!("DELETE FROM @health_samples WHERE (tenant, at, resource) IN");
-        let delete = delete.subquery(sql!(old, before, ROWS_AT_ONCE));
+        let delete = sql!(format!("DELETE FROM @{table} WHERE ({key}) IN"));
+        let delete = delete.subquery(first(ROWS_AT_ONCE));
         self.db.write_in_batches(TxLock::None, delete).await
     }
 

@@ -1,6 +1,8 @@
 //! Which waits are trouble. One for an approval, a window, a later time or a limit is not.
 
-use stateward_rules::{Cause, Effect, Instance, Reason, Status, Time, TimelineEntry, TimelineKind};
+use stateward_rules::{
+    Cause, Effect, Instance, Reason, Stall, Status, Task, Time, TimelineEntry, TimelineKind,
+};
 
 use crate::resources::Kind;
 
@@ -25,25 +27,41 @@ pub struct Failure {
 impl Trouble {
     pub fn of_effect(effect: &Effect) -> Option<Self> {
         let connector = || Kind::Connector.path(&effect.rules.connector);
-        let resource = match &effect.reason {
-            Some(reason) if is_connectors(reason.code) => connector(),
-            Some(_) => return None,
+        let since = effect.first_due_at.unwrap_or(effect.declared_at);
+        let answered_at = last_answer(effect).map(|entry| entry.at);
+        let Some(reason) = &effect.reason else {
             // It is being tried again, which is no recovery yet.
-            None => last_answer(effect).map(|_| connector())?,
+            return answered_at.map(|at| Self {
+                resource: connector(),
+                since,
+                failed_at: Some(at),
+            });
         };
-        let failure = match &effect.reason {
-            Some(reason) if !reason.paused => effect.timeline.last(),
-            _ => last_answer(effect),
+        let resource = match &reason.resource {
+            Some(resource) => resource.to_string(),
+            None if is_connectors(reason.code) => connector(),
+            None => return None,
         };
-        Some(Self {
-            resource,
-            since: effect.first_due_at.unwrap_or(effect.declared_at),
-            failed_at: Some(failure.map(|entry| entry.at).unwrap_or_default()),
-        })
+        let own_failure = match reason.paused {
+            true => answered_at,
+            false => effect.timeline.last().map(|entry| entry.at),
+        };
+        Self::of(reason, resource, since, own_failure)
     }
 
     pub fn of_inbox(instance: &Instance) -> Option<Self> {
-        instance.stall.as_ref().and(None)
+        let Stall { reason, since, .. } = instance.stall.as_deref()?;
+        let resource = reason.resource.as_deref()?.to_owned();
+        let own_failure = (!reason.paused).then_some(instance.updated_at);
+        Self::of(reason, resource, *since, own_failure)
+    }
+
+    fn of(reason: &Reason, resource: String, since: Time, failure: Option<Time>) -> Option<Self> {
+        (reason.code != Cause::Limited).then(|| Self {
+            resource,
+            since,
+            failed_at: (reason.code != Cause::Paused).then(|| failure.unwrap_or_default()),
+        })
     }
 }
 
@@ -56,7 +74,21 @@ impl Failure {
         }
     }
 
-    pub fn of_effect(effect: &Effect) -> Option<Self> {
+    pub fn of_task(task: &Task) -> Option<Self> {
+        let reason = task.cause?.because(&task.question);
+        Some(Self::new(task.created_at, &reason))
+    }
+
+    pub(super) fn of_inbox(instance: &Instance) -> Option<Self> {
+        let stall = instance.stall.as_ref()?;
+        let at = match instance.is_blocked() {
+            true => stall.since,
+            false => instance.updated_at,
+        };
+        Some(Self::new(at, &stall.reason))
+    }
+
+    pub(super) fn of_effect(effect: &Effect) -> Option<Self> {
         let at = effect.timeline.last()?.at;
         let answer =
             |entry: &TimelineEntry, code: Cause| Self::new(entry.at, &code.because(&entry.detail));
