@@ -216,9 +216,8 @@ impl Workflow {
     /// Removes the workflow and its versions. Refused while it has instances.
     pub async fn delete(&self) -> Result<()> {
         let config = self.tenant.config().await?;
-        config.workflow(&self.name)?;
-        (self.guard())(&config)?;
-        erasure::delete_workflow(&self.tenant.engine, config, &self.tenant.caller, &self.name).await
+        let Tenant { engine, caller, .. } = &self.tenant;
+        erasure::delete_workflow(engine, config, caller, &self.name, &self.guard()).await
     }
 
     /// The caller's precondition.

@@ -49,6 +49,8 @@ const TENANT_TABLES: &[(&str, &str)] = &[
     ("journal", "instance, number"),
     ("receipts", "instance, event"),
     ("versions", "workflow, version"),
+    ("shadows", "workflow"),
+    ("shadow_differences", "workflow, number"),
     ("shelves", "workflow, status, state, shard"),
     ("contacts", "contact"),
     ("notes", "name, version"),
@@ -66,6 +68,7 @@ const INSTANCE_TABLES: &[&str] = &[
     "journal",
     "index_entries",
     "bulk_items",
+    "shadow_differences",
 ];
 /// Few enough that other tenants' commits get their turns in between.
 pub(super) const ROWS_AT_ONCE: u64 = 1000;

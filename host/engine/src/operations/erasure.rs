@@ -8,6 +8,7 @@ use stateward_store::{
     subjects::{self, InstanceErasure},
 };
 
+use super::deploy::ConfigGuard;
 use crate::{access::Caller, catalog::Config, engine::Engine, maintenance::collect_garbage};
 
 /// Refused while an effect may have been applied, unless forced. False if there is nothing to erase.
@@ -80,10 +81,12 @@ pub async fn delete_workflow(
     mut config: Arc<Config>,
     caller: &Caller,
     workflow: &str,
+    guard: &ConfigGuard,
 ) -> Result<()> {
     let tenant = config.tenant.clone();
     loop {
         config.workflow(workflow)?;
+        guard(&config)?;
         let audit = Edit::Audit(engine.audit_entry(
             caller,
             "delete",

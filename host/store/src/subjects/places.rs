@@ -60,6 +60,7 @@ pub(super) const PLACES: &[Place] = &[
     place("task", TASKS, Remedy::Redact(task)),
     place("history", JOURNAL, Remedy::Redact(journal)),
     place("history", RECEIPTS, Remedy::Redact(answer)),
+    place("shadow", SHADOW_DIFFERENCES, Remedy::Delete),
     place("contact", CONTACTS, Remedy::Redact(origins)),
     place("schedule", SCHEDULE_RUNS, Remedy::Delete),
     place("schedule", SCHEDULES, Remedy::Redact(progress)),
@@ -91,6 +92,7 @@ const TASKS: Table = Table::new("tasks", "id", &["record"])
     );
 const JOURNAL: Table = Table::new("journal", "instance, number", &["record"]).of_instances();
 const RECEIPTS: Table = Table::new("receipts", "instance, event", &["answer"]).of_instances();
+const SHADOW_DIFFERENCES: Table = Table::new("shadow_differences", "workflow, number", &["record"]);
 const CONTACTS: Table = Table::new("contacts", "contact", &["facts"]);
 const SCHEDULE_RUNS: Table =
     Table::new("schedule_runs", "schedule, number", &["record"]).of_instances();
