@@ -13,7 +13,7 @@ use crate::{
     access::Caller,
     catalog::Config,
     engine::Engine,
-    instances::{Needs, TransitionContext},
+    instances::{Guard, Needs, TransitionContext},
 };
 
 /// What a person does to a task.
@@ -65,6 +65,19 @@ pub async fn act_if(
     action: TaskAction,
     is_as_seen: impl Fn(&Address, &Task) -> bool + Send + Sync + 'static,
 ) -> Result<(Address, Task)> {
+    act_guarded(engine, config, caller, id, action, is_as_seen, None).await
+}
+
+/// Like [`act_if`], and `guard` is asked about the task's instance.
+pub(super) async fn act_guarded(
+    engine: &Engine,
+    config: &Config,
+    caller: &Caller,
+    id: &str,
+    action: TaskAction,
+    is_as_seen: impl Fn(&Address, &Task) -> bool + Send + Sync + 'static,
+    guard: Option<Guard>,
+) -> Result<(Address, Task)> {
     let (address, task) = find(engine, &config.tenant, id).await?;
     let seen_at = address.clone();
     let check = move |task: &Task| match is_as_seen(&seen_at, task) {
@@ -82,7 +95,7 @@ pub async fn act_if(
     let action = acting.checked(action).await?;
     let task = match task.anchor {
         Anchor::Incident => acting.on_incident(action).await?,
-        _ => acting.on_instance(action).await?,
+        _ => acting.on_instance(action, guard).await?,
     };
     Ok((address, task))
 }
@@ -99,7 +112,7 @@ struct Acting<'a> {
 }
 
 impl Acting<'_> {
-    async fn on_instance(&self, action: Action) -> Result<Task> {
+    async fn on_instance(&self, action: Action, guard: Option<Guard>) -> Result<Task> {
         let Self { engine, task, .. } = self;
         let effect = match task
             .effect
@@ -120,6 +133,9 @@ impl Acting<'_> {
                             ..
                         }: TransitionContext<'_>| {
             let task = task.ok_or_else(|| missing.clone())?;
+            if let Some(guard) = &guard {
+                guard(config, machine.snapshot(), None)?;
+            }
             check(&task)?;
             let driver = connector
                 .as_ref()
