@@ -105,19 +105,18 @@ impl Workflow {
         let has_range = conditions.iter().any(|condition| condition.is_range);
         let after = read_cursor(page, has_range)?;
         let store = self.tenant.engine.store();
-        let found = store
-            .list_instances(selection, after, page.limit()?)
-            .await?;
         let indexes = Indexes::of(active);
-        let summaries = found.items.into_iter();
-        let summaries = summaries.map(|listed| InstanceSummary::of(listed, active, &indexes));
+        let summary = |listed| InstanceSummary::of(listed, active, &indexes);
+        let found = store
+            .list_instances(selection, after, page.limit()?, summary)
+            .await?;
         // One may have moved on since the index was read.
         let is_selected = |summary: &InstanceSummary| {
             state.is_none_or(|state| state == summary.state)
                 && status.is_none_or(|status| status.as_str() == summary.status)
         };
         Ok(Page {
-            items: summaries.filter(is_selected).collect(),
+            items: found.items.into_iter().filter(is_selected).collect(),
             next: found.next.map(|next| write_cursor(&next, has_range)),
         })
     }

@@ -218,10 +218,6 @@ impl Search<'_> {
             prefix,
             conditions,
         };
-        let start = Position::default();
-        let page = self.store.list_instances(selection, start, self.limit);
-        let page = page.await?;
-        self.result.more |= page.next.is_some();
         let hit = |Listed { key, instance }| SearchHit {
             hit_type: "key",
             exact: true,
@@ -232,7 +228,12 @@ impl Search<'_> {
             state: Some(active.state_of(&instance).to_owned()),
             status: instance.status().as_str(),
         };
-        Ok(page.items.into_iter().map(hit).collect())
+        let page = self
+            .store
+            .list_instances(selection, Position::default(), self.limit, hit)
+            .await?;
+        self.result.more |= page.next.is_some();
+        Ok(page.items)
     }
 
     /// An instance is listed once, as its first exact hit if it has one.

@@ -118,7 +118,7 @@ impl Store {
                 }
                 found.sort_unstable_by(|a, b| a.position.cmp(&b.position));
                 // One that has changed its state between two reads is there twice.
-                found.dedup_by_key(|found| found.instance);
+                found.dedup_by(|a, b| a.instance == b.instance);
                 found.truncate(limit as usize);
             }
         }
@@ -169,6 +169,6 @@ fn select_by_value(
 fn read_found(row: &Row) -> Result<Found> {
     Ok(Found {
         position: Position::of_key(row.get::<&str>(0)?),
-        instance: row.hash(1)?,
+        instance: row.get(1)?,
     })
 }

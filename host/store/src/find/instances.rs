@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
-use stateward_base::{Error, ErrorKind, Hash, Result};
+use serde::{Deserialize, Serialize};
+use stateward_base::{Error, ErrorKind, Result};
 use stateward_rules::{Condition, Instance, name::quote, state_since};
 
 use super::{
@@ -13,7 +13,8 @@ use super::{
     sizes::fitting,
 };
 use crate::{
-    sql::{Row, Sql, sql},
+    page::MOST_PAGE_BYTES,
+    sql::{Row, Sql, encode, sql},
     store::Store,
 };
 
@@ -27,8 +28,8 @@ pub struct Listed {
     pub instance: Instance,
 }
 
-pub struct InstancePage {
-    pub items: Vec<Listed>,
+pub struct InstancePage<T> {
+    pub items: Vec<T>,
     /// Where the list goes on, unless this is its end.
     pub next: Option<Position>,
 }
@@ -47,31 +48,44 @@ struct Standing {
 }
 
 impl Store {
-    /// By the values of the selection's first range if it has one, and by key.
-    pub async fn list_instances(
+    /// What `view` makes of each instance, by the values of the selection's first range if it has
+    /// one, and by key. A view is far smaller than a record, so those are read a few at a time.
+    pub async fn list_instances<T: Serialize>(
         &self,
         selection: Selection<'_>,
         after: Position,
         limit: u64,
-    ) -> Result<InstancePage> {
+        view: impl Fn(Listed) -> T,
+    ) -> Result<InstancePage<T>> {
+        let tenant = selection.tenant;
         let walk = self.walk(selection, first_range(&selection)).await?;
-        let (mut found, mut next) = self.advance(&walk, after, limit).await?;
-        let fit = self.instances_fitting(selection.tenant, &found).await?;
-        if fit < found.len() {
-            found.truncate(fit);
-            next = found.last().map(|last| last.position.clone());
-        }
-        let records = self
-            .read_columns(selection.tenant, "record", &found)
-            .await?;
+        let (found, next) = self.advance(&walk, after, limit).await?;
+        let size = "CAST(octet_length(record) AS BIGINT)";
+        let sizes = self.read_columns(tenant, size, &found).await?;
         let mut items = Vec::new();
-        for Found { position, instance } in found {
-            if let Some(row) = records.get(&instance) {
-                items.push(Listed {
-                    key: position.key,
+        let mut bytes = 0;
+        let mut last = None;
+        let mut rest = found.as_slice();
+        while !rest.is_empty() {
+            let fit = fitting(rest.iter().map(|found| sizes.get(&found.instance)))?;
+            let (some, later) = rest.split_at(fit);
+            let records = self.read_columns(tenant, "record", some).await?;
+            for Found { position, instance } in some {
+                let Some(row) = records.get(instance) else {
+                    continue;
+                };
+                let item = view(Listed {
+                    key: position.key.clone(),
                     instance: row.record(1)?,
                 });
+                bytes += encode(&item).len() as u64;
+                if last.is_some() && bytes > MOST_PAGE_BYTES {
+                    return Ok(InstancePage { items, next: last });
+                }
+                items.push(item);
+                last = Some(position.clone());
             }
+            rest = later;
         }
         Ok(InstancePage { items, next })
     }
@@ -173,7 +187,9 @@ impl Store {
         } = candidates;
         let prefix = selection.prefix.unwrap_or_default();
         let mut seen = BTreeSet::new();
-        found.retain(|found| found.position.key.starts_with(prefix) && seen.insert(found.instance));
+        found.retain(|found| {
+            found.position.key.starts_with(prefix) && seen.insert(found.instance.clone())
+        });
         found.iter_mut().for_each(|it| it.position.value.clear());
         for condition in selection.conditions {
             let is_order = walk.order == Some(condition);
@@ -230,19 +246,13 @@ impl Store {
         Ok(kept)
     }
 
-    async fn instances_fitting(&self, tenant: &str, found: &[Found]) -> Result<usize> {
-        let size = "CAST(octet_length(record) AS BIGINT)";
-        let sizes = self.read_columns(tenant, size, found).await?;
-        fitting(found.iter().map(|found| sizes.get(&found.instance)))
-    }
-
     /// Each row has the instance's hash and then `columns`. One that has been erased has no row.
     async fn read_columns(
         &self,
         tenant: &str,
         columns: &str,
         found: &[Found],
-    ) -> Result<BTreeMap<Hash, Row>> {
+    ) -> Result<BTreeMap<Vec<u8>, Row>> {
         if found.is_empty() {
             return Ok(BTreeMap::new());
         }
@@ -267,13 +277,12 @@ fn select_lowest_values(selection: &Selection<'_>, condition: &Condition, found:
 }
 
 fn among(tenant: &str, found: &[Found]) -> Sql {
-    sql!("WHERE tenant = ? AND instance IN", tenant).list(found.iter().map(|found| found.instance))
+    sql!("WHERE tenant = ? AND instance IN", tenant)
+        .list(found.iter().map(|found| found.instance.clone()))
 }
 
-fn by_instance(rows: Vec<Row>) -> Result<BTreeMap<Hash, Row>> {
-    rows.into_iter()
-        .map(|row| Ok((row.hash(0)?, row)))
-        .collect()
+fn by_instance(rows: Vec<Row>) -> Result<BTreeMap<Vec<u8>, Row>> {
+    rows.into_iter().map(|row| Ok((row.get(0)?, row))).collect()
 }
 
 fn first_range<'a>(selection: &Selection<'a>) -> Option<&'a Condition> {

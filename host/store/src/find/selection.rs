@@ -29,7 +29,7 @@ pub struct Position {
 /// An instance that is selected, or may be.
 pub(super) struct Found {
     pub position: Position,
-    pub instance: Hash,
+    pub instance: Vec<u8>,
 }
 
 /// How one request goes through a selection.
