@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use clap::Args;
 use stateward::{InstanceView, Page, StepView};
-use stateward_rules::Json;
+use stateward_rules::{Json, Time};
 
 use crate::{
-    client::{Answer, Client, ListLimit, read},
+    client::{Answer, Client, ListLimit, member, read},
     failure::{Exit, Result},
     output::{Output, Report},
     route::Route,
@@ -36,6 +36,8 @@ const POLL: Duration = Duration::from_millis(300);
 struct Printed {
     last_number: u64,
     steps: u64,
+    /// The time and the event of the last block that it has told of.
+    block: Option<(Time, String)>,
 }
 
 impl History {
@@ -79,7 +81,15 @@ impl History {
 
     pub async fn run(self, client: &Client) -> Result<Report> {
         let route = client.instance(&self.workflow, &self.key)?.at("history");
-        let Answer { json, view: steps } = client.list::<StepView>(&route, self.list_limit).await?;
+        let Answer { json, view } = client.list::<StepView>(&route, self.list_limit).await?;
+        let mut json = json.tree();
+        let mut steps = view;
+        let first = client.get::<Json>(&route.query("limit", Some(1))).await?;
+        if let Some(blocked) = first.json.tree().at("/blocked") {
+            steps.push(read(&blocked.json())?);
+            json.set("/blocked", blocked.clone()).ok();
+        }
+        let json = json.json();
         let mut output = Output::new();
         // Steps are counted here, because the gaps in the API's numbers would look like lost steps.
         output
@@ -107,7 +117,7 @@ impl Printed {
             let route = instance
                 .at("history")
                 .query("cursor", Some(self.last_number));
-            let page: Page<Json> = client.get(&route).await?.view;
+            let Answer { json, view: page } = client.get::<Page<Json>>(&route).await?;
             for json in &page.items {
                 let step: StepView = read(json)?;
                 self.last_number = step.number;
@@ -122,9 +132,21 @@ impl Printed {
                 }
             }
             if page.next.is_none() {
+                self.tell_of_block(member(&json.tree(), "/blocked"));
                 return Ok(is_final);
             }
         }
+    }
+
+    /// It goes beside the output, since the step is not taken yet.
+    fn tell_of_block(&mut self, blocked: Option<StepView>) {
+        let block = blocked
+            .as_ref()
+            .map(|step| (step.at, step.event.id.clone()));
+        if let Some(step) = blocked.filter(|_| block != self.block) {
+            terminal::tell(&lines(&step, self.steps + 1));
+        }
+        self.block = block;
     }
 }
 

@@ -165,7 +165,7 @@ async fn a_read_of_its_own_spends_nothing_of_a_limit() {
 #[tokio::test]
 async fn it_sees_the_instance_under_its_own_names_and_rules() {
     let states = json!({"a": null, "first": {}, "b": {"timers": {"tick": "1h"}}});
-    let edge = |on| json!({"from": "*", "on": on, "to": ["first", "b"]});
+    let edge = |on| json!({"from": "*", "on": on, "to": ["first", "b", "c", "done"]});
     let renamed = live()
         .with(json!({"initial": "first", "states": states, "renamed": {"a": "first"}}))
         .edge(edge("go"))
@@ -233,7 +233,7 @@ async fn one_that_would_strand_instances_runs_with_a_warning_and_is_not_promoted
     let rig = Shadowed::by(&generous()).await;
     rig.go(&["late-1"]).await;
     rig.until(json!({"differing": 1})).await;
-    let edge = |on| json!({"from": "*", "on": on, "to": ["b"]});
+    let edge = |on| json!({"from": "*", "on": on, "to": ["b", "c", "done"]});
     let without_a = live().with(json!({"initial": "b", "states": {"a": null}}));
     let without_a = without_a.edge(edge("go")).edge(edge("timer:tick"));
 

@@ -109,9 +109,6 @@ pub struct Stall {
     /// The turn that its step waits for at a source. The source's ledger wakes it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limit_wait: Option<crate::LimitWait>,
-    /// If it is blocked, the number of the journal's entry that says so.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub entry: Option<u64>,
     /// If the guest has blocked it, what that call was given beside the instance and the event.
     #[serde(default, skip_serializing_if = "is_default")]
     pub call: Option<FailedCall>,
@@ -133,7 +130,6 @@ impl Stall {
             retry_at,
             task: None,
             limit_wait: None,
-            entry: None,
             call: None,
         }
     }

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::word::{self, Word};
 use stateward_rules::{Entry, InstanceStatus, JournalRecord, Json, Snapshot, Time};
-use stateward_store::{Fetched, PageCursor};
 
 use crate::{EvidenceView, Instance, Page, PageRequest, Result};
 
@@ -21,7 +20,7 @@ pub struct StepView {
     pub run: u64,
     /// Its event.
     pub event: EventView,
-    /// `applied`, `refused` or `skipped`. The step that blocks the instance now is `blocked`.
+    /// `applied`, `refused` or `skipped`. [`Instance::blocked_step`] gives one that is `blocked`.
     #[serde(deserialize_with = "word::one")]
     pub outcome: Word,
     /// The state before it.
@@ -77,29 +76,28 @@ pub struct DeclaredEffect {
 impl Instance {
     /// Its steps, oldest first.
     pub async fn history(&self, page: &PageRequest) -> Result<Page<StepView>> {
-        let snapshot = self.snapshot().await?;
-        let cursor = page.numeric_cursor()?;
-        let store = self.tenant.engine.store();
-        let Fetched { items, is_cut } =
-            store.steps(&self.address, cursor, page.to_fetch()?).await?;
-        let mut items = Vec::from_iter(items.into_iter().filter_map(StepView::of));
-        let precedes = |one: u64, other: u64| match cursor {
-            PageCursor::After(_) => one < other,
-            PageCursor::Before(_) => one > other,
-        };
-        let (PageCursor::After(start) | PageCursor::Before(start)) = cursor;
-        if let Some(blocked) = StepView::blocked(snapshot).filter(|it| precedes(start, it.number)) {
-            let place = items.partition_point(|step| precedes(step.number, blocked.number));
-            if place < items.len() || !is_cut {
-                items.insert(place, blocked);
-            }
-        }
-        Ok(page.by_number(Fetched { items, is_cut }, |step| step.number))
+        self.snapshot().await?;
+        let entries = self
+            .tenant
+            .engine
+            .store()
+            .steps(&self.address, page.numeric_cursor()?, page.to_fetch()?)
+            .await?;
+        let Page { items, next } = page.by_number(entries, |entry| entry.number);
+        Ok(Page {
+            items: items.into_iter().filter_map(StepView::of).collect(),
+            next,
+        })
+    }
+
+    /// The step that blocks it, with the guest's log. It joins the history only once it has been
+    /// applied or skipped.
+    pub async fn blocked_step(&self) -> Result<Option<StepView>> {
+        self.snapshot().await.map(StepView::blocked)
     }
 }
 
 impl StepView {
-    /// It is no entry of the journal, since a retry may yet apply it. It has its task's number.
     fn blocked(snapshot: Snapshot) -> Option<Self> {
         let Snapshot {
             instance,
@@ -110,7 +108,7 @@ impl StepView {
         let event = inbox.pop_front()?;
         let task = stall.task?;
         Some(Self {
-            number: stall.entry.unwrap_or(instance.counts.entries),
+            number: instance.counts.entries,
             at: stall.since,
             run: instance.run.0,
             event: EventView {

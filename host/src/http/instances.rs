@@ -1,5 +1,7 @@
 //! Handlers for instances and their events.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use stateward_engine::operations::events;
 use stateward_rules::Event;
 
@@ -35,6 +37,16 @@ pub const MEMBER_STATUS: Parameter = Parameter::new(
     ]),
     "Only those with this status.",
 );
+
+/// A page of an instance's steps.
+#[derive(Serialize, JsonSchema)]
+pub struct History {
+    #[serde(flatten)]
+    page: Page<StepView>,
+    /// The step that blocks the instance now, with the guest's log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blocked: Option<StepView>,
+}
 
 pub async fn send(mut call: Call<Event>) -> Result<MaybeWaited<EventReply, WaitedEvent>> {
     let instance = call.instance();
@@ -109,8 +121,12 @@ pub async fn inbox(call: Call) -> Result<Page<WaitingEvent>> {
     call.instance().inbox(&call.page()?).await
 }
 
-pub async fn history(call: Call) -> Result<Page<StepView>> {
-    call.instance().history(&call.page()?).await
+pub async fn history(call: Call) -> Result<History> {
+    let instance = call.instance();
+    Ok(History {
+        page: instance.history(&call.page()?).await?,
+        blocked: instance.blocked_step().await?,
+    })
 }
 
 pub async fn effects(call: Call) -> Result<Page<EffectView>> {

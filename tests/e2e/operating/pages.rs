@@ -124,7 +124,7 @@ async fn host_sorts_no_more_instances_in_memory_than_the_page() {
          copy < 120)
          INSERT INTO instances (tenant, instance, stamp, workflow, key, state, status, \
          data_version, record)
-         SELECT tenant, CAST(key || copy AS {bytes}), stamp, workflow, key || copy, state, status, \
+         SELECT tenant, CAST('0123456789abc' || (copy + 100) AS {bytes}), stamp, workflow, key || copy, state, status, \
          data_version, record
          FROM instances, copies"
     );

@@ -32,19 +32,15 @@ async fn the_instance_and_its_history_give_the_panic_and_a_skip_keeps_it() {
     assert_has(&stall, json!({"event": {"id": "bad", "type": "go"}}));
     assert_mentions(&stall["log"], &["dividing", "attempt to divide by zero"]);
 
-    order.post("timers/nudge/fire", json!({})).await.ok();
-    let outcomes = ["applied", "blocked", "applied"];
-    for path in ["history", "history?limit=1", "history?limit=2&order=newest"] {
-        let steps = order.items(path).await;
-        assert_eq!(column(&steps, "/outcome"), outcomes, "{path}");
-        assert_has(&steps[1], json!({"reason": "trap", "log": stall["log"]}));
-    }
+    let blocked = json!({"outcome": "blocked", "reason": "trap", "log": stall["log"]});
+    let history = json!({"items": [{"outcome": "applied"}], "blocked": blocked});
+    assert_has(&order.get("history").await.ok(), history);
 
     let task = acme.only_task(json!({"event": "bad"})).await;
     acme.act(&task, "skip", json!({})).await.ok();
     let steps = order.history().await;
     assert_has(
-        &steps[2],
+        &steps[1],
         json!({"outcome": "skipped", "log": stall["log"]}),
     );
 }

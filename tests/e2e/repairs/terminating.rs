@@ -44,7 +44,7 @@ async fn it_is_final_where_it_stands_and_nothing_that_waited_runs() {
         .await
         .problem(409, "conflict");
     let waited = order.get("?wait=5s&until=final").await.ok();
-    assert_eq!(waited["reached"], "final");
+    assert_eq!(waited["met"], "final");
     let counts = json!([{"state": "a", "status": "final", "count": 1}]);
     assert_has(&flow.items("counts").await, counts);
 }

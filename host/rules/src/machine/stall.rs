@@ -28,7 +28,6 @@ impl Machine<'_> {
         let blocked = Cause::Blocked.because(&reason.detail);
         let stall = Stall {
             task: Some(task),
-            entry: Some(self.snapshot.instance.counts.entries),
             ..Stall::new(reason, self.context.now, None)
         };
         self.snapshot.instance.stall = Some(stall.into());
