@@ -37,7 +37,7 @@ pub struct InstanceView {
     pub status: Word,
     /// Set if a person has ended its run. It is then `final` in a state that need not be.
     #[serde(default)]
-    pub terminated: Option<Termination>,
+    pub terminated: Option<TerminationView>,
     /// The number of its run, from 1. A starting event on a final instance begins the next.
     #[serde(default = "super::first_run")]
     pub run: u64,
@@ -155,7 +155,7 @@ impl TimerView {
 /// Who terminated an instance.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Termination {
+pub struct TerminationView {
     /// Their subject.
     pub by: String,
     /// When.
@@ -164,7 +164,7 @@ pub struct Termination {
     pub reason: Option<String>,
 }
 
-impl Termination {
+impl TerminationView {
     fn of(Intervention { by, at, reason }: Intervention) -> Self {
         Self { by, at, reason }
     }
@@ -263,7 +263,7 @@ impl Instance {
             entered_at: instance.entered_at,
             updated_at: instance.updated_at,
             timers: instance.timers.into_iter().map(TimerView::of).collect(),
-            terminated: instance.terminated.map(|it| Termination::of(*it)),
+            terminated: instance.terminated.map(|it| TerminationView::of(*it)),
             queued: inbox.len() as u64,
             held: held.len() as u64,
             parents,

@@ -82,7 +82,7 @@ pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
 pub use inbox::WaitingEvent;
 pub use instance::{
-    Instance, InstanceView, RunView, StallView, StalledEvent, Termination, TimerView,
+    Instance, InstanceView, RunView, StallView, StalledEvent, TerminationView, TimerView,
 };
 pub use instance_list::{InstanceQuery, InstanceSummary, StateCount};
 pub use limit::LimitView;
