@@ -109,11 +109,45 @@ fields! {
     WaitedInstance: instance, reached, met, stopped;
     WaitingEvent: id, event_type, received_at, held;
     WorkflowView: name, version, digest, activated_at, warnings, jobs, dry_run, definition;
+    AuditQuery: actor, action, prefix, since, until, without_uses;
+    ChangeView: path, live, shadow;
+    DecisionView: outcome, state, effects, detail, log;
+    DeclaredCount: live, shadow;
+    DeletionView: new_tasks, warnings;
+    DependencyView: resource, kind, name, owner, approval, if_lost, secrets, used_by;
+    DeployOptions: shadow;
+    DifferenceView: at, key, event, event_type, differs_in, live, shadow, changes;
+    EffectQuery: status, connector, workflow, kind, reason;
+    EffectSummary: workflow, key, effect;
+    EffectView: can_resend, resent_as;
+    FeedItem: pseudonym;
+    InstanceExport: workflow, key, state, data, now, seed, event, facts, failure, log, limits;
+    InstanceQuery: conditions;
+    InstanceSummary: indexed;
+    InstanceView: terminated;
+    PauseView: resource, by, at, reason;
+    Repair: state, data, timers, reason;
+    ResourceView: new_tasks;
+    SearchHit: hit_type, exact, workflow, key, index, id, state, status;
+    SearchQuery: text, limit, events;
+    SearchResult: items, more, indexing, skipped_events;
+    SecretView: replaced_at;
+    ShadowVersion: version, digest, share, since;
+    ShadowView: version, digest, share, since, steps, differing, skipped, differing_in, effects, differences;
+    StallView: event, log;
+    Stepped: stops, finished, detail;
+    StepView: by;
+    SubjectView: total, instances, contacts, total_deliveries, deliveries, indexing;
+    ErasureReport: instances, contacts, deliveries, redacted, held, held_back, remaining;
+    TerminationView: by, at, reason;
+    VersionView: shadow;
+    WaitingEvent: data;
+    WorkflowView: paused, shadow;
 }
 
 variants! {
     Severity: Failure, Warning, Note;
-    Change: Step, Ending, Task;
+    Change: Step, Ending, Task, Erasure;
     Lookup: Found, Absent, Unavailable, Rejected, Unclear;
     Outcome: Applied, Retry, Failed, Unknown, Unauthorized;
     Role: Admin, Deploy, Send, Operate, Read;
@@ -157,6 +191,16 @@ members! {
     StreamEvent: id;
     Wait: LONGEST;
     Workflow: instances, counts, activate, activate_with, instance, get, versions, delete;
+    Common: if_match, if_absent, dependencies;
+    Host: step_clock, step_clock_to, step_clock_to_next;
+    Instance: open_effects, pseudonym, blocked_step, export, fire_timer, repair, resend, terminate;
+    Jobs: start, dry_run, get, list, stop;
+    Resources: check_delete;
+    Tenant:
+        if_match, if_absent, dependencies, health, health_history, health_metrics, try_now, effects,
+        search, jobs, pauses, pause_connector, resume_connector, subject_pseudonym, contact_pseudonym;
+    Workflow: pause, resume, shadow, promote, end_shadow;
+    WorkflowView: etag;
 }
 
 /// Functions with generic parameters can be named only by calling them.

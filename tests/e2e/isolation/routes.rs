@@ -27,6 +27,7 @@ const ROUTES: &str = "
     GET    /v1/feed
     GET    /v1/audit
     GET    /v1/limits
+    GET    /v1/dependencies
     GET    /v1/sources
     GET    /v1/sources/{name}
     PUT    /v1/sources/{name}
@@ -46,6 +47,21 @@ const ROUTES: &str = "
     GET    T/usage                   admin operate read
     GET    T/audit                   admin
     GET    T/limits                  admin
+    GET    T/dependencies            admin
+    POST   T/pseudonyms              admin
+    GET    T/health                  admin operate read
+    GET    T/health/history          admin operate read
+    GET    T/health/metrics          admin operate read
+    POST   T/health/{kind}/{name}/try admin operate
+    GET    T/search                  admin operate read
+    GET    T/effects                 admin operate read
+    GET    T/jobs                    admin operate read
+    POST   T/jobs                    admin operate send
+    GET    T/jobs/{id}               admin operate read
+    POST   T/jobs/{id}/stop          admin operate send
+    GET    T/pauses                  admin operate read
+    POST   T/connectors/{name}/pause  admin operate
+    POST   T/connectors/{name}/resume admin operate
     GET    T/sources                 admin
     GET    T/sources/{name}          admin
     PUT    T/sources/{name}          admin
@@ -99,6 +115,11 @@ const ROUTES: &str = "
     PUT    W                         admin deploy
     DELETE W                         admin
     GET    W/versions                admin operate read deploy
+    POST   W/pause                   admin operate
+    POST   W/resume                  admin operate
+    GET    W/shadow                  admin operate read deploy
+    DELETE W/shadow                  admin deploy
+    POST   W/shadow/promote          admin deploy
     GET    W/counts                  admin operate read
     GET    W/instances               admin operate read
     GET    I                         admin operate read
@@ -110,6 +131,11 @@ const ROUTES: &str = "
     GET    I/history                 admin operate read
     GET    I/effects                 admin operate read
     GET    I/effects/{id}            admin operate read
+    POST   I/effects/{id}/resend     admin
+    GET    I/export                  admin
+    POST   I/repair                  admin
+    POST   I/terminate               admin
+    POST   I/timers/{name}/fire      admin
     GET    I/groups/{name}/members   admin operate read
 ";
 
@@ -151,6 +177,7 @@ impl Entry {
         self.path
             .replace("{tenant}", tenant)
             .replace("{action}", "skip")
+            .replace("{kind}", "connectors")
             .replace(['{', '}'], "")
     }
 }
@@ -203,7 +230,15 @@ impl Estate {
             .post("tokens", json!({"subject": "dana", "roles": ["read"]}))
             .await
             .ok();
+        let shadow = json!({"digest": acme.workflow("orders").view().await["digest"]});
+        acme.put("workflows/orders?shadow=true", shadow).await.ok();
+        let job = json!({"id": "pay", "select": {"reason": "loop"}, "retry": true});
+        acme.post("jobs", job).await.ok();
+        acme.until("jobs/pay", json!({"status": "done"})).await;
         let names = vec![
+            ("jobs/{id}", "jobs/pay".into()),
+            ("/search", "/search?q=1".into()),
+            ("{kind}", "connectors".into()),
             (
                 "deliveries/{id}",
                 format!("deliveries/{}", text(&deliveries[0]["id"])),
