@@ -19,7 +19,10 @@ const QUERIES: [(&str, usize); 11] = [
     ("workflows/flow/instances?where.buyer=b-7&state=c", 100),
     ("workflows/flow/instances?where.amount.gte=0", 100),
     ("workflows/flow/instances?where.amount.lt=50&state=b", 50),
-    ("workflows/flow/instances?where.buyer=b-7&where.amount.lt=50", 0),
+    (
+        "workflows/flow/instances?where.buyer=b-7&where.amount.lt=50",
+        0,
+    ),
     ("effects?order=newest", 100),
     ("effects?status=failed", 0),
     ("search?q=order-7", 20),
@@ -73,7 +76,8 @@ async fn add_needles(acme: &Tenant, flow: &Workflow) {
 }
 
 /// Gives each instance an effect that has ended.
-const COPY_EFFECT: &str = "INSERT INTO effects (tenant, id, instance, number, doubt, is_open, record,
+const COPY_EFFECT: &str =
+    "INSERT INTO effects (tenant, id, instance, number, doubt, is_open, record,
         status, connector, workflow, kind, reason, declared_at)
     SELECT e.tenant, i.key, i.instance, 0, doubt, is_open, e.record,
         e.status, connector, e.workflow, kind, reason, declared_at
