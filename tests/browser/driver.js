@@ -1,6 +1,7 @@
 // Drives headless Chromium for the end-to-end tests, and finds things as a person would: by their
 // labels. Each line in is `[COMMAND, ...ARGUMENTS]`, and each line out is `{value, faults}`.
 
+import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
@@ -19,7 +20,20 @@ context.on("console", (message) => {
 });
 context.on("request", (request) => {
   if (new URL(request.url()).origin !== origin) faults.push(`a request left the host: ${request.url()}`);
+  if (isBlindWrite(request)) faults.push(`${request.method()} ${request.url()} has no precondition`);
 });
+
+/** @param {import("playwright-core").Request} request */
+function isBlindWrite(request) {
+  const tagged =
+    /\/(tenants|workflows|instances|connectors|sources|hooks|secrets|tokens|schedules|notes|contacts)\/[^/]+$/;
+  const headers = request.headers();
+  const isWrite = ["PUT", "DELETE"].includes(request.method()) && tagged.test(new URL(request.url()).pathname);
+  return isWrite && !headers["if-match"] && !headers["if-none-match"];
+}
+
+/** Lets the request that is being held back go on. */
+let release;
 
 /** The tab that commands go to. */
 let page = await context.newPage();
@@ -57,6 +71,22 @@ const commands = {
     const named = (role) => front().getByRole(role, { name, exact: true });
     await named("button").or(named("link")).or(named("checkbox")).first().click();
   },
+  async clickAndHold(name) {
+    let arrive;
+    const arrival = new Promise((resolve) => {
+      arrive = resolve;
+    });
+    await page.route("**/v1/**", (route) => (route.request().method() === "GET" ? route.continue() : arrive(route)));
+    await commands.click(name);
+    const route = await arrival;
+    release = () => route.continue().then(() => page.unroute("**/v1/**"));
+  },
+  release: () => release(),
+  async download(name) {
+    const [download] = await Promise.all([page.waitForEvent("download"), commands.click(name)]);
+    return readFile(await download.path(), "utf8");
+  },
+  entered: (label) => labelled(label).inputValue(),
   unfold: (summary) => shown(summary).click(),
   fill: (label, text) => labelled(label).fill(text),
   choose: (label, option) => labelled(label).selectOption({ label: option }),

@@ -317,10 +317,6 @@ interface Resource extends Tagged {
   kind?: string;
   url?: string;
   version?: string;
-  idempotency?: unknown;
-  lookup?: unknown;
-  approval?: Approval;
-  repeatable?: boolean;
   verify?: { scheme: string; secret: string };
   workflow?: string;
   warnings?: string[];
@@ -338,6 +334,7 @@ interface Secret extends Tagged {
   name: string;
   workflows: string[];
   origins: string[];
+  replaced_at?: string;
   updated_at: string;
 }
 interface Token extends Tagged {

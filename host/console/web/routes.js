@@ -17,6 +17,7 @@ import { resourcesPage } from "./pages/resources.js";
 import { schedulePage, schedulesPage } from "./pages/schedules.js";
 import { searchPage } from "./pages/search.js";
 import { secretsPage } from "./pages/secrets.js";
+import { shadowPage } from "./pages/shadow.js";
 import { otherTenantPage } from "./pages/sign-in.js";
 import { taskPage } from "./pages/task.js";
 import { tasksPage } from "./pages/tasks.js";
@@ -66,6 +67,7 @@ const PAGES = new Map(
     ["workflows", workflowsPage],
     ["workflows/*", workflowPage],
     ["workflows/*/versions", versionsPage],
+    ["workflows/*/shadow", shadowPage],
     ["workflows/*/instances/*", instancePage],
     ["workflows/*/instances/*/groups/*", membersPage],
     ["schedules", schedulesPage],

@@ -87,6 +87,7 @@ export function markCurrent({ tenant, path }) {
   for (const link of document.querySelectorAll("[data-section]")) {
     link.setAttribute("aria-current", link.getAttribute("data-section") === current ? "page" : "false");
   }
+  document.querySelector('[data-section][aria-current="page"]')?.scrollIntoView({ block: "nearest" });
   showMenu(false);
 }
 

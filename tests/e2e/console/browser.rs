@@ -1,5 +1,6 @@
 //! Headless Chromium, through `tests/browser/driver.js`. Any script error, breach of the content
-//! security policy or request to another host fails the test. A test begins with `let Some(mut
+//! security policy, request to another host or write without a precondition fails the test.
+//! A test begins with `let Some(mut
 //! browser) = Browser::start().await else { return };`.
 
 use std::{
@@ -89,6 +90,11 @@ impl Browser {
         self.loses("Sign in to the console").await;
     }
 
+    /// Goes to `#/PAGE` as whoever is signed in.
+    pub async fn visit(&mut self, server: &Client, page: &str) {
+        self.open(server, &format!("/console#/{page}")).await;
+    }
+
     pub async fn enter(&mut self, token: &str) {
         self.fill("Token", token).await;
         self.click("Sign in").await;
@@ -114,6 +120,25 @@ impl Browser {
     /// The first button, link or checkbox with exactly this name.
     pub async fn click(&mut self, name: &str) {
         self.run(json!(["click", name])).await;
+    }
+
+    /// Clicks, and keeps the change that follows from reaching the host until [`Self::release`].
+    pub async fn click_and_hold(&mut self, name: &str) {
+        self.run(json!(["clickAndHold", name])).await;
+    }
+
+    pub async fn release(&mut self) {
+        self.run(json!(["release"])).await;
+    }
+
+    /// Clicks, and returns the file that this downloads.
+    pub async fn download(&mut self, name: &str) -> String {
+        text(&self.run(json!(["download", name])).await).to_owned()
+    }
+
+    /// What the field holds now.
+    pub async fn entered(&mut self, label: &str) -> String {
+        text(&self.run(json!(["entered", label])).await).to_owned()
     }
 
     pub async fn unfold(&mut self, summary: &str) {

@@ -25,6 +25,9 @@ async fn a_groups_progress_leads_to_the_members_that_failed() {
     browser.click("2 failed").await;
     browser.sees(&["The members of this group"]).await;
     assert_eq!(browser.texts(".rows h3").await, ["send c0", "send c3"]);
+    browser.choose("Status", "Any status").await;
+    browser.sees(&["c4"]).await;
+    assert_eq!(browser.texts(".rows h3").await[..2], ["send c4", "send c0"]);
     browser.choose("Status", "Stale").await;
     browser.sees(&["No member has this status"]).await;
     browser.click("may").await;

@@ -189,3 +189,32 @@ async fn an_open_page_follows_its_instance_and_keeps_what_was_unfolded() {
     browser.click("Erase").await;
     browser.sees(&["No instances yet"]).await;
 }
+
+#[tokio::test]
+async fn an_open_effect_comes_first_however_many_have_ended_since() {
+    let Some(mut browser) = Browser::start().await else {
+        return;
+    };
+    let (host, acme, flow) = deployed(&puppet()).await;
+    let _mail = acme.connector("mail", json!({})).await;
+    let order = flow.instance("1");
+    let later = json!({"not_before": host.now().await + span("1h")});
+    let effects = (0..54).map(|number| {
+        let options = if number < 3 { later.clone() } else { json!({}) };
+        json!({"kind": "send", "label": format!("e{number}"), "options": options})
+    });
+    order
+        .apply("go", json!({"effects": Vec::from_iter(effects)}))
+        .await;
+    let open = json!([{"label": "e0"}, {"label": "e1"}, {"label": "e2"}]);
+    order.until_items("effects?open=true", open.clone()).await;
+    assert_has(&order.items("effects?open=true&limit=2").await, open);
+    let newest = order.items("effects?open=true&limit=2&order=newest").await;
+    assert_eq!(column(&newest, "/label"), ["e2", "e1", "e0"]);
+
+    browser.sign_in(&acme, INSTANCE_PAGE).await;
+    assert_eq!(
+        browser.texts(".rows h3:visible").await[..4],
+        ["send e2", "send e1", "send e0", "send e53"]
+    );
+}

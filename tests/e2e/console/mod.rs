@@ -1,21 +1,31 @@
 //! The web console, in a real browser.
 
 mod access;
+mod audit;
 mod browser;
 mod bulk;
 mod children;
+mod conflicts;
+mod connections;
+mod dialogs;
+mod erasing;
 mod find;
+mod first_steps;
 mod following;
 mod groups;
 mod health;
 mod incidents;
 mod instances;
 mod limits;
+mod pausing;
+mod repairing;
 mod runs;
 mod schedules;
 mod serving;
 mod settings;
+mod shadows;
 mod subjects;
+mod tabs;
 mod tasks;
 mod workflows;
 
@@ -34,6 +44,8 @@ fn puppet() -> Vec<u8> {
         .edge(go)
         .wasm()
 }
+
+const INSTANCE_PAGE: &str = "acme/workflows/flow/instances/1";
 
 fn page_of(task: &Value) -> String {
     format!("acme/tasks/{}", text(&task["id"]))

@@ -2,11 +2,12 @@
 
 import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
-import { parseTyped, stringify } from "../json.js";
-import { go, to, toInstance } from "../place.js";
+import { stringify } from "../json.js";
+import { leaveFor, to, toInstance } from "../place.js";
 import { may } from "../session.js";
+import { askToChange, askToDelete } from "../ui/conflict.js";
 import { announce } from "../ui/feedback.js";
-import { ask, checkbox, field, filters, input, searchFilter, select, textArea } from "../ui/forms.js";
+import { checkbox, field, filters, input, searchFilter, select, textArea } from "../ui/forms.js";
 import { listing } from "../ui/listing.js";
 import { live } from "../ui/live.js";
 import { badge, button, card, chips, empty, heading, rowLink, table } from "../ui/parts.js";
@@ -21,10 +22,15 @@ const KINDS = ["preference", "role", "constraint", "commitment"];
 export async function contactsPage({ tenant, query: { prefix } }) {
   /** @type {(most: number) => Promise<List<Contact>>} */
   const load = (most) => tenantApi(tenant).at("contacts").list({ prefix }, most);
-  const list = await listing(load, nothing(prefix), [
-    ["Contact", ({ key }) => rowLink(to(["contacts", key]), key)],
-    ["Facts", ({ facts }) => chips(Object.keys(facts))],
-  ]);
+  const list = await listing(
+    load,
+    nothing(prefix),
+    [
+      ["Contact", ({ key }) => rowLink(to(["contacts", key]), key)],
+      ["Facts", ({ facts }) => chips(Object.keys(facts))],
+    ],
+    4,
+  );
   return [
     heading({ title: "Contacts", lead: "What workflows remember about a person, and where each fact came from." }),
     h("div.toolbar", filters([searchFilter("prefix", "Key starts with", prefix)])),
@@ -49,30 +55,26 @@ export function contactPage({ tenant, path: [, key] }) {
   const api = tenantApi(tenant).at("contacts", key);
   /** @type {() => Promise<Contact>} */
   const load = () => api.get();
-  return live(
-    load,
-    ({ facts }) => {
-      const rows = table(Object.entries(facts), [
-        ["Fact", ([name]) => h("span.medium", name)],
-        ["Value", ([, { value }]) => fields(value)],
-        ["Kind", ([, { kind }]) => badge(capital(kind))],
-        ["Origin", ([, { origin, at }]) => [originOf(origin), ", ", relative(at)]],
-        may("operate") && [
-          "",
-          ([name, fact]) => [
-            button("Correct…", () => correct(api, name, fact)),
-            button("Forget…", () => forget(api, name), "quiet"),
-          ],
+  return live(load, (contact) => {
+    const rows = table(Object.entries(contact.facts), [
+      ["Fact", ([name]) => h("span.medium", name)],
+      ["Value", ([, { value }]) => fields(value)],
+      ["Kind", ([, { kind }]) => badge(capital(kind))],
+      ["Origin", ([, { origin, at }]) => [originOf(origin), ", ", relative(at)]],
+      may("operate") && [
+        "",
+        ([name]) => [
+          button("Correct…", () => correct(api, contact, name)),
+          button("Forget…", () => forget(api, contact, name), "quiet"),
         ],
-      ]);
-      const actions = may("operate") && [
-        button("Add a fact…", () => correct(api)),
-        button("Erase…", () => erase(api, key), "quiet"),
-      ];
-      return [heading({ trail: [["Contacts", to(["contacts"])]], title: key, actions }), card(null, rows)];
-    },
-    { everySeconds: 30 },
-  );
+      ],
+    ]);
+    const actions = may("operate") && [
+      button("Add a fact…", () => correct(api, contact)),
+      button("Erase…", () => erase(api, contact), "quiet"),
+    ];
+    return [heading({ trail: [["Contacts", to(["contacts"])]], title: key, actions }), card(null, rows)];
+  });
 }
 
 /** @param {ContactFact["origin"]} origin */
@@ -80,77 +82,78 @@ function originOf({ by, workflow, key }) {
   return workflow && key ? h("a", { href: toInstance(workflow, key) }, `${workflow} / ${key}`) : by;
 }
 
+/** @param {Api} api @param {Contact} seen @returns {import("../ui/conflict.js").Target<Contact>} */
+function target(api, seen) {
+  /** @param {Contact} contact */
+  const essence = ({ facts }) =>
+    Object.fromEntries(Object.entries(facts).map(([name, { kind, value }]) => [name, { kind, value }]));
+  return { api, seen, essence, consent: "Make my change on top of these" };
+}
+
 /**
- * Sets or removes one fact. A put replaces them all, so it starts from what is there now.
+ * Sets or removes one fact. A put replaces them all, so it carries the others too.
  * @param {Api} api
+ * @param {Contact} contact
  * @param {string} name
  * @param {{kind: string, value: unknown}} [fact]
  */
-async function change(api, name, fact) {
-  const { facts } = await api.get();
+async function change(api, { facts }, name, fact) {
   /** @type {Contact} */
   const left = await api.put({ facts: { ...facts, [name]: fact } });
-  if (!Object.keys(left.facts).length) go(to(["contacts"]));
+  if (!Object.keys(left.facts).length) leaveFor(to(["contacts"]));
 }
 
-/** @param {Api} api @param {string} [name] @param {ContactFact} [fact] */
-function correct(api, name, fact) {
+/** @param {Api} api @param {Contact} contact @param {string} [known] The fact's name, unless it is new. */
+function correct(api, contact, known) {
+  const fact = known ? contact.facts[known] : undefined;
   const value = fact ? fact.value : "";
   const isText = typeof value === "string";
-  ask({
-    title: name ? `Correct ${name}` : "Add a fact",
+  const kinds = KINDS.map((kind) => [kind, capital(kind)]);
+  askToChange(target(api, contact), {
+    title: known ? `Correct ${known}` : "Add a fact",
     body: [
-      !name && field("Name", input("name")),
-      field(
-        "Kind",
-        select(
-          "kind",
-          KINDS.map((kind) => [kind, capital(kind)]),
-          fact?.kind,
-        ),
-      ),
+      !known && field("Name", input("name")),
+      field("Kind", select("kind", kinds, fact?.kind)),
       field("Value", textArea("value", isText ? value : stringify(value, 2))),
       checkbox("json", "The value is JSON", { checked: !isText }),
     ],
     confirm: "Save",
-    run: async (entered) => {
-      const typed = entered.text("value");
-      await change(api, name ?? entered.text("name").trim(), {
+    run: async (entered, api, current) => {
+      const name = known ?? entered.text("name").trim();
+      if (!known && Object.hasOwn(contact.facts, name)) {
+        throw new Error("The contact has a fact of that name. Choose another, or correct that one.");
+      }
+      await change(api, current, name, {
         kind: entered.text("kind"),
-        value: entered.has("json") ? parseTyped(typed) : typed,
+        value: entered.has("json") ? entered.json("value") : entered.text("value"),
       });
       announce("Saved");
     },
   });
 }
 
-/** @param {Api} api @param {string} name */
-function forget(api, name) {
-  ask({
+/** @param {Api} api @param {Contact} contact @param {string} name */
+function forget(api, contact, name) {
+  askToChange(target(api, contact), {
     title: `Forget ${name}?`,
     body: h("p", "Workflows no longer see this fact."),
     confirm: "Forget",
     isDangerous: true,
-    run: () => change(api, name).then(() => announce("Forgotten")),
+    run: (_, api, current) => change(api, current, name).then(() => announce("Forgotten")),
   });
 }
 
-/** @param {Api} api @param {string} key */
-function erase(api, key) {
-  ask({
+/** @param {Api} api @param {Contact} contact */
+function erase(api, contact) {
+  askToDelete(target(api, contact), {
     title: "Erase this contact?",
-    body: h(
-      "p",
+    loss: [
       "Every fact about ",
-      h("strong", key),
+      h("strong", contact.key),
       " is removed. This cannot be undone. Instances are erased separately.",
-    ),
-    confirm: "Erase",
-    isDangerous: true,
-    run: async () => {
-      await api.delete();
-      go(to(["contacts"]));
-      announce("Erased");
-    },
+    ],
+    verb: "Erase",
+    done: "Erased",
+    afterwards: () => leaveFor(to(["contacts"])),
   });
 }

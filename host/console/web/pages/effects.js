@@ -2,9 +2,11 @@
 
 import { fill, h } from "../dom.js";
 import { to } from "../place.js";
-import { failure } from "../ui/feedback.js";
+import { may } from "../session.js";
+import { announce, failure } from "../ui/feedback.js";
+import { ask } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
-import { card, empty, none, properties, statusBadge, toneOf } from "../ui/parts.js";
+import { button, card, empty, none, properties, statusBadge, toneOf } from "../ui/parts.js";
 import { counted, moment, relative, sentence } from "../ui/text.js";
 import { code, reads } from "../ui/values.js";
 import { childLink } from "./links.js";
@@ -14,22 +16,31 @@ export const ENDINGS = ["succeeded", "failed", "stale", "cancelled"];
 
 /** @typedef {import("../api.js").Api} Api */
 
+/**
+ * Joins two lists, since an open effect may be behind any number that have ended.
+ * @param {List<Effect>} open
+ * @param {List<Effect>} any
+ * @returns {List<Effect>}
+ */
+export function openFirst(open, any) {
+  const listed = new Set(open.items.map(({ id }) => id));
+  return { items: [...open.items, ...any.items.filter(({ id }) => !listed.has(id))], next: any.next ?? open.next };
+}
+
 /** Open effects and the newest others are in view, and the rest are folded. @param {List<Effect>} effects @param {Api} api @param {(label?: string) => Child} more */
 export function effectsCard({ items, next }, api, more) {
   if (!items.length) {
     const why = "The workflow has not asked for anything to be sent. The timeline shows what it read and decided.";
     return card("Effects", empty("connectors", "No effect has been declared", why));
   }
-  const isInView = (/** @type {Effect} */ effect) =>
-    items.indexOf(effect) < MOST_UNFOLDED || !ENDINGS.includes(effect.status);
+  const folded = items.filter(({ status }) => ENDINGS.includes(status)).slice(MOST_UNFOLDED);
   const rows = (/** @type {Effect[]} */ some) =>
     h(
       "ul.rows",
       some.map((effect) => effectRow(effect, api)),
     );
-  const folded = items.filter((effect) => !isInView(effect));
   return card("Effects", [
-    rows(items.filter(isInView)),
+    rows(items.filter((effect) => !folded.includes(effect))),
     folded.length > 0 &&
       h(
         "details.fold",
@@ -64,12 +75,33 @@ export function effectRow(effect, api) {
         h("span", counted(attempts, "attempt")),
         h("span", "declared ", moment(effect.declared_at)),
         isScheduled && h("span", "next look ", relative(due_at)),
+        effect.resent_as && h("span", { title: effect.resent_as }, "sent again as a new effect"),
       ),
       effect.child && childLink(effect.child),
       h("details", { "data-key": id, toggle: open }, h("summary", "Payload and evidence"), inside),
-      task && h("div.cluster", h("a.button", { href: to(["tasks", task]) }, "Open the task")),
+      h(
+        "div.cluster",
+        task && h("a.button", { href: to(["tasks", task]) }, "Open the task"),
+        effect.can_resend && may("admin") && button("Send again…", () => resend(effect, api)),
+      ),
     ),
   );
+}
+
+/** @param {Effect} effect @param {Api} api */
+function resend({ id, kind, connector }, api) {
+  ask({
+    title: `Send ${kind} again?`,
+    body: h(
+      "p",
+      `The same payload goes to ${connector} as a new effect. It passes the gate like any other, so it is not sent if its facts have changed.`,
+    ),
+    confirm: "Send again",
+    run: async () => {
+      await api.at("effects", id, "resend").post();
+      announce("Declared again");
+    },
+  });
 }
 
 /** @param {Effect} effect */

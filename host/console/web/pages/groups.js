@@ -7,7 +7,7 @@ import { filters, select } from "../ui/forms.js";
 import { growing } from "../ui/live.js";
 import { card, empty, heading, statusBadge } from "../ui/parts.js";
 import { capital } from "../ui/text.js";
-import { ENDINGS, effectRow } from "./effects.js";
+import { ENDINGS, effectRow, openFirst } from "./effects.js";
 
 const STATUSES = [...ENDINGS, "pending", "awaiting_approval", "attempting", "unknown", "needs_human"];
 
@@ -38,7 +38,14 @@ function row({ name, status, declared, open, succeeded, failed, stale, cancelled
 export async function membersPage({ tenant, path: [, workflow, , key, , name], query: { status } }) {
   const api = tenantApi(tenant).at("workflows", workflow, "instances", key);
   /** @type {(most: number) => Promise<List<Effect>>} */
-  const load = (most) => api.at("groups", name, "members").list({ status }, most);
+  const members = (most) => api.at("groups", name, "members").list({ status }, most);
+  /** @param {number} most */
+  const load = async (most) => {
+    if (status) return members(most);
+    /** @type {[List<Effect>, List<Effect>]} */
+    const [open, any] = await Promise.all([api.at("effects").list({ open: true }), members(most)]);
+    return openFirst({ items: open.items.filter(({ group }) => group === name).slice(0, most), next: null }, any);
+  };
   const list = await growing(load, ({ items, next }, more) => {
     if (!items.length) return card(null, empty("connectors", status ? "No member has this status" : "No members"));
     const rows = items.map((member) => effectRow(member, api));
@@ -53,7 +60,7 @@ export async function membersPage({ tenant, path: [, workflow, , key, , name], q
         [key, toInstance(workflow, key)],
       ],
       title: name,
-      lead: "The members of this group, oldest first.",
+      lead: "The members of this group: the open ones, and then the others, oldest first.",
     }),
     h("div.toolbar", filters([["Status", select("status", statuses, status)]])),
     list,

@@ -3,15 +3,10 @@
 import { tenantApi } from "../api.js";
 import { diagram } from "../diagram/diagram.js";
 import { h } from "../dom.js";
-import { parseTyped } from "../json.js";
-import { go, to } from "../place.js";
-import { may } from "../session.js";
-import { announce } from "../ui/feedback.js";
-import { ask, field, select, textArea } from "../ui/forms.js";
-import { following, growing } from "../ui/live.js";
+import { to } from "../place.js";
+import { following, growing, live } from "../ui/live.js";
 import {
   badge,
-  button,
   callout,
   card,
   chip,
@@ -23,13 +18,16 @@ import {
   statusBadge,
   tabs,
 } from "../ui/parts.js";
-import { counted, moment, momentAndRelative, relative, sentence } from "../ui/text.js";
+import { pauseNotice, pausesOf } from "../ui/pause.js";
+import { counted, moment, momentAndRelative, relative } from "../ui/text.js";
 import { code } from "../ui/values.js";
-import { effectsCard } from "./effects.js";
+import { effectsCard, openFirst } from "./effects.js";
 import { groupsCard } from "./groups.js";
 import { parentsCard } from "./links.js";
-import { earlierRuns, sendable, startingTypes } from "./runs.js";
-import { retryButtons, SKIP_EVENT } from "./task-actions.js";
+import { adminButtons, fireButton } from "./repair.js";
+import { earlierRuns } from "./runs.js";
+import { sendButton } from "./send.js";
+import { stallNotice } from "./stall.js";
 import { taskRow } from "./tasks.js";
 import { timeline } from "./timeline.js";
 
@@ -48,23 +46,35 @@ export async function instancePage({ tenant, path, query: { view } }) {
 
   /** @param {number} most */
   const load = async (most) => {
-    /** @type {[Instance, List<Step>, List<Effect>, List<Waiting>, List<Task>]} */
-    const [instance, steps, effects, inbox, open] = await Promise.all([
+    /** @type {[Instance, List<Step>, List<Effect>, List<Effect>, List<Waiting>, List<Task>]} */
+    const [instance, steps, newest, unended, inbox, open] = await Promise.all([
       api.get(),
       api.at("history").list({ order: "newest" }, most),
       api.at("effects").list({ order: "newest" }, most),
+      api.at("effects").list({ order: "newest", open: true }, most),
       api.at("inbox").list({}, MOST_LISTED),
       tasks.list({ workflow: name, key }, MOST_LISTED),
     ]);
     if (instance.status !== "final" && instance.version !== workflow.version) workflow = await workflowApi.get();
-    return { instance, steps, effects, inbox, open };
+    const stalled = instance.stall?.task;
+    /** @type {Task | undefined} */
+    const stallTask = stalled
+      ? (open.items.find(({ id }) => id === stalled) ?? (await tasks.at(stalled).get()))
+      : undefined;
+    return { instance, steps, effects: openFirst(unended, newest), inbox, open, stallTask };
   };
+  // A pause changes no instance, so the stream does not tell of it.
+  const pause = await live(
+    async () => (await pausesOf(tenant))[`workflows/${name}`],
+    (pause) => pauseNotice("workflows", name, pause),
+    { isQuiet: true },
+  );
 
   const views = tabs([
     ["Timeline", to(path), view !== "diagram"],
     ["Diagram", to(path, { view: "diagram" }), view === "diagram"],
   ]);
-  const region = await growing(load, ({ instance, steps, effects, inbox, open }, more) => {
+  const region = await growing(load, ({ instance, steps, effects, inbox, open, stallTask }, more) => {
     const linked = new Set([instance.stall?.task, ...effects.items.map(({ task }) => task)]);
     const otherTasks = open.items.filter(({ id }) => !linked.has(id));
     return [
@@ -74,15 +84,12 @@ export async function instancePage({ tenant, path, query: { view } }) {
           [name, to(["workflows", name])],
         ],
         title: key,
-        badges: [chip(instance.state), statusBadge(instance.status)],
-        actions: [
-          may("send") &&
-            (instance.status !== "final" || startingTypes(workflow.definition).length > 0) &&
-            button("Send an event…", () => send(api, sendable(workflow.definition, instance))),
-          may("admin") && button("Erase…", () => erase(api, name, key), "quiet"),
-        ],
+        badges: [chip(instance.state), statusBadge(instance.terminated ? "terminated" : instance.status)],
+        actions: [sendButton(workflowApi, workflow, instance), adminButtons(api, workflow, instance)],
       }),
-      stall(instance, tasks, open.items),
+      pause,
+      terminationNotice(instance),
+      stallNotice({ api, tasks }, instance, inbox.items, stallTask),
       columns(
         [
           groupsCard(instance.groups, path),
@@ -103,7 +110,7 @@ export async function instancePage({ tenant, path, query: { view } }) {
           card("Details", padded(details(instance))),
           earlierRuns(instance),
           parentsCard(instance),
-          card("Timers", padded(timers(instance))),
+          card("Timers", padded(timers(api, instance))),
           card("Inbox", padded(waiting(inbox.items, instance))),
           card("Data", padded(code(instance.data))),
         ],
@@ -113,25 +120,16 @@ export async function instancePage({ tenant, path, query: { view } }) {
   return following(api, region);
 }
 
-/** @param {Instance} instance @param {Api} tasks @param {Task[]} open */
-function stall({ stall }, tasks, open) {
-  if (!stall) return null;
-  const { detail, since, retry_at, task } = stall;
-  const log = open.find(({ id }) => id === task)?.log;
-  return callout(
-    retry_at ? "warn" : "bad",
-    retry_at
-      ? "An event is waiting, and nothing is sent meanwhile"
-      : "This instance is blocked, and nothing is sent meanwhile",
-    h("p", sentence(detail)),
-    log && h("pre", log),
-    h("p.muted", "Since ", moment(since), retry_at && [". The host tries again ", relative(retry_at)], "."),
-    task &&
-      h(
-        "div.cluster",
-        may("operate") && retryButtons(tasks.at(task), SKIP_EVENT),
-        h("a.button.quiet", { href: to(["tasks", task]) }, "Open the task"),
-      ),
+/** @param {Instance} instance */
+function terminationNotice({ terminated }) {
+  return (
+    terminated &&
+    callout(
+      "plain",
+      "This instance was terminated",
+      terminated.reason && h("p.verbatim", terminated.reason),
+      h("p.muted", `By ${terminated.by}, at `, moment(terminated.at), "."),
+    )
   );
 }
 
@@ -161,13 +159,17 @@ function details(instance) {
   ]);
 }
 
-/** @param {Instance} instance */
-function timers({ timers }) {
-  const repeats = (/** @type {Instance["timers"][0]} */ { cron, zone = "UTC" }) =>
-    cron && h("p.muted", "Repeats by ", h("code", cron), ` in ${zone}`);
-  return timers.length
-    ? properties(timers.map((timer) => [chip(timer.name), [momentAndRelative(timer.at), repeats(timer)]]))
-    : none("None is armed.");
+/** @param {Api} api @param {Instance} instance */
+function timers(api, instance) {
+  const rows = instance.timers.map(({ name, at, cron, zone = "UTC" }) =>
+    h(
+      "div",
+      h("div.spread", chip(name), fireButton(api, instance, name)),
+      h("div.when", momentAndRelative(at)),
+      cron && h("div.meta", "Repeats by ", h("code", cron), ` in ${zone}`),
+    ),
+  );
+  return rows.length ? h("div.stack.tight", rows) : none("None is armed.");
 }
 
 /** @param {Waiting[]} events @param {Instance} instance */
@@ -182,45 +184,4 @@ function waiting(events, { queued, held }) {
     ),
   );
   return h("div.stack.tight", rows, unlisted > 0 && none(`And ${counted(unlisted, "more event")}.`));
-}
-
-/** @param {Api} api @param {string[]} names */
-function send(api, names) {
-  const types = names.map((type) => [type]);
-  if (!types.length)
-    return announce("Nothing to send", ["in this state, the workflow takes only the host's own events"]);
-  // One id for the dialog, so that pressing again after a lost answer cannot send it twice.
-  const id = `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(16)}`;
-  ask({
-    title: "Send an event",
-    body: [field("Type", select("type", types)), field("Data", textArea("data", "{}", { class: "code" }), "JSON.")],
-    confirm: "Send",
-    run: async (entered) => {
-      const { outcome, state, detail } = await api
-        .at("events")
-        .post({ id, type: entered.text("type"), data: parseTyped(entered.text("data")) });
-      if (outcome === "queued") announce("Queued, and not yet decided", [detail ?? ""]);
-      else announce(`Applied. The state is ${state}.`);
-    },
-  });
-}
-
-/** @param {Api} api @param {string} workflow @param {string} key */
-function erase(api, workflow, key) {
-  ask({
-    title: "Erase this instance?",
-    body: h(
-      "p",
-      "The data, history, tasks and unsent effects of ",
-      h("strong", key),
-      " are removed. This cannot be undone.",
-    ),
-    confirm: "Erase",
-    isDangerous: true,
-    run: async () => {
-      await api.delete();
-      go(to(["instances"], { workflow }));
-      announce("Erased");
-    },
-  });
 }

@@ -1,12 +1,12 @@
 // Notes: policy that people write and workflows read.
 
-import { Problem, tenantApi } from "../api.js";
+import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
-import { parseTyped, stringify } from "../json.js";
-import { go, to } from "../place.js";
+import { go, leaveFor, to } from "../place.js";
 import { may } from "../session.js";
+import { askToChange, askToDelete } from "../ui/conflict.js";
 import { announce } from "../ui/feedback.js";
-import { ask, field, input, textArea } from "../ui/forms.js";
+import { ask, field, input, jsonField } from "../ui/forms.js";
 import { listing } from "../ui/listing.js";
 import { growing } from "../ui/live.js";
 import { badge, button, card, empty, heading, padded, rowLink } from "../ui/parts.js";
@@ -49,18 +49,22 @@ export async function notesPage({ tenant }) {
 /** @type {Page} */
 export function notePage({ tenant, path: [, name] }) {
   const api = tenantApi(tenant).at("notes", name);
-  /** @type {(most: number) => Promise<List<Note>>} */
-  const load = (most) => api.at("versions").list({}, most);
+  /** @param {number} most */
+  const load = async (most) => {
+    /** @type {[Note, List<Note>]} */
+    const [current, { items, next }] = await Promise.all([api.get(), api.at("versions").list({}, most)]);
+    return { current, earlier: items.filter(({ version }) => version < current.version), next };
+  };
   return growing(
     load,
-    ({ items: [current, ...earlier], next }, more) => [
+    ({ current, earlier, next }, more) => [
       heading({
         trail: [["Notes", to(["notes"])]],
         title: name,
         badges: badge(`Version ${current.version}`),
         actions: may("admin") && [
           button("Edit…", () => edit(api, current, current.value), "primary"),
-          button("Delete…", () => remove(api), "quiet"),
+          button("Delete…", () => remove(api, current), "quiet"),
         ],
       }),
       card("Now", padded(fields(current.value)), [moment(current.at), ` by ${current.by}`]),
@@ -73,7 +77,7 @@ export function notePage({ tenant, path: [, name] }) {
           next && more(),
         ]),
     ],
-    30,
+    10,
   );
 }
 
@@ -90,20 +94,15 @@ function version(api, current, { version, value, by, at }) {
   );
 }
 
-/** @param {unknown} value @param {string} hint */
-function valueField(value, hint) {
-  return field("Value", textArea("value", stringify(value, 2), { class: "code" }), hint);
-}
-
 /** @param {Api} api The list of notes. */
 function add(api) {
   ask({
     title: "Add a note",
-    body: [field("Name", input("name")), valueField({}, "Any JSON.")],
+    body: [field("Name", input("name")), jsonField("Value", "value", {}, "Any JSON.")],
     confirm: "Save",
     run: async (entered) => {
       const name = entered.text("name").trim();
-      await api.at(name).create(parseTyped(entered.text("value")));
+      await api.at(name).create(entered.json("value"));
       go(to(["notes", name]));
     },
   });
@@ -111,34 +110,27 @@ function add(api) {
 
 /** @param {Api} api @param {Note} current @param {unknown} value */
 function edit(api, current, value) {
-  ask({
-    title: `Edit ${current.name}`,
-    body: valueField(value, `Any JSON. ${CONSEQUENCE}`),
-    confirm: "Save",
-    run: async (entered) => {
-      /** @type {Note} */
-      const latest = await api.get();
-      if (latest.version !== current.version) {
-        throw new Problem(409, {
-          detail: `\`${latest.by}\` saved version ${latest.version} meanwhile; copy your text, and edit that version`,
-        });
-      }
-      announce(`Saved as version ${(await api.put(parseTyped(entered.text("value")))).version}`);
+  askToChange(
+    { ...target(api, current), consent: "Save my text as the next version" },
+    {
+      title: `Edit ${current.name}`,
+      body: jsonField("Value", "value", value, `Any JSON. ${CONSEQUENCE}`),
+      confirm: "Save",
+      run: async (entered, api) => announce(`Saved as version ${(await api.put(entered.json("value"))).version}`),
     },
+  );
+}
+
+/** @param {Api} api @param {Note} current */
+function remove(api, current) {
+  askToDelete(target(api, current), {
+    title: "Delete this note?",
+    loss: "All its versions go, and unsent effects that rest on it will not be sent.",
+    afterwards: () => leaveFor(to(["notes"])),
   });
 }
 
-/** @param {Api} api */
-function remove(api) {
-  ask({
-    title: "Delete this note?",
-    body: h("p", "All its versions go, and unsent effects that rest on it will not be sent."),
-    confirm: "Delete",
-    isDangerous: true,
-    run: async () => {
-      await api.delete();
-      go(to(["notes"]));
-      announce("Deleted");
-    },
-  });
+/** @param {Api} api @param {Note} seen @returns {import("../ui/conflict.js").Target<Note>} */
+function target(api, seen) {
+  return { api, seen, essence: ({ value, by }) => ({ value, "saved by": by }) };
 }

@@ -2,18 +2,25 @@
 
 import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
-import { parseTyped, stringify } from "../json.js";
 import { address, here } from "../place.js";
-import { announce } from "../ui/feedback.js";
-import { ask, field, input, textArea } from "../ui/forms.js";
-import { listing } from "../ui/listing.js";
-import { badge, button, chips, empty, heading, none } from "../ui/parts.js";
-import { capital } from "../ui/text.js";
+import { growing } from "../ui/live.js";
+import { badge, button, card, chips, empty, heading, none, table } from "../ui/parts.js";
+import { pauseButton, pauseNotice, pausesOf } from "../ui/pause.js";
+import { approvalRule, capital } from "../ui/text.js";
+import { dependenciesOf, missingNotice, usersOf } from "./dependencies.js";
+import { add, edit, remove } from "./resource-dialogs.js";
 
 /**
- * @typedef {import("../api.js").Api} Api
- * @typedef {{noun: string, lead: string, loss: string, example: object, columns: Column<Resource>[]}} Kind
+ * @typedef {{name: string, own?: Resource, dependency?: Dependency, pause?: Pause}} Row `own` is the tenant's configuration.
+ * @typedef {import("./resource-dialogs.js").Wording & {lead: string, columns: Column<Row>[]}} Kind
  */
+
+const IF_LOST = {
+  repeat: "Sends again",
+  look_up: "Looks it up",
+  resend: "Resends under its key",
+  ask: "Asks a person",
+};
 
 /** @type {Record<string, Kind>} */
 const KINDS = {
@@ -24,8 +31,9 @@ const KINDS = {
     example: { kind: "http", url: "https://pay.example/refunds", headers: { Authorization: "Bearer {secret:pay}" } },
     columns: [
       ["Sends to", destination],
-      ["If an answer is lost", safeguards],
+      ["If an answer is lost", ({ dependency }) => (dependency?.if_lost ? IF_LOST[dependency.if_lost] : none())],
       ["Secrets", secretsUsed],
+      ["Used by", ({ dependency }) => usersOf(dependency)],
     ],
   },
   sources: {
@@ -35,8 +43,9 @@ const KINDS = {
     example: { kind: "http", url: "https://shop.example/orders/{key}" },
     columns: [
       ["Reads from", destination],
-      ["Version at", ({ version }) => (version ? h("code", version) : none())],
+      ["Version at", ({ own }) => (own?.version ? h("code", own.version) : none())],
       ["Secrets", secretsUsed],
+      ["Used by", ({ dependency }) => usersOf(dependency)],
     ],
   },
   hooks: {
@@ -50,8 +59,8 @@ const KINDS = {
     },
     columns: [
       ["Address", deliveryAddress],
-      ["Workflow", ({ workflow }) => workflow],
-      ["Signature", ({ verify }) => verify?.scheme],
+      ["Workflow", ({ own }) => own?.workflow],
+      ["Signature", ({ own }) => own?.verify?.scheme],
       ["Secrets", secretsUsed],
     ],
   },
@@ -60,8 +69,35 @@ const KINDS = {
 /** @type {Page} */
 export async function resourcesPage({ tenant, path: [section] }) {
   const [api, kind] = [tenantApi(tenant).at(section), KINDS[section]];
-  /** @type {(most: number) => Promise<List<Resource>>} */
-  const load = (most) => api.list({}, most);
+  const canPause = section === "connectors";
+
+  /** @param {number} most */
+  const load = async (most) => {
+    /** @type {[List<Resource>, Dependency[], Record<string, Pause>]} */
+    const [{ items, next }, dependencies, pauses] = await Promise.all([
+      api.list({}, most),
+      dependenciesOf(tenant, kind.noun),
+      canPause ? pausesOf(tenant) : {},
+    ]);
+    const byName = new Map(dependencies.map((dependency) => [dependency.name, dependency]));
+    /** @type {(name: string, own?: Resource) => Row} */
+    const row = (name, own) => ({ name, own, dependency: byName.get(name), pause: pauses[`${section}/${name}`] });
+    return {
+      next,
+      own: items.map((own) => row(own.name, own)),
+      common: dependencies.filter(isCommon).map(({ name }) => row(name)),
+      missing: dependencies.filter(({ owner }) => !owner),
+      paused: Object.values(pauses).filter(({ resource }) => resource.startsWith(`${section}/`)),
+    };
+  };
+  /** @param {Row} row */
+  const actions = ({ name, own, pause }) => [
+    own && button("Edit…", () => edit(api, own)),
+    canPause && !pause && pauseButton("connectors", name, false, "quiet"),
+    own && button("Delete…", () => remove(api, kind, own), "quiet"),
+  ];
+  /** @type {Column<Row>[]} */
+  const columns = [["Name", title], ...kind.columns, ["", actions]];
   const nothing = empty(
     section,
     `No ${section} yet`,
@@ -69,85 +105,55 @@ export async function resourcesPage({ tenant, path: [section] }) {
     h("code", "stateward apply"),
     ".",
   );
-  const list = await listing(load, nothing, [
-    [
-      "Name",
-      ({ name, approval }) => h("span.cluster", h("span.medium", name), approval && badge("Needs approval", "accent")),
+
+  const lists = await growing(
+    load,
+    ({ own, next, common, missing, paused }, more) => [
+      paused.map((pause) => pauseNotice("connectors", pause.resource.slice(section.length + 1), pause)),
+      missingNotice(missing, (name) => add(api, kind, name)),
+      card(null, own.length ? [table(own, columns), next && more()] : nothing),
+      common.length > 0 && card(`Common ${section}`, table(common, columns), "shared by all tenants"),
     ],
-    ...kind.columns,
-    [
-      "",
-      (resource) => [
-        button("Edit…", () => edit(api, kind, resource)),
-        button("Delete…", () => remove(api, kind, resource.name), "quiet"),
-      ],
-    ],
-  ]);
+    10,
+  );
   return [
     heading({
       title: capital(section),
       lead: kind.lead,
-      actions: button(`Add a ${kind.noun}…`, () => edit(api, kind), "primary"),
+      actions: button(`Add a ${kind.noun}…`, () => add(api, kind), "primary"),
     }),
-    list,
+    lists,
   ];
 }
 
-/** Without its query, in case someone has put a key there. @param {Resource} resource */
-function destination({ kind, url = "" }) {
-  return [badge(kind), " ", h("span.id", url.replace(/\?.*/s, "?…"))];
+/** @param {Dependency} [dependency] */
+function isCommon(dependency) {
+  return dependency?.owner === "operator" || dependency?.owner === "program";
 }
 
-/** @param {Resource} resource */
+/** @param {Row} row */
+function title({ name, own, dependency, pause }) {
+  const isHidden = own && isCommon(dependency);
+  const state = isHidden ? badge("Hidden by a common one", "warn") : pause && badge("Paused", "warn");
+  const approval = dependency?.approval;
+  return [
+    h("span.cluster", h("span.medium", name), state, approval && badge("Needs approval", "accent")),
+    approval && h("div.meta", approvalRule(approval)),
+  ];
+}
+
+/** Without its query, in case someone has put a key there. @param {Row} row */
+function destination({ own, dependency }) {
+  if (!own) return none(dependency?.owner === "program" ? "Built into this host" : "Set by the operator");
+  return [badge(own.kind), " ", h("span.id", (own.url ?? "").replace(/\?.*/s, "?…"))];
+}
+
+/** @param {Row} row */
 function deliveryAddress({ name }) {
   return h("span.id", new URL(address(["v1", "hooks", here().tenant, name]), location.href).href);
 }
 
-/** @param {Resource} connector */
-function safeguards({ kind, repeatable = kind === "model", lookup, idempotency }) {
-  if (repeatable) return "Sends again";
-  if (lookup) return "Looks it up";
-  return idempotency ? "Resends under its key" : "Asks a person";
-}
-
-/** @param {Resource} resource */
-function secretsUsed(resource) {
-  const named = [...stringify(resource).matchAll(/\{secret:([^}]+)\}|"secret":"([^"{]+)"/g)];
-  return chips([...new Set(named.map(([, inTemplate, asMember]) => inTemplate ?? asMember))]);
-}
-
-/** @param {Api} api @param {Kind} kind @param {Resource} [resource] */
-function edit(api, { noun, example }, resource) {
-  const configuration = resource ? { ...resource, name: undefined } : example;
-  const hint = ["JSON. Keep credentials out of it: write ", h("code", "{secret:NAME}"), "."];
-  ask({
-    title: resource ? `Edit ${resource.name}` : `Add a ${noun}`,
-    body: [
-      !resource && field("Name", input("name")),
-      field("Configuration", textArea("configuration", stringify(configuration, 2), { class: "code" }), hint),
-    ],
-    confirm: "Save",
-    run: async (entered) => {
-      const typed = parseTyped(entered.text("configuration"));
-      const saved = await (resource
-        ? api.at(resource.name).put(typed)
-        : api.at(entered.text("name").trim()).create(typed));
-      announce("Saved", saved.warnings);
-    },
-  });
-}
-
-/** @param {Api} api @param {Kind} kind @param {string} name */
-function remove(api, { noun, loss }, name) {
-  ask({
-    title: `Delete the ${noun} ${name}?`,
-    body: h("p", loss),
-    confirm: "Delete",
-    isDangerous: true,
-    run: () =>
-      api
-        .at(name)
-        .delete()
-        .then(() => announce("Deleted")),
-  });
+/** @param {Row} row */
+function secretsUsed({ dependency }) {
+  return chips(dependency?.secrets ?? []);
 }

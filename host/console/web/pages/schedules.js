@@ -2,11 +2,11 @@
 
 import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
-import { parseTyped, stringify } from "../json.js";
-import { go, to, toInstance } from "../place.js";
+import { go, leaveFor, to, toInstance } from "../place.js";
 import { may } from "../session.js";
+import { askToChange, askToDelete } from "../ui/conflict.js";
 import { actionButton, announce } from "../ui/feedback.js";
-import { ask, field, input, textArea } from "../ui/forms.js";
+import { ask, field, input, jsonField, timeInput } from "../ui/forms.js";
 import { listing } from "../ui/listing.js";
 import { growing } from "../ui/live.js";
 import {
@@ -141,6 +141,7 @@ function skippedTable(skipped) {
 function actions(api, schedule) {
   const post = (/** @type {string} */ action, /** @type {string} */ done) => () =>
     api
+      .ifMatch(schedule.etag)
       .at(action)
       .post()
       .then(() => announce(done));
@@ -153,7 +154,10 @@ function actions(api, schedule) {
       ];
   return [
     may("operate") && operating,
-    may("admin") && [button("Edit…", () => edit(api, schedule)), button("Delete…", () => remove(api), "quiet")],
+    may("admin") && [
+      button("Edit…", () => edit(api, schedule)),
+      button("Delete…", () => remove(api, schedule), "quiet"),
+    ],
   ];
 }
 
@@ -181,36 +185,27 @@ function runNow(api) {
 
 /** @param {Api} api */
 function backfill(api) {
-  const time = (/** @type {string} */ name) => input(name, { type: "datetime-local" });
   ask({
     title: "Backfill a period",
     body: [
       h("p", "Each due time that has not run gets its event."),
-      field("From", time("from")),
-      field("To", time("to"), "In your own time zone, and included."),
+      field("From", timeInput("from")),
+      field("To", timeInput("to"), "In your own time zone, and included."),
     ],
     confirm: "Backfill",
-    run: (entered) => {
-      const [from, end] = ["from", "to"].map((name) => new Date(entered.text(name)).toISOString());
-      return askForRuns(api, { from, to: end });
-    },
+    run: (entered) => askForRuns(api, { from: entered.time("from"), to: entered.time("to") }),
   });
-}
-
-/** @param {object} settings */
-function settingsField(settings) {
-  return field("Settings", textArea("settings", stringify(settings, 2), { class: "code" }));
 }
 
 /** @param {Api} api The list of schedules. */
 function add(api) {
   ask({
     title: "Add a schedule",
-    body: [field("Name", input("name")), settingsField(EXAMPLE)],
+    body: [field("Name", input("name")), jsonField("Settings", "settings", EXAMPLE)],
     confirm: "Save",
     run: async (entered) => {
       const name = entered.text("name").trim();
-      const { warnings } = await api.at(name).create(parseTyped(entered.text("settings")));
+      const { warnings } = await api.at(name).create(entered.json("settings"));
       go(to(["schedules", name]));
       announce("Saved", warnings);
     },
@@ -218,26 +213,31 @@ function add(api) {
 }
 
 /** @param {Api} api @param {Schedule} schedule */
-function edit(api, { name, next, pending, waiting, refused, skipped, ...settings }) {
-  ask({
-    title: `Edit ${name}`,
-    body: settingsField(settings),
-    confirm: "Save",
-    run: async (entered) => announce("Saved", (await api.put(parseTyped(entered.text("settings")))).warnings),
-  });
+function edit(api, schedule) {
+  askToChange(
+    { api, seen: schedule, essence: settingsOf, consent: "Save my text over these changes" },
+    {
+      title: `Edit ${schedule.name}`,
+      body: jsonField("Settings", "settings", settingsOf(schedule)),
+      confirm: "Save",
+      run: async (entered, api) => announce("Saved", (await api.put(entered.json("settings"))).warnings),
+    },
+  );
 }
 
-/** @param {Api} api */
-function remove(api) {
-  ask({
-    title: "Delete this schedule?",
-    body: h("p", "It sends nothing more, and the instances that it started go on."),
-    confirm: "Delete",
-    isDangerous: true,
-    run: async () => {
-      await api.delete();
-      go(to(["schedules"]));
-      announce("Deleted");
+/** @param {Api} api @param {Schedule} schedule */
+function remove(api, schedule) {
+  askToDelete(
+    { api, seen: schedule, essence: settingsOf },
+    {
+      title: "Delete this schedule?",
+      loss: "It sends nothing more, and the instances that it started go on.",
+      afterwards: () => leaveFor(to(["schedules"])),
     },
-  });
+  );
+}
+
+/** @param {Schedule} schedule */
+function settingsOf({ name, etag, next, pending, waiting, refused, skipped, ...settings }) {
+  return settings;
 }

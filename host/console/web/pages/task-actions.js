@@ -2,8 +2,9 @@
 
 import { h } from "../dom.js";
 import { caller, may, now } from "../session.js";
+import { askToChange } from "../ui/conflict.js";
 import { actionButton, announce } from "../ui/feedback.js";
-import { ask, field, input } from "../ui/forms.js";
+import { field, input, timeInput } from "../ui/forms.js";
 import { button } from "../ui/parts.js";
 import { localTime } from "../ui/text.js";
 import { answerForm } from "./answer.js";
@@ -12,10 +13,11 @@ import { scheduleOf } from "./schedules.js";
 
 /**
  * @typedef {import("../api.js").Api} Api
- * @typedef {(action: string, body: object, done: string) => Promise<void>} Act
+ * @typedef {import("../ui/forms.js").Entered} Entered
+ * @typedef {{action: string, done: string}} Action What to post, and what to say afterwards.
  */
 
-export const SKIP_EVENT = {
+const SKIP_EVENT = {
   what: "event",
   consequence:
     "The event is dropped for good, and what waits behind it goes ahead. If it was meant to call an effect off, that effect will now be sent.",
@@ -30,20 +32,55 @@ const SKIP_DELIVERIES = {
   consequence: "Every delivery that the hook keeps for this cause is discarded, and cannot be replayed.",
 };
 
-/** @param {Api} api The task's. @returns {Act} */
-function actingOn(api) {
-  return (action, body, done) =>
-    api
-      .at(action)
-      .post(body)
-      .then(() => announce(done));
+/** Makes the buttons for one task. Each acts only on the task as it is shown. */
+class Buttons {
+  /** @param {Api} api The task's. @param {Task} task */
+  constructor(api, task) {
+    this.api = api;
+    this.task = task;
+  }
+
+  /** One that acts at once. @param {string} label @param {Action & {body?: object, look?: string}} what */
+  acting(label, { action, done, body, look }) {
+    return actionButton(label, () => post(this.api.ifMatch(this.task.etag), action, body, done), look);
+  }
+
+  /**
+   * One that asks first.
+   * @param {string} label
+   * @param {Action & {look?: string}} what
+   * @param {() => import("../ui/forms.js").Question & {read?: (entered: Entered) => object}} question
+   */
+  asking(label, { action, done, look }, question) {
+    /** @param {Task} task */
+    const essence = ({ status, owner, at, resolution }) => ({
+      status,
+      assignee: owner,
+      "accepted for": at,
+      resolution,
+    });
+    const open = () => {
+      const { read, ...wording } = question();
+      askToChange(
+        { api: this.api, seen: this.task, essence },
+        { ...wording, run: async (entered, api) => post(api, action, read?.(entered), done) },
+      );
+    };
+    return button(label, open, look);
+  }
+}
+
+/** @param {Api} api @param {string} action @param {object | undefined} body @param {string} done */
+async function post(api, action, body, done) {
+  await api.at(action).post(body);
+  announce(done);
 }
 
 /** Guidance, and the buttons that fit. @param {Task} task @param {Api} api */
 export function decision(task, api) {
   if (!may("operate"))
     return h("section.card.decision", h("p", "Acting on a task takes the role ", h("code", "operate"), "."));
-  const [act, fits] = [actingOn(api), (/** @type {string} */ action) => task.actions.includes(action)];
+  const [buttons, fits] = [new Buttons(api, task), (/** @type {string} */ action) => task.actions.includes(action)];
   const isMine = task.owner === caller.subject;
   const isHandoff = task.type === "handoff";
   const skipping = task.workflow
@@ -54,22 +91,26 @@ export function decision(task, api) {
         ? SKIP_RUNS
         : SKIP_CHAIN;
   const finishing = [
-    fits("approve") && isApprover(task) && approvalButtons(task, act),
-    fits("resolve") && resolveButtons(act),
-    fits("retry") ? retryButtons(api, fits("skip") && skipping) : fits("skip") && skipButton(act, skipping),
-    fits("complete") && (isMine || !isHandoff) && button("Complete…", () => complete(task, act), "primary"),
-    fits("accept") && isMine && acceptButtons(task, act),
+    fits("approve") && isApprover(task) && approvalButtons(task, buttons),
+    fits("resolve") && resolveButtons(buttons),
+    fits("retry") && retryButton(buttons),
+    fits("skip") && skipButton(buttons, skipping),
+    fits("complete") && (isMine || !isHandoff) && completeButton(task, buttons),
+    fits("accept") && isMine && acceptButtons(task, buttons),
   ];
   const ownership = [
     fits("assign") &&
       !isMine &&
-      actionButton(
-        "Assign to me",
-        () => act("assign", { owner: caller.subject }, "Assigned to you"),
-        isHandoff && !task.owner ? "primary" : "quiet",
-      ),
-    fits("assign") && button("Assign…", () => assign(act), "quiet"),
-    fits("decline") && isMine && actionButton("Decline", () => act("decline", {}, "Declined, and open again"), "quiet"),
+      buttons.acting("Assign to me", {
+        action: "assign",
+        body: { owner: caller.subject },
+        done: "Assigned to you",
+        look: isHandoff && !task.owner ? "primary" : "quiet",
+      }),
+    fits("assign") && assignButton(buttons),
+    fits("decline") &&
+      isMine &&
+      buttons.acting("Decline", { action: "decline", done: "Declined, and open again", look: "quiet" }),
   ];
   return h(
     "section.card.decision",
@@ -113,108 +154,102 @@ function guidance(task, isMine) {
   return "This holds nothing up. Put it right outside, then complete the task.";
 }
 
-/** @param {Task} task @param {Act} act */
-function approvalButtons({ intent, facts = [] }, act) {
-  const deny = () =>
-    ask({
+/** @param {Task} task @param {Buttons} buttons */
+function approvalButtons({ intent, facts = [] }, buttons) {
+  const holds = facts.every(({ changed }) => changed === false);
+  return [
+    buttons.acting("Approve", { action: "approve", body: { intent }, done: "Approved", look: holds ? "primary" : "" }),
+    buttons.asking("Deny…", { action: "deny", done: "Denied" }, () => ({
       title: "Deny this effect?",
       body: h("p", "It will not be sent. It ends as failed, and a denial cannot be taken back."),
       confirm: "Deny",
       isDangerous: true,
-      run: () => act("deny", {}, "Denied"),
-    });
-  const holds = facts.every(({ changed }) => changed === false);
-  return [
-    actionButton("Approve", () => act("approve", { intent }, "Approved"), holds ? "primary" : undefined),
-    button("Deny…", deny),
+    })),
   ];
 }
 
-/** @param {Act} act */
-function resolveButtons(act) {
+/** @param {Buttons} buttons */
+function resolveButtons(buttons) {
   /** @param {boolean} applied @param {string} consequence */
-  const resolve = (applied, consequence) => () =>
-    ask({
+  const resolve = (applied, consequence) => {
+    const verdict = applied ? "applied" : "not applied";
+    return buttons.asking(`It was ${verdict}…`, { action: "resolve", done: `Recorded as ${verdict}` }, () => ({
       title: applied ? "The provider applied it?" : "The provider did not apply it?",
       body: h("p", consequence),
-      confirm: applied ? "Record as applied" : "Record as not applied",
+      confirm: `Record as ${verdict}`,
       isDangerous: !applied,
-      run: () => act("resolve", { applied }, applied ? "Recorded as applied" : "Recorded as not applied"),
-    });
+      read: () => ({ applied }),
+    }));
+  };
   return [
-    button("It was applied…", resolve(true, "The effect ends as succeeded, and is never sent again.")),
-    button(
-      "It was not applied…",
-      resolve(
-        false,
-        "The effect goes back to the gate, and may be sent again. If it was applied after all, it would then happen twice.",
-      ),
+    resolve(true, "The effect ends as succeeded, and is never sent again."),
+    resolve(
+      false,
+      "The effect goes back to the gate, and may be sent again. If it was applied after all, it would then happen twice.",
     ),
   ];
 }
 
-/** @param {Api} api The task's. @param {typeof SKIP_EVENT | false} skipping What skipping does, if it fits. */
-export function retryButtons(api, skipping) {
-  const act = actingOn(api);
-  return [
-    actionButton("Retry", () => act("retry", {}, "Trying again"), "primary"),
-    skipping && skipButton(act, skipping),
-  ];
+/** For the event that holds an instance up. @param {Api} api The task's. @param {Task} task */
+export function unblockButtons(api, task) {
+  const buttons = new Buttons(api, task);
+  return [retryButton(buttons), skipButton(buttons, SKIP_EVENT)];
 }
 
-/** @param {Act} act @param {typeof SKIP_EVENT} skipping */
-function skipButton(act, { what, consequence }) {
-  return button("Skip…", () =>
-    ask({
-      title: `Skip this ${what}?`,
-      body: h("p", consequence),
-      confirm: `Skip the ${what}`,
-      isDangerous: true,
-      run: () => act("skip", {}, "Skipped"),
-    }),
-  );
+/** @param {Buttons} buttons */
+function retryButton(buttons) {
+  return buttons.acting("Retry", { action: "retry", done: "Trying again", look: "primary" });
 }
 
-/** @param {Task} task @param {Act} act */
-function acceptButtons({ type, requested_at }, act) {
+/** @param {Buttons} buttons @param {typeof SKIP_EVENT} skipping */
+function skipButton(buttons, { what, consequence }) {
+  return buttons.asking("Skip…", { action: "skip", done: "Skipped" }, () => ({
+    title: `Skip this ${what}?`,
+    body: h("p", consequence),
+    confirm: `Skip the ${what}`,
+    isDangerous: true,
+  }));
+}
+
+/** @param {Task} task @param {Buttons} buttons */
+function acceptButtons({ type, requested_at }, buttons) {
+  const accept = { action: "accept", done: "Accepted" };
   const isPast = requested_at !== null && Date.parse(requested_at) < now();
-  const chooseTime = () =>
-    ask({
+  /** @param {string} label @param {string} [look] */
+  const chooseTime = (label, look) =>
+    buttons.asking(label, { ...accept, look }, () => ({
       title: "Accept for when?",
-      body: field(
-        "Time",
-        input("at", { type: "datetime-local" }),
-        `In ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`,
-      ),
+      body: field("Time", timeInput("at"), `In ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`),
       confirm: "Accept",
-      run: (entered) => act("accept", { at: new Date(entered.text("at")).toISOString() }, "Accepted"),
-    });
-  const accept = () => act("accept", {}, "Accepted");
-  if (type !== "handoff") return actionButton("Accept", accept, "quiet");
-  if (isPast) return button("Accept for a later time…", chooseTime, "primary");
+      read: (entered) => ({ at: entered.time("at") }),
+    }));
+  if (type !== "handoff") return buttons.acting("Accept", { ...accept, look: "quiet" });
+  if (isPast) return chooseTime("Accept for a later time…", "primary");
   return [
-    actionButton(requested_at ? `Accept for ${localTime(requested_at)}` : "Accept", accept, "primary"),
-    button(requested_at ? "Another time…" : "Accept for a time…", chooseTime),
+    buttons.acting(requested_at ? `Accept for ${localTime(requested_at)}` : "Accept", { ...accept, look: "primary" }),
+    chooseTime(requested_at ? "Another time…" : "Accept for a time…"),
   ];
 }
 
-/** @param {Act} act */
-function assign(act) {
-  ask({
+/** @param {Buttons} buttons */
+function assignButton(buttons) {
+  return buttons.asking("Assign…", { action: "assign", done: "Assigned", look: "quiet" }, () => ({
     title: "Assign this task",
     body: field("Assignee", input("owner"), "The subject of their token, as in dana."),
     confirm: "Assign",
-    run: (entered) => act("assign", { owner: entered.text("owner").trim() }, "Assigned"),
-  });
+    read: (entered) => ({ owner: entered.text("owner").trim() }),
+  }));
 }
 
-/** @param {Task} task @param {Act} act */
-function complete(task, act) {
-  const { body, read } = answerForm(task.answer_schema);
-  ask({
-    title: "Complete this task",
-    body,
-    confirm: "Complete",
-    run: async (entered) => act("complete", { answer: read(entered) ?? null }, "Completed"),
+/** @param {Task} task @param {Buttons} buttons */
+function completeButton(task, buttons) {
+  return buttons.asking("Complete…", { action: "complete", done: "Completed", look: "primary" }, () => {
+    const { body, read } = answerForm(task.answer_schema);
+    return {
+      title: "Complete this task",
+      body,
+      confirm: "Complete",
+      read: (entered) => ({ answer: read(entered) ?? null }),
+    };
   });
 }

@@ -22,7 +22,7 @@ export function taskPage({ tenant, path: [, id] }) {
   /** @type {Task | undefined} */
   let last;
   const load = async () => {
-    last = last?.finished_at ? last : await api.get();
+    last = last?.finished_at && (await isListed(tenant, last)) ? last : await api.get();
     const task = /** @type {Task} */ (last);
     const hook = hookOf(task);
     return { task, deliveries: hook && !task.finished_at ? await deliveriesFor(ofHook(task), task) : [] };
@@ -31,6 +31,13 @@ export function taskPage({ tenant, path: [, id] }) {
   return live(load, ({ task, deliveries }) => draw(task, api, deliveriesCard(deliveries, ofHook(task))), {
     everySeconds: SECONDS_BETWEEN_LOOKS,
   });
+}
+
+/** Shows that a finished task has not been erased, without reading its sources. @param {string} tenant @param {Task} task */
+async function isListed(tenant, { id, workflow, key, status }) {
+  /** @type {List<Task>} */
+  const { items } = await tenantApi(tenant).at("tasks").get({ workflow, key, status, order: "newest" });
+  return items.some((task) => task.id === id);
 }
 
 /** @param {Task} task @param {import("../api.js").Api} api @param {Child} deliveries */

@@ -6,7 +6,14 @@ import { chip, none, padded, statusBadge, toneOf } from "../ui/parts.js";
 import { capital, moment, sentence } from "../ui/text.js";
 import { block, code, reads } from "../ui/values.js";
 
-/** @param {List<Step>} steps Newest first. @param {Effect[]} effects Newest first. @param {(label?: string) => Child} more */
+/** The steps that a person causes, by their event's type, with a title and an icon. */
+const INTERVENTIONS = new Map([
+  ["host:repaired", ["Repaired", "repair"]],
+  ["host:terminated", ["Terminated", "stop"]],
+  ["host:resent", ["Sent again", "effects"]],
+]);
+
+/** @param {List<Step>} steps Newest first. @param {Effect[]} effects @param {(label?: string) => Child} more */
 export function timeline({ items: steps, next }, effects, more) {
   const declaredBy = new Map(steps.flatMap((step) => step.effects.map(({ id }) => [id, step.number])));
   // `rank` orders what happened in the same millisecond, which under a manual clock is most things.
@@ -36,16 +43,18 @@ function entry(at, marker, title, ...body) {
 }
 
 /** @param {Step} step */
-function stepEntry({ at, run, event, outcome, from, to, version, detail, evidence, effects, log }) {
-  const move = from === to ? [none("stayed in"), chip(to)] : [chip(from), none("→"), chip(to)];
+function stepEntry({ at, run, event, outcome, from, to, version, by, detail, evidence, effects, log }) {
+  const [title, picture] = INTERVENTIONS.get(event.type) ?? [event.type, "step"];
+  const move = from === to ? !by && [none("stayed in"), chip(to)] : [chip(from), none("→"), chip(to)];
   const line = (/** @type {string} */ label, /** @type {Child} */ value) =>
     h("div.line", h("span.muted", label), h("div", value));
   return entry(
     at,
-    h(`div.marker.${toneOf(outcome)}`, icon("step")),
+    h(`div.marker.${INTERVENTIONS.has(event.type) ? "warn" : toneOf(outcome)}`, icon(picture)),
     h(
       "span.cluster",
-      h("strong", { title: `Decided by version ${version}` }, event.type),
+      h("strong", { title: `Under version ${version}` }, title),
+      by && none(`by ${by}`),
       outcome === "applied" ? move : statusBadge(outcome),
       run > 1 && none(`in run ${run}`),
     ),

@@ -2,8 +2,8 @@
 
 import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
-import { announce } from "../ui/feedback.js";
-import { ask, checkbox, field, input, showDialog } from "../ui/forms.js";
+import { askToDelete } from "../ui/conflict.js";
+import { ask, checkbox, field, input, showDialog, timeInput } from "../ui/forms.js";
 import { listing } from "../ui/listing.js";
 import { button, chips, empty, heading, none } from "../ui/parts.js";
 import { moment } from "../ui/text.js";
@@ -52,11 +52,11 @@ function create(api) {
     body: [
       field("Subject", input("subject"), "The name that they approve and accept under."),
       h("fieldset", h("legend", "Roles"), boxes),
-      field("Expires", input("expires", { type: "datetime-local", required: false }), "Optional."),
+      field("Expires", timeInput("expires", { required: false }), "Optional."),
     ],
     confirm: "Create",
     run: async (entered) => {
-      const expires_at = entered.text("expires") ? new Date(entered.text("expires")).toISOString() : undefined;
+      const expires_at = entered.time("expires");
       reveal(
         (await api.post({ subject: entered.text("subject").trim(), roles: entered.getAll("roles"), expires_at })).token,
       );
@@ -76,16 +76,14 @@ function reveal(token) {
 }
 
 /** @param {Api} api @param {Token} token */
-function revoke(api, { id, subject }) {
-  ask({
-    title: `Revoke this token of ${subject}?`,
-    body: h("p", "It stops working at once. So do the approvals that it gave and that are not yet used."),
-    confirm: "Revoke",
-    isDangerous: true,
-    run: () =>
-      api
-        .at(id)
-        .delete()
-        .then(() => announce("Revoked")),
-  });
+function revoke(api, token) {
+  askToDelete(
+    { api: api.at(token.id), seen: token, essence: ({ etag, ...rest }) => rest },
+    {
+      title: `Revoke this token of ${token.subject}?`,
+      loss: "It stops working at once. So do the approvals that it gave and that are not yet used.",
+      verb: "Revoke",
+      done: "Revoked",
+    },
+  );
 }

@@ -8,8 +8,11 @@ import { may } from "../session.js";
 import { filters, select } from "../ui/forms.js";
 import { live } from "../ui/live.js";
 import { badge, button, callout, card, chip, chips, heading, none, table, tabs } from "../ui/parts.js";
-import { grouped, sentence } from "../ui/text.js";
-import { countsOf, total, upload } from "./workflows.js";
+import { pauseButton, pauseNotice } from "../ui/pause.js";
+import { approvalRule, grouped, sentence } from "../ui/text.js";
+import { sendButton } from "./send.js";
+import { uploadShadow, uploadVersion } from "./upload.js";
+import { countsOf, total } from "./workflows.js";
 
 const MOST_ROWS = 200;
 const MOST_CHIPS = 12;
@@ -50,12 +53,15 @@ export function workflowPage({ tenant, path: [, name], query }) {
   });
 }
 
-/** @param {Workflow} workflow @param {import("../api.js").Api} api The list of workflows. @param {string} tab */
-export function workflowHeading({ name, version, warnings }, api, tab) {
+/** @param {DefinedWorkflow} workflow @param {import("../api.js").Api} workflows The list of them. @param {string} tab */
+export function workflowHeading(workflow, workflows, tab) {
+  const { name, version, warnings, paused, shadow } = workflow;
+  const api = workflows.at(name);
   /** @type {[string, string][]} */
   const views = [
     ["Overview", to(["workflows", name])],
     ["Versions", to(["workflows", name, "versions"])],
+    ["Shadow", to(["workflows", name, "shadow"])],
   ];
   if (may("read"))
     views.push(["Instances", to(["instances"], { workflow: name })], ["Tasks", to(["tasks"], { workflow: name })]);
@@ -63,20 +69,38 @@ export function workflowHeading({ name, version, warnings }, api, tab) {
     heading({
       trail: [["Workflows", to(["workflows"])]],
       title: name,
-      badges: badge(`Version ${version}`),
-      actions: may("deploy") && button("Upload a version…", () => upload(api, name)),
+      badges: [
+        badge(`Version ${version}`),
+        shadow && badge(`Version ${shadow.version} in the shadow`, "accent"),
+        paused && badge("Paused", "warn"),
+      ],
+      actions: [
+        sendButton(api, workflow),
+        may("deploy") && [
+          button("Upload a version…", () => uploadVersion(api, workflow)),
+          button("Try in the shadow…", () => uploadShadow(api, workflow)),
+        ],
+        !paused && pauseButton("workflows", name, false),
+      ],
     }),
     h("div.toolbar", tabs(views.map(([label, href]) => [label, href, label === tab]))),
-    warnings.length > 0 &&
-      callout(
-        "warn",
-        "Reads and effects that need these will wait",
-        h(
-          "ul",
-          warnings.map((warning) => h("li", sentence(warning))),
-        ),
-      ),
+    pauseNotice("workflows", name, paused),
+    warnings.length > 0 && setUpNotice(warnings),
   ];
+}
+
+/** @param {string[]} warnings */
+function setUpNotice(warnings) {
+  const items = warnings.map((warning) => h("li", sentence(warning)));
+  const links = ["connectors", "sources", "secrets"].map((section) =>
+    h("a.button", { href: to([section]) }, `Set up ${section}`),
+  );
+  return callout(
+    "warn",
+    "Reads and effects that need these will wait",
+    h("ul", items),
+    may("admin") && h("div.cluster", links),
+  );
 }
 
 /** @param {string} workflow @param {string} status @param {number} count */
@@ -139,11 +163,7 @@ function effectKinds({ effects = {} }) {
       ["Connector", ({ connector }) => connector],
       ["Valid in", ({ valid_in }) => (valid_in === "*" ? none("any state") : some(valid_in))],
       ["Once per", ({ once = "revision" }) => once],
-      [
-        "Approval",
-        ({ approval }) =>
-          approval ? `${approval.approvers?.join(" or ") ?? "Any operator"}, valid for ${approval.valid_for}` : none(),
-      ],
+      ["Approval", ({ approval }) => (approval ? approvalRule(approval) : none())],
     ]),
   );
 }

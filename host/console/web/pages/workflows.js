@@ -1,14 +1,13 @@
-// The tenant's workflows, and uploading one.
+// The tenant's workflows.
 
 import { tenantApi } from "../api.js";
 import { h } from "../dom.js";
-import { go, to } from "../place.js";
+import { to } from "../place.js";
 import { may } from "../session.js";
-import { announce } from "../ui/feedback.js";
-import { ask, checkbox, field, input } from "../ui/forms.js";
 import { listing } from "../ui/listing.js";
 import { badge, button, empty, heading, none, rowLink } from "../ui/parts.js";
 import { grouped, relative } from "../ui/text.js";
+import { uploadWorkflow } from "./upload.js";
 
 /** @typedef {import("../api.js").Api} Api */
 
@@ -28,7 +27,7 @@ export async function workflowsPage({ tenant }) {
   return [
     heading({
       title: "Workflows",
-      actions: may("deploy") && button("Upload a workflow…", () => upload(api), "primary"),
+      actions: may("deploy") && button("Upload a workflow…", () => uploadWorkflow(api), "primary"),
     }),
     list,
   ];
@@ -50,8 +49,14 @@ function columns() {
   return [
     [
       "Name",
-      ({ name, warnings }) =>
-        h("span.cluster", rowLink(to(["workflows", name]), name), warnings.length > 0 && badge("Needs setup", "warn")),
+      ({ name, warnings, paused, shadow }) =>
+        h(
+          "span.cluster",
+          rowLink(to(["workflows", name]), name),
+          paused && badge("Paused", "warn"),
+          warnings.length > 0 && badge("Needs setup", "warn"),
+          shadow && badge("Has a shadow", "accent"),
+        ),
     ],
     may("read") && ["Active", ({ counts }) => grouped(total(counts, "active"))],
     may("read") && ["Blocked", ({ counts }) => blocked(total(counts, "blocked"))],
@@ -68,46 +73,5 @@ function nothing() {
     "A workflow is a WebAssembly component. Upload one, or run ",
     h("code", "stateward deploy FILE.wasm"),
     ".",
-  );
-}
-
-/** @param {Api} api The list of workflows. @param {string} [known] The workflow that gets a new version. */
-export function upload(api, known) {
-  const name = input("name");
-  const suggestName = (/** @type {Event} */ { target }) => {
-    const file = /** @type {HTMLInputElement} */ (target).files?.[0];
-    name.setAttribute("value", file?.name.replace(/\.wasm$/, "") ?? "");
-  };
-  ask({
-    title: known ? `Upload a version of ${known}` : "Upload a workflow",
-    body: [
-      field(
-        "Component",
-        input("file", { type: "file", accept: ".wasm", change: suggestName }),
-        "Once it has been checked, it is the version that every live instance runs.",
-      ),
-      !known && field("Name", name, "Under a name that is in use, it becomes that workflow's next version."),
-      known && shorterRetention(),
-    ],
-    confirm: "Upload and activate",
-    run: async (entered) => {
-      /** @type {Workflow} */
-      const workflow = await api
-        .at(known ?? entered.text("name").trim())
-        .put(entered.get("file"), confirmations(entered));
-      announce(`Version ${workflow.version} is active`, workflow.warnings);
-      if (!known) go(to(["workflows", workflow.name]));
-    },
-  });
-}
-
-export function shorterRetention() {
-  return checkbox("shorten_retention", "Go ahead even if final instances are then removed sooner");
-}
-
-/** The ticked boxes, as a query. @param {import("../ui/forms.js").Entered} entered */
-export function confirmations(entered) {
-  return Object.fromEntries(
-    ["shorten_retention", "force"].filter((name) => entered.has(name)).map((name) => [name, true]),
   );
 }

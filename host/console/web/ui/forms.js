@@ -153,7 +153,9 @@ export function ask({ title, body, confirm, isDangerous, run }) {
   showDialog(title, (close) => {
     const buttons = [button("Cancel", close), h(`button.button.${isDangerous ? "danger" : "primary"}`, confirm)];
     return form(body, buttons, async (entered) => {
-      await run(entered).then(close).finally(refresh);
+      // The page is brought up to date first, or the next change would start from the tag before this one.
+      await run(entered).finally(refresh);
+      close();
     });
   });
 }
