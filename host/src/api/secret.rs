@@ -26,6 +26,9 @@ pub struct SecretView {
     pub origins: Vec<String>,
     /// When its value or its grants were last set.
     pub updated_at: Time,
+    /// When an OAuth provider last replaced its value, if one has since then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_at: Option<Time>,
 }
 
 /// It is made of what anybody who has the view can see, so it tells nothing about the value.
@@ -93,7 +96,7 @@ impl Tenant {
                 workflows: granted,
                 origins,
                 updated_at: now.max(earliest.unwrap_or(now)),
-                ..SecretRecord::default()
+                replaced_at: None,
             };
             let mut edits = vec![Edit::Put(Kind::Secret, name.to_owned(), encode(&secret))];
             edits.extend(value.map(|_| {
@@ -172,5 +175,6 @@ fn view(name: &str, secret: &SecretRecord) -> SecretView {
         workflows: list(&secret.workflows),
         origins: list(&secret.origins),
         updated_at: secret.updated_at,
+        replaced_at: secret.replaced_at,
     }
 }

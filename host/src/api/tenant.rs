@@ -127,7 +127,7 @@ impl Tenant {
             .try_for_each(Limits::check)
             .map_err(Error::invalid)?;
         let is_new = self.create_if_missing().await?;
-        self.configure(|config| {
+        let stored = self.configure(|config| {
             let mut view = self.view(config);
             // One that this call has made counts as missing, until somebody else sets its limits.
             let existed = !is_new || config.limits != Limits::default();
@@ -144,8 +144,14 @@ impl Tenant {
             });
             view.limits = limits.clone().unwrap_or(view.limits);
             Ok((edits.collect(), view))
+        });
+        stored.await.or_else(|error| {
+            // It was erased just now.
+            if error.kind() == ErrorKind::NotFound {
+                self.check_precondition(None)?;
+            }
+            Err(error)
         })
-        .await
     }
 
     /// Whether this call made it.

@@ -17,7 +17,9 @@ async fn a_handle_demands_the_tag_that_http_gives() {
         (412, "precondition_failed")
     );
 
-    let config = |path: &str| Json::of(&endpoint(path));
+    let config = |path: &str| {
+        Json::of(&json!({"kind": "http", "url": format!("https://mail.example/{path}")}))
+    };
     let first = acme.connectors().put("mail", &config("1")).await.unwrap();
     assert_eq!(
         first.etag(),

@@ -63,6 +63,7 @@ async fn a_refresh_token_that_its_provider_replaces_gets_a_new_tag() {
     flow.instance("1").apply("go", sending()).await;
     mail.until_requests(1).await;
     assert_eq!(tag_at(&acme, "secrets/client").await, client);
+    assert!(acme.get("secrets/refresh").await.ok()["replaced_at"].is_string());
     assert_refused(
         &put_if(&acme, "secrets/refresh", &refresh, secret).await,
         "has changed",
