@@ -112,12 +112,6 @@ impl Operation {
         Self { header, ..self }
     }
 
-    /// For a handler that checks the precondition, where its reply does not say so.
-    pub fn conditional(mut self) -> Self {
-        self.is_conditional = true;
-        self
-    }
-
     pub fn paged(self) -> Self {
         self.query(&[LIMIT, CURSOR])
     }

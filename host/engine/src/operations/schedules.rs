@@ -188,31 +188,6 @@ pub async fn delete_if(
     }
 }
 
-pub async fn put(
-    engine: &Engine,
-    caller: &Caller,
-    tenant: &str,
-    name: &str,
-    settings: &Settings,
-) -> Result<Vec<String>> {
-    put_if(engine, caller, tenant, name, settings, |_| Ok(())).await
-}
-
-pub async fn set_paused(
-    engine: &Engine,
-    caller: &Caller,
-    tenant: &str,
-    name: &str,
-    paused: bool,
-) -> Result<()> {
-    let paused = set_paused_if(engine, caller, tenant, name, paused, |_| Ok(()));
-    paused.await.map(drop)
-}
-
-pub async fn delete(engine: &Engine, caller: &Caller, tenant: &str, name: &str) -> Result<()> {
-    delete_if(engine, caller, tenant, name, |_| Ok(())).await
-}
-
 /// False if the tenant's configuration is no longer `config`.
 async fn edit(
     engine: &Engine,
