@@ -250,3 +250,18 @@ async fn refused_oauth_credentials_are_asked_about_again() {
     rig.try_now("connectors/mail").await;
     rig.until_ok("connectors").await;
 }
+
+#[tokio::test]
+async fn outage_on_a_real_clock_ends_by_itself() {
+    let host = Setup::fresh().await.without("--clock").start().await;
+    let acme = host.tenant("acme").await;
+    let flow = acme.deploy("flow", &Puppet::standard().wasm()).await;
+    let rig = Rig { host, acme, flow };
+    let mail = rig.acme.connector("mail", keyed()).await;
+    mail.go_down();
+    rig.run(0..BACKLOG, send()).await;
+    rig.until_failing("connectors", BACKLOG).await;
+    mail.come_back();
+    rig.until_ok("connectors").await;
+    assert_eq!(mail.applied().len(), BACKLOG);
+}

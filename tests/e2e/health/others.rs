@@ -198,3 +198,15 @@ async fn pauses_show_with_what_they_hold_back_and_are_not_ended_by_a_try() {
         rig.until_ok(kind).await;
     }
 }
+
+#[tokio::test]
+async fn hold_after_a_restore_is_reported() {
+    let mut rig = Rig::start().await;
+    rig.host.stop().await;
+    let database = rig.host.database();
+    let held = stateward::hold_sending(database.dir(), database.url());
+    held.await.unwrap();
+    rig.host.restart().await;
+    let expected = json!({"state": "paused", "sending_held": true});
+    assert_has(&rig.acme.get("health").await.ok(), expected);
+}

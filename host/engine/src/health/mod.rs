@@ -25,6 +25,7 @@ const INTERVAL: Duration = Duration::from_secs(5);
 /// A census is followed by a rest this many times as long, so a huge backlog makes it rarer, and
 /// not the database slower.
 const REST: u32 = 20;
+const LONGEST_REST: Duration = Duration::from_secs(30);
 
 pub fn start(instances: Arc<Instances>) {
     let environment = instances.environment.clone();
@@ -42,7 +43,7 @@ async fn keep_census(environment: Arc<Environment>) {
         let census = census.inspect_err(|error| tracing::debug!("health is not known: {error}"));
         let metrics = &environment.services.metrics;
         metrics.census.send_replace(census.ok());
-        tokio::time::sleep(INTERVAL.max(started.elapsed() * REST)).await;
+        tokio::time::sleep((started.elapsed() * REST).clamp(INTERVAL, LONGEST_REST)).await;
     }
 }
 

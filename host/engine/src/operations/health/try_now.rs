@@ -98,7 +98,7 @@ impl Trying<'_> {
             paths.extend(config.secrets.keys().map(|name| Kind::Secret.path(name)));
         }
         self.retry_incidents(&paths).await?;
-        // A new epoch is what reaches the breakers of every host, and wakes all that they hold back.
+        // A new epoch reaches the breakers of every host, and wakes all that they hold back.
         let raise_epoch = |_: &Config| Ok((vec![Edit::Audit(self.audit_entry())], ()));
         engine
             .catalog
