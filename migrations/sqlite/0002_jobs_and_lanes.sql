@@ -170,3 +170,114 @@ CREATE TABLE shadow_differences (
     PRIMARY KEY (tenant, workflow, number)
 ) STRICT;
 CREATE INDEX shadow_differences_by_instance ON shadow_differences (tenant, instance);
+
+-- Set while an item waits for a failure or a pause: the path of the resource, and since when. `failed_at` is its latest
+-- failure, 0 if it only waits behind the failures of others, and null for a pause.
+ALTER TABLE agenda ADD COLUMN trouble TEXT;
+ALTER TABLE agenda ADD COLUMN trouble_since INTEGER;
+ALTER TABLE agenda ADD COLUMN failed_at INTEGER;
+CREATE INDEX agenda_in_trouble ON agenda (tenant, trouble, trouble_since, is_real, due_at) WHERE trouble IS NOT NULL;
+CREATE INDEX agenda_by_failure ON agenda (tenant, trouble, failed_at) WHERE failed_at IS NOT NULL;
+
+-- When a call to each resource was last answered and when one last failed, in real time. 0 is never.
+CREATE TABLE last_calls (
+    tenant      TEXT    NOT NULL,
+    resource    TEXT    NOT NULL,
+    answered_at INTEGER NOT NULL,
+    failed_at   INTEGER NOT NULL,
+    PRIMARY KEY (tenant, resource)
+) STRICT, WITHOUT ROWID;
+
+-- The charts. Each host adds to `done` and `failed` of the period that begins `at`, and raises `waiting`.
+CREATE TABLE health_samples (
+    tenant   TEXT    NOT NULL,
+    at       INTEGER NOT NULL,
+    resource TEXT    NOT NULL,
+    done     INTEGER NOT NULL,
+    failed   INTEGER NOT NULL,
+    waiting  INTEGER NOT NULL,
+    PRIMARY KEY (tenant, at, resource)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX health_samples_by_age ON health_samples (at);
+
+-- What a definition's `indexed` and `subjects` point at in each instance's data. `field` is a hash of the workflow and
+-- the index's name. `value` sorts as numbers and times do, and is a hash for other text. All of a tenant's subjects
+-- share one `field`, and have the instance's hash as their `key`.
+CREATE TABLE index_entries (
+    tenant   TEXT NOT NULL,
+    instance BLOB NOT NULL,
+    field    BLOB NOT NULL,
+    value    TEXT NOT NULL,
+    key      TEXT NOT NULL,
+    PRIMARY KEY (tenant, instance, field, value)
+) STRICT, WITHOUT ROWID;
+-- The condition always holds. It keeps the planner off this index unless a statement repeats it.
+CREATE INDEX index_entries_by_value ON index_entries (tenant, field, value, key) WHERE key <> '';
+
+-- What a list of effects across instances is filtered and ordered by. `reason` is empty if there is none.
+ALTER TABLE effects ADD COLUMN status TEXT NOT NULL DEFAULT '';
+ALTER TABLE effects ADD COLUMN workflow TEXT NOT NULL DEFAULT '';
+ALTER TABLE effects ADD COLUMN connector TEXT NOT NULL DEFAULT '';
+ALTER TABLE effects ADD COLUMN kind TEXT NOT NULL DEFAULT '';
+ALTER TABLE effects ADD COLUMN reason TEXT NOT NULL DEFAULT '';
+ALTER TABLE effects ADD COLUMN declared_at INTEGER NOT NULL DEFAULT 0;
+UPDATE effects AS e SET
+    status = e.record ->> '$.status',
+    workflow = i.workflow,
+    connector = e.record ->> '$.rules.connector',
+    kind = e.record ->> '$.identity.kind',
+    reason = coalesce(e.record ->> '$.reason.code', ''),
+    declared_at = CAST(round((julianday(e.record ->> '$.declared_at') - julianday('1970-01-01')) * 86400000) AS INTEGER)
+FROM instances AS i WHERE i.tenant = e.tenant AND i.instance = e.instance;
+CREATE INDEX effects_by_class ON effects (tenant, status, connector, workflow, kind, reason, declared_at, number, id)
+WHERE connector <> '';
+
+-- The jobs that people start. `work` is the request, sealed by the vault, and is dropped when `ending` is set.
+-- `stamp` is random and new with each turn: the compared value. `leased_until` is real time, and zero between turns.
+CREATE TABLE bulk_jobs (
+    position     INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant       TEXT    NOT NULL,
+    id           TEXT    NOT NULL,
+    stamp        INTEGER NOT NULL,
+    leased_until INTEGER NOT NULL,
+    finished_at  INTEGER,
+    record       TEXT    NOT NULL,
+    progress     TEXT    NOT NULL,
+    ending       TEXT,
+    work         TEXT
+) STRICT;
+CREATE UNIQUE INDEX bulk_jobs_by_id ON bulk_jobs (tenant, id);
+CREATE INDEX bulk_jobs_listed ON bulk_jobs (tenant, position);
+CREATE INDEX bulk_jobs_running ON bulk_jobs (tenant, position) WHERE finished_at IS NULL;
+CREATE INDEX bulk_jobs_finished ON bulk_jobs (finished_at) WHERE finished_at IS NOT NULL;
+
+-- What a job has yet to act on, and with a `reason` its first failures. `job` is the job's position. `target` is a
+-- task's or an effect's id, or empty, and `created_at` is the instance's.
+CREATE TABLE bulk_items (
+    tenant     TEXT    NOT NULL,
+    job        INTEGER NOT NULL,
+    number     INTEGER NOT NULL,
+    instance   BLOB    NOT NULL,
+    target     TEXT    NOT NULL,
+    created_at INTEGER NOT NULL,
+    reason     TEXT,
+    detail     TEXT,
+    PRIMARY KEY (tenant, job, number)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX bulk_items_by_instance ON bulk_items (tenant, instance);
+CREATE INDEX bulk_items_failed ON bulk_items (tenant, job, number) WHERE reason IS NOT NULL;
+
+-- An id that outlives its instance now has the `outcome` 3, and keyed hashes for `instance` and `event`. These are the
+-- ones that format 1 left, which a host rewrites.
+CREATE INDEX receipts_unkeyed ON receipts (tenant) WHERE answer IS NULL AND outcome = 0;
+
+-- What the audit trail is filtered by, copied from each record. `actor` is a JSON string, since it may hold NUL.
+-- Nearly all entries are uses of secrets, so the others have an index of their own.
+ALTER TABLE audit ADD COLUMN at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE audit ADD COLUMN actor TEXT NOT NULL DEFAULT '';
+ALTER TABLE audit ADD COLUMN action TEXT NOT NULL DEFAULT '';
+UPDATE audit SET
+    at = CAST(round((julianday(record ->> '$.at') - julianday('1970-01-01')) * 86400000) AS INTEGER),
+    actor = record -> '$.actor',
+    action = record ->> '$.action';
+CREATE INDEX audit_changes ON audit (tenant, position) WHERE action <> 'use';

@@ -51,7 +51,6 @@ mod wait;
 mod workflow;
 
 pub use audit::*;
-#[allow(unused_imports)]
 pub use bulk::*;
 pub use clock::*;
 pub use common::Common;
@@ -61,22 +60,17 @@ pub use contact::{ContactFact, ContactQuery, ContactView};
 pub use delivery::{
     Deliveries, DeliveryCount, DeliveryList, DeliveryQuery, DeliveryView, Replayed,
 };
-#[allow(unused_imports)]
 pub use dependency::*;
-#[allow(unused_imports)]
 pub use doubt::*;
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
-#[allow(unused_imports)]
 pub use etags::*;
 pub use event::DryRun;
 #[doc(hidden)]
 pub use event::{Proposal, ProposedEffect, ProposedTimer};
 pub use export::{ExportedEffect, ExportedEvent, ExportedFact, ExportedFailure, InstanceExport};
 pub use feed::{Change, Feed, FeedItem};
-#[allow(unused_imports)]
 pub use find::*;
 pub use group::GroupView;
-#[allow(unused_imports)]
 pub use health::*;
 pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
@@ -103,7 +97,6 @@ pub use sending::SendingView;
 pub use shadow::{ChangeView, DecisionView, DeclaredCount, DifferenceView, ShadowView};
 use stateward_rules::{Reason, RunNumber, name};
 pub use stream::{InstanceStream, StreamEvent};
-#[allow(unused_imports)]
 pub use subjects::*;
 pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{Tenant, TenantView, UsageView};

@@ -14,22 +14,8 @@ pub const MIGRATIONS: &[Migration] = &[
         postgres: include_str!("../../../migrations/postgres/0001_initial.sql"),
     },
     Migration {
-        sqlite: concat!(
-            include_str!("../../../migrations/sqlite/0002_jobs_and_lanes.sql"),
-            include_str!("../../../migrations/sqlite/0002_health.sql"),
-            include_str!("../../../migrations/sqlite/0002_find.sql"),
-            include_str!("../../../migrations/sqlite/0002_bulk.sql"),
-            include_str!("../../../migrations/sqlite/0002_subjects.sql"),
-            include_str!("../../../migrations/sqlite/0002_etags.sql")
-        ),
-        postgres: concat!(
-            include_str!("../../../migrations/postgres/0002_jobs_and_lanes.sql"),
-            include_str!("../../../migrations/postgres/0002_health.sql"),
-            include_str!("../../../migrations/postgres/0002_find.sql"),
-            include_str!("../../../migrations/postgres/0002_bulk.sql"),
-            include_str!("../../../migrations/postgres/0002_subjects.sql"),
-            include_str!("../../../migrations/postgres/0002_etags.sql")
-        ),
+        sqlite: include_str!("../../../migrations/sqlite/0002_jobs_and_lanes.sql"),
+        postgres: include_str!("../../../migrations/postgres/0002_jobs_and_lanes.sql"),
     },
 ];
 
