@@ -243,6 +243,14 @@ async fn the_sdk_reaches_the_whole_contract(toolchain: Toolchain) {
         "timers": [{"name": "nag"}],
     });
     assert_has(&desk.view().await, asked);
+    let found = flow
+        .items(&format!("instances?where.topic={}", encode("größe 🧾")))
+        .await;
+    assert_has(&found, json!([{"key": "d-1"}]));
+    assert_eq!(
+        flow.view().await["definition"]["subjects"],
+        json!(["/owner"])
+    );
     assert_eq!(desk.history().await[0]["log"], "asked about größe 🧾\n");
 
     desk.apply("drop", Value::Null).await;
