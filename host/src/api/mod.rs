@@ -50,9 +50,12 @@ mod trial;
 mod wait;
 mod workflow;
 
-pub use audit::*;
-pub use bulk::*;
-pub use clock::*;
+pub use audit::AuditQuery;
+pub use bulk::{
+    BulkJobView, JobEvent, JobFailure, JobPreview, JobRequest, JobSample, JobSelection, JobStop,
+    JobTermination, Jobs, ReasonCount, Settlement,
+};
+pub use clock::{ClockView, MovedClock, Stepped};
 pub use common::Common;
 #[cfg(feature = "http")]
 pub(crate) use contact::GivenContact;
@@ -60,18 +63,20 @@ pub use contact::{ContactFact, ContactQuery, ContactView};
 pub use delivery::{
     Deliveries, DeliveryCount, DeliveryList, DeliveryQuery, DeliveryView, Replayed,
 };
-pub use dependency::*;
-pub use doubt::*;
+pub use dependency::{ApprovalDemand, DependencyQuery, DependencyView};
+pub use doubt::DeletionView;
 pub use effect::{ApprovalView, EffectView, EvidenceView, TimelineItem};
-pub use etags::*;
+#[cfg(feature = "http")]
+pub(crate) use etags::Precondition;
+pub use etags::Tagged;
 pub use event::DryRun;
 #[doc(hidden)]
 pub use event::{Proposal, ProposedEffect, ProposedTimer};
 pub use export::{ExportedEffect, ExportedEvent, ExportedFact, ExportedFailure, InstanceExport};
 pub use feed::{Change, Feed, FeedItem};
-pub use find::*;
+pub use find::{EffectQuery, EffectSummary, SearchHit, SearchQuery, SearchResult};
 pub use group::GroupView;
-pub use health::*;
+pub use health::{HealthHistory, HealthView, LastError, ResourceHealth, ResourceHistory, Tried};
 pub use history::{DeclaredEffect, EventView, StepView};
 pub use host::{Host, HostBuilder};
 pub use inbox::WaitingEvent;
@@ -97,7 +102,10 @@ pub use sending::SendingView;
 pub use shadow::{ChangeView, DecisionView, DeclaredCount, DifferenceView, ShadowView};
 use stateward_rules::{Reason, RunNumber, name};
 pub use stream::{InstanceStream, StreamEvent};
-pub use subjects::*;
+pub use subjects::{
+    HeldBack, HeldContact, HeldDelivery, HeldInstance, Inventory as SubjectView, Remaining,
+    Report as ErasureReport,
+};
 pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{Tenant, TenantView, UsageView};
 pub use token::TokenView;
