@@ -103,8 +103,7 @@ pub use shadow::{ChangeView, DecisionView, DeclaredCount, DifferenceView, Shadow
 use stateward_rules::{Reason, RunNumber, name};
 pub use stream::{InstanceStream, StreamEvent};
 pub use subjects::{
-    HeldBack, HeldContact, HeldDelivery, HeldInstance, Inventory as SubjectView, Remaining,
-    Report as ErasureReport,
+    ErasureReport, HeldBack, HeldContact, HeldDelivery, HeldInstance, Remaining, SubjectView,
 };
 pub use task::{FactView, TaskQuery, TaskView};
 pub use tenant::{Tenant, TenantView, UsageView};
