@@ -220,6 +220,8 @@ impl Batch<'_> {
         if store.has_news_of_erasure(tenant).await? && self.state.may_wait(LONG_PATIENCE) {
             return Ok(Progress::Waiting);
         }
+        let value = self.person.normal();
+        store.forget_in_bulk_failures(tenant, value).await?;
         // They would bring their details back.
         self.engine.delivery_counts.write(tenant).await?;
         Ok(self.state.begin(Stage::Mentions(ScanCursor::default())))
