@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Effect, Json, PriorOutcomes, Reason, Time, is_default, name::quote};
+use crate::{Cause, Json, Reason, Time, is_default, name::quote};
 
 /// The types of the steps that a person takes. No guest is given such an event.
 pub const REPAIRED: &str = "host:repaired";
@@ -63,12 +63,4 @@ pub enum Unfit {
     Invalid(String),
     /// It does not apply to the instance as that now is.
     Conflict(String),
-}
-
-/// An ended effect, with what the store holds that a second sending depends on.
-#[derive(Clone, Debug)]
-pub struct EndedEffect {
-    pub effect: Effect,
-    pub payload: Option<Json>,
-    pub prior_outcomes: PriorOutcomes,
 }

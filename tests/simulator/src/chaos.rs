@@ -71,7 +71,7 @@ impl Chaos {
         let mut dice = Dice::new(seed);
         let manual_clock = dice.chance(25);
         // A loop is slowed for minutes before it is stopped, which only a manual clock can skip.
-        let guest_insists = manual_clock && dice.chance(25);
+        let guest_insists = manual_clock && dice.chance(50);
         let first_kind = if guest_insists {
             0
         } else {

@@ -37,6 +37,7 @@ pub use context::{Context, Hosting, Restore};
 pub use gate::{CheckResult, EvidenceCheck, GateAction};
 pub use inbox::Undecided;
 pub use receive::Reception;
+pub use resend::EndedEffect;
 pub use step::{Conclusion, Decision};
 
 use crate::{

@@ -7,9 +7,17 @@ use std::sync::Arc;
 
 use super::{Machine, declare::repeats};
 use crate::{
-    Effect, EffectId, EndedEffect, Intervention, JournalRecord, NameKind, Options, PlannedEffect,
+    Effect, EffectId, Intervention, JournalRecord, Json, NameKind, Options, PlannedEffect,
     PriorOutcomes, RESENT, Span, Status, Step, TimelineKind, Unfit, name::quote,
 };
+
+/// An ended effect, with what the store holds that a second sending depends on.
+#[derive(Clone, Debug)]
+pub struct EndedEffect {
+    pub effect: Effect,
+    pub payload: Option<Json>,
+    pub prior_outcomes: PriorOutcomes,
+}
 
 impl Machine<'_> {
     /// Returns the id of the copy.
