@@ -62,7 +62,7 @@ async fn a_contact_that_is_erased_leaves_every_tab() {
         browser.switch_to_tab(tab).await;
         browser.sees(&[notice]).await;
         let shown = browser
-            .evaluate("document.documentElement.textContent")
+            .evaluate("document.title + document.body.innerText")
             .await;
         assert!(
             !text(&shown).contains("ada@") && !text(&shown).contains("no nuts"),

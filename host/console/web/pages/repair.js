@@ -169,14 +169,14 @@ async function doubt(api) {
       h(
         "li",
         h("div", h("span.medium", `${kind} on ${connector}`), " ", h("span.id", id)),
-        sentence(explanation),
-        task && [" ", h("a", { href: to(["tasks", task]) }, "Settle it in its task")],
+        h("div", sentence(explanation)),
+        task && h("a", { href: to(["tasks", task]) }, "Settle it in its task"),
       ),
     );
   return new Caution(
     "An effect may have been applied",
     [
-      h("p", "Nothing was erased. Once it is, nobody will be asked to find out what the provider did."),
+      h("p", "Nothing was erased. If you go ahead, nobody will be asked to find out what the provider did."),
       h("ul", rows, doubtful.length > rows.length && h("li", `And ${doubtful.length - rows.length} more.`)),
     ],
     checkbox("force", "Erase it even so"),
