@@ -25,7 +25,8 @@ use crate::{
     engine::Engine,
     instances::{Conditions, Guard},
     operations::{
-        erasure, events, repair,
+        erasure, events,
+        repair::Repairing,
         tasks::{self, TaskAction},
     },
 };
@@ -118,17 +119,19 @@ impl Acting<'_> {
             ..
         } = *self;
         let guard = self.guard(item);
+        let repairing = |guard| Repairing {
+            engine,
+            caller,
+            address,
+            guard: Some(guard),
+        };
         match self.action {
             Action::Send(event) => self.send(address, event.of_job(self.job), guard).await,
             Action::Erase { force } => self.erase(address, *force, guard).await,
-            Action::Terminate { reason } => {
-                let reason = reason.cloned();
-                repair::terminate(engine, config, caller, address, reason, Some(guard)).await
-            }
+            Action::Terminate { reason } => repairing(guard).terminate(reason.cloned()).await,
             Action::Resend => {
                 let id = EffectId(item.target.clone());
-                let copy = repair::resend(engine, config, caller, address, &id, Some(guard));
-                copy.await.map(drop)
+                repairing(guard).resend(&id).await.map(drop)
             }
             Action::Settle(_, action) => {
                 let filter = self.filter.clone();

@@ -26,7 +26,12 @@ use super::{
     listing::Listing,
     record::{Ending, Job, Work},
 };
-use crate::{access::Caller, catalog::Config, engine::Engine, operations::subjects};
+use crate::{
+    access::Caller,
+    catalog::Config,
+    engine::Engine,
+    operations::subjects::{self, Erasure},
+};
 
 /// How long other hosts leave a job alone after its holder's last sign of life.
 pub const LEASE: Span = Span::seconds(5);
@@ -110,8 +115,8 @@ impl Turn<'_> {
         let tenant = &*self.config.tenant;
         let vault = self.engine.vault();
         let mut work = Work::open(vault, tenant, &self.job.id, &self.claim.work)?;
-        if work.erasure.is_some() {
-            let ending = self.erase_subject(&mut work).await?;
+        if let Some(erasure) = &mut work.erasure {
+            let ending = self.erase_subject(erasure).await?;
             self.checkpoint.work = Some(work.seal(vault, tenant, &self.job.id));
             return Ok(ending);
         }
@@ -257,11 +262,8 @@ impl Turn<'_> {
         }
     }
 
-    async fn erase_subject(&mut self, work: &mut Work) -> Result<Option<Ending>> {
+    async fn erase_subject(&mut self, erasure: &mut Erasure) -> Result<Option<Ending>> {
         let Self { engine, config, .. } = *self;
-        let (Some(erasure), Some(value)) = (&mut work.erasure, &work.request.erase_subject) else {
-            return Err(Error::internal("an erasure names nobody"));
-        };
         let batch = subjects::erase_batch(engine, config, &self.caller(), erasure).await?;
         let report = erasure.report();
         let progress = &mut self.job.progress;
@@ -275,8 +277,6 @@ impl Turn<'_> {
             subjects::Progress::More => {}
             subjects::Progress::Waiting => self.lasts_at_least = INDEX_WAIT,
             subjects::Progress::Done => {
-                let store = engine.store();
-                store.forget_in_bulk_failures(&config.tenant, value).await?;
                 progress.total = progress.done + progress.failed;
                 return Ok(Some(Ending::Done));
             }
