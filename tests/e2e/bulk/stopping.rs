@@ -51,6 +51,25 @@ async fn a_job_stops_when_its_token_is_revoked() {
 }
 
 #[tokio::test]
+async fn a_job_stops_at_the_first_turn_after_its_token_has_expired() {
+    let (host, acme, _flow) = with_instances(3).await;
+    let (_orders, gate) = holding_after(&acme, 0).await;
+    // A turn then has one item.
+    acme.limit(json!({"events_per_second": 1})).await;
+    let expires_at = host.now().await + span("1h");
+    let token = json!({"subject": "dana", "roles": ["send"], "expires_at": expires_at});
+    let token = acme.post("tokens", token).await.ok();
+    let dana = acme.with_token(text(&token["token"]));
+    start(&dana, merged(reading(), json!({"id": "late"}))).await;
+    gate.reached().await;
+
+    host.advance("2h").await;
+    gate.open();
+    let stopped = json!({"status": "stopped", "done": 1, "stopped": {"reason": "revoked"}});
+    acme.until("jobs/late", stopped).await;
+}
+
+#[tokio::test]
 async fn a_job_goes_on_under_a_configuration_that_changes() {
     let (_host, acme, _flow) = with_instances(AT_ONCE + 4).await;
     let (_orders, gate) = holding_after(&acme, 0).await;
