@@ -32,22 +32,20 @@ async fn assert_cut(client: &Client, path: &str, count: usize) {
     );
 }
 
-async fn retaining() -> (Host, Tenant, Instance) {
-    let (host, acme, flow) = deployed(
-        &Puppet::standard()
-            .with(json!({"events": {"go": {"retain": true}}}))
-            .wasm(),
-    )
-    .await;
-    (host, acme, flow.instance("1"))
+/// The host's allocator gives back at once what is freed. Otherwise its peak memory depends on how
+/// much passes through within the allocator's delay.
+async fn measured(puppet: Puppet) -> (Host, Tenant, Workflow) {
+    let setup = Setup::fresh().await.env("MIMALLOC_PURGE_DELAY", "0");
+    let host = setup.start().await;
+    let acme = host.tenant("acme").await;
+    let flow = acme.deploy("flow", &puppet.wasm()).await;
+    (host, acme, flow)
 }
 
-/// A host whose allocator gives back at once what is freed. Otherwise its peak memory depends on how
-/// much passes through within the allocator's delay.
-#[cfg(target_os = "linux")]
-async fn measured() -> Host {
-    let setup = Setup::fresh().await.env("MIMALLOC_PURGE_DELAY", "0");
-    setup.start().await
+async fn retaining() -> (Host, Tenant, Instance) {
+    let puppet = Puppet::standard().with(json!({"events": {"go": {"retain": true}}}));
+    let (host, acme, flow) = measured(puppet).await;
+    (host, acme, flow.instance("1"))
 }
 
 #[tokio::test]
@@ -106,9 +104,7 @@ async fn host_reads_no_more_of_a_history_than_the_page() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn host_sorts_no_more_instances_in_memory_than_the_page() {
-    let mut host = measured().await;
-    let acme = host.tenant("acme").await;
-    let flow = acme.deploy("flow", &Puppet::standard().wasm()).await;
+    let (mut host, acme, flow) = measured(Puppet::standard()).await;
     acme.limit(json!({"data_bytes": MIB})).await;
     flow.instance("1")
         .apply("go", json!({"data": "x".repeat(1_000_000)}))
