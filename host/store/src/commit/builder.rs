@@ -18,11 +18,11 @@ use super::{
         PriorOutcomeRow, PriorOutcomesKey, SlotRow, Subject, SucceededIn, TaskRow, WaitingKey,
         WaitingRow, Write,
     },
+    trouble::Trouble,
     usage::Usage,
 };
 use crate::{
     lane::LaneKey,
-    overview::Trouble,
     sql::{Value, encode},
 };
 

@@ -11,6 +11,7 @@ mod index;
 pub mod limits;
 mod loaded;
 pub mod rows;
+pub mod trouble;
 mod usage;
 mod writer;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use stateward_base::{Address, Result};
 use stateward_rules::{Instance, TaskId};
 
-use super::{trouble::Failure, waits::Waiting};
+use super::{failure::Failure, waits::Waiting};
 use crate::{
     instances::of,
     sql::{Row, sql},

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use stateward_base::Result;
 use stateward_rules::Time;
 
-use super::{trouble::Failure, waits::Waiting};
+use super::{failure::Failure, waits::Waiting};
 use crate::{
     deliveries::{
         DeliveryRecord,

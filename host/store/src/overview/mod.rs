@@ -2,13 +2,13 @@
 //! from the work that waits, and so is erased with that.
 
 mod blocked;
+mod failure;
 mod hooks;
 mod samples;
 mod tenants;
-mod trouble;
 mod waits;
 
+pub use failure::Failure;
 pub use hooks::LastRequests;
 pub use samples::{LastCalls, Sample, Tally};
-pub use trouble::{Failure, Trouble};
 pub use waits::{Troubled, Waiting};

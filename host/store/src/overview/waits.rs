@@ -4,7 +4,7 @@
 use stateward_base::{Address, Result};
 use stateward_rules::{Effect, EffectId, Instance, Status, Time};
 
-use super::trouble::Failure;
+use super::failure::Failure;
 use crate::{
     agenda::Item,
     commit::rows::Subject,
