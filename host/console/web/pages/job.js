@@ -79,7 +79,7 @@ function failuresCard({ failed, failures = [] }) {
       "Id",
       ({ target }) => target && h("a.id", { href: to(["search"], { q: target }) }, target),
     ],
-    ["Reason", ({ reason }) => capital(reason)],
+    ["Reason", ({ reason }) => h("span.nowrap", capital(reason))],
     ["Because", ({ detail }) => sentence(detail)],
   ]);
   return card("Failures", rows, failures.length < failed && `${failures.length} of ${grouped(failed)}`);

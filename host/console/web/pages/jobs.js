@@ -22,7 +22,7 @@ export async function jobsPage(place) {
     ["Job", ({ id, description }) => rowLink(to(["jobs", id]), sentence(description))],
     ["Status", (job) => h("span.cluster", statusBadge(job.status), failures(job))],
     ["Progress", jobProgress],
-    ["Started", ({ by, created_at }) => [relative(created_at), h("span.muted", ` by ${by}`)]],
+    ["Started", ({ by, created_at }) => [relative(created_at), h("div.muted", `by ${by}`)]],
   ];
   const actions = first && h("a.button.primary", { href: to(["jobs"], { new: first }) }, "Start a job…");
   const lead = "Those that run, and those that have ended in the last 30 days.";
