@@ -3,15 +3,16 @@
 use std::sync::LazyLock;
 
 use super::{
+    audit, bulk,
     call::Call,
-    config, hooks, instances, memory, openapi,
+    clock, config, dependencies, find, health, hooks, instances, memory, openapi,
     operation::{
         Access::{self, Known, Operator, Public, Roles},
         Operation, on,
     },
     operator, pauses,
     query::{DRY_RUN, FORCE, ORDER, PREFIX},
-    repair, schedules, secrets, stream, tasks, waiting, workflows,
+    repair, schedules, secrets, stream, subjects, tasks, waiting, workflows,
 };
 use crate::{Json, Result, Role};
 
@@ -29,17 +30,17 @@ pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 17] {
         ("Workflows", workflows()),
         ("Instances", instances()),
         ("Deliveries", deliveries()),
-        ("Dependencies", super::dependencies::operations()),
-        ("Erasure", super::subjects::operations()),
-        ("Jobs", super::bulk::operations()),
-        ("Search", super::find::operations()),
-        ("Health", super::health::operations()),
-        ("Pauses", pauses()),
-        ("Repairs", repairs()),
+        ("Health", health::operations()),
+        ("Search", find::operations()),
+        ("Jobs", bulk::operations()),
+        ("Erasure", subjects::operations()),
+        ("Pauses", pauses::operations()),
+        ("Repairs", repair::operations()),
         ("Schedules", schedules()),
         ("Tasks", tasks()),
         ("Notes and contacts", memory()),
         ("Configuration", configuration()),
+        ("Dependencies", dependencies::operations()),
         ("Common resources", common()),
     ]
 }
@@ -66,12 +67,12 @@ fn host(metrics: Access) -> Vec<Operation> {
             openapi_document,
         ),
         on("GET /v1/whoami", "get_caller", Known, operator::whoami),
-        on("GET /v1/clock", "get_clock", Known, super::clock::clock),
+        on("GET /v1/clock", "get_clock", Known, clock::clock),
         on(
             "POST /v1/clock",
             "move_clock",
             Operator,
-            super::clock::move_clock,
+            clock::move_clock,
         )
         .about("Only a manual clock, and only forward. With `step` or `next`, it waits for what comes due."),
         on("GET /v1/sending", "get_sending", Known, operator::sending),
@@ -101,9 +102,9 @@ fn tenants() -> Vec<Operation> {
         on("PUT T", "put_tenant", Operator, operator::put_tenant),
         on("DELETE T", "erase_tenant", Operator, operator::erase_tenant).query(&[FORCE]),
         on("GET T/usage", "get_usage", READ, operator::usage),
-        on("GET T/audit", "list_audit_trail", ADMIN, super::audit::list)
+        on("GET T/audit", "list_audit_trail", ADMIN, audit::list)
             .paged()
-            .query(super::audit::FILTERS),
+            .query(audit::FILTERS),
         on("GET T/tokens", "list_tokens", ADMIN, config::tokens).paged(),
         on("POST T/tokens", "create_token", ADMIN, config::create_token),
         on("GET T/tokens/{id}", "get_token", ADMIN, config::token),
@@ -161,14 +162,9 @@ fn workflows() -> Vec<Operation> {
 
 fn instances() -> Vec<Operation> {
     vec![
-        on(
-            "GET W/instances",
-            "list_instances",
-            READ,
-            super::find::instances,
-        )
-        .paged()
-        .query(&super::find::INSTANCE_FILTERS),
+        on("GET W/instances", "list_instances", READ, find::instances)
+            .paged()
+            .query(&find::INSTANCE_FILTERS),
         on("GET I", "get_instance", READ, instances::get).query(&waiting::PARAMETERS),
         on("GET I/stream", "stream_instance", READ, stream::open)
             .header(stream::LAST_EVENT_ID)
@@ -203,67 +199,6 @@ fn instances() -> Vec<Operation> {
         )
         .paged()
         .query(&[instances::MEMBER_STATUS, ORDER]),
-    ]
-}
-
-fn pauses() -> Vec<Operation> {
-    vec![
-        on("GET T/pauses", "list_pauses", READ, pauses::list).paged(),
-        on(
-            "POST W/pause",
-            "pause_workflow",
-            OPERATE,
-            pauses::pause_workflow,
-        )
-        .about("Its events are queued, and none of its steps or effects runs."),
-        on(
-            "POST W/resume",
-            "resume_workflow",
-            OPERATE,
-            pauses::resume_workflow,
-        ),
-        on(
-            "POST T/connectors/{name}/pause",
-            "pause_connector",
-            OPERATE,
-            pauses::pause_connector,
-        )
-        .about("Its effects wait."),
-        on(
-            "POST T/connectors/{name}/resume",
-            "resume_connector",
-            OPERATE,
-            pauses::resume_connector,
-        ),
-    ]
-}
-
-fn repairs() -> Vec<Operation> {
-    vec![
-        on("GET I/export", "export_instance", ADMIN, repair::export)
-            .about("All that the guest was given when it blocked the instance."),
-        on("POST I/repair", "repair_instance", ADMIN, repair::repair)
-            .about("Sets its state, data and timers."),
-        on(
-            "POST I/timers/{name}/fire",
-            "fire_timer",
-            ADMIN,
-            repair::fire_timer,
-        ),
-        on(
-            "POST I/terminate",
-            "terminate_instance",
-            ADMIN,
-            repair::terminate,
-        )
-        .about("Makes it final where it stands. Effects in doubt stay open."),
-        on(
-            "POST I/effects/{id}/resend",
-            "resend_effect",
-            ADMIN,
-            repair::resend,
-        )
-        .about("Declares a failed effect again, and returns the new one."),
     ]
 }
 
@@ -504,7 +439,7 @@ fn common() -> Vec<Operation> {
         "GET /v1/audit",
         "list_common_audit_trail",
         Operator,
-        super::audit::list_common,
+        audit::list_common,
     );
     let limits = on(
         "GET /v1/limits",
@@ -516,6 +451,6 @@ fn common() -> Vec<Operation> {
         .into_iter()
         .flatten()
         .chain([limits.paged()])
-        .chain([trail.paged().query(super::audit::FILTERS)])
+        .chain([trail.paged().query(audit::FILTERS)])
         .collect()
 }

@@ -11,7 +11,6 @@ use super::erasure;
 pub use crate::instances::Guard;
 use crate::{
     access::Caller,
-    catalog::Config,
     engine::Engine,
     instances::{Needs, TransitionContext},
 };
@@ -26,42 +25,6 @@ pub struct Repairing<'a> {
     pub caller: &'a Caller,
     pub address: &'a Address,
     pub guard: Option<Guard>,
-}
-
-pub async fn terminate(
-    engine: &Engine,
-    _config: &Config,
-    caller: &Caller,
-    address: &Address,
-    reason: Option<String>,
-    guard: Option<Guard>,
-) -> Result<()> {
-    Repairing {
-        engine,
-        caller,
-        address,
-        guard,
-    }
-    .terminate(reason)
-    .await
-}
-
-pub async fn resend(
-    engine: &Engine,
-    _config: &Config,
-    caller: &Caller,
-    address: &Address,
-    id: &EffectId,
-    guard: Option<Guard>,
-) -> Result<EffectId> {
-    Repairing {
-        engine,
-        caller,
-        address,
-        guard,
-    }
-    .resend(id)
-    .await
 }
 
 impl Repairing<'_> {
