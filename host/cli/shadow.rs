@@ -26,13 +26,13 @@ pub struct Shadow {
     /// The workflow; `deploy --shadow` gives it a shadow
     workflow: String,
     /// Show all the differences that are kept, not the latest 5
-    #[arg(long, conflicts_with_all = ["promote", "end"])]
+    #[arg(long, conflicts_with_all = ["promote", "end", "dry_run", "shorten_retention", "force"])]
     all: bool,
     /// Activate the shadow's version
     #[arg(long)]
     promote: bool,
     /// End the shadow
-    #[arg(long, conflicts_with = "promote")]
+    #[arg(long, conflicts_with_all = ["promote", "dry_run", "shorten_retention", "force"])]
     end: bool,
     #[command(flatten)]
     activation: Activation,
@@ -75,7 +75,7 @@ fn summary(shadow: &ShadowView) -> Output {
     let version = format!("version {}, since {}", shadow.version, when(shadow.since));
     let share = (shadow.share < 1.0).then(|| shadow.share.to_string());
     let aspects = shadow.differing_in.iter().filter(|(_, steps)| **steps > 0);
-    let skipped = (shadow.skipped > 0).then(|| count(shadow.skipped, "event"));
+    let events = |number| (number > 0).then(|| count(number, "event"));
     let mut output = Output::new();
     output.fields([
         ("shadow", version),
@@ -86,7 +86,8 @@ fn summary(shadow: &ShadowView) -> Output {
             "in",
             join(aspects.map(|(what, steps)| format!("{what} {steps}"))),
         ),
-        ("skipped", skipped.unwrap_or_default()),
+        ("skipped", events(shadow.skipped).unwrap_or_default()),
+        ("undecided", events(shadow.undecided).unwrap_or_default()),
     ]);
     let rows = shadow.effects.iter().map(|(kind, declared)| {
         let more = i128::from(declared.shadow) - i128::from(declared.live);
@@ -106,7 +107,7 @@ fn summary(shadow: &ShadowView) -> Output {
 }
 
 fn describe(output: &mut Output, difference: &DifferenceView) {
-    let key = difference.key.as_deref().unwrap_or("(no instance)");
+    let key = difference.key.as_deref().unwrap_or("(values withheld)");
     output.line(format!(
         "{}  {key}  {}",
         when(difference.at),

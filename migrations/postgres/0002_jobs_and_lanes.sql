@@ -159,12 +159,15 @@ CREATE TABLE stateward.limit_notices (
 CREATE INDEX limit_notices_by_resource ON stateward.limit_notices (tenant, resource, position);
 
 CREATE TABLE stateward.shadows (
-    tenant   TEXT COLLATE "C" NOT NULL,
-    workflow TEXT COLLATE "C" NOT NULL,
-    id       BIGINT NOT NULL,
-    record   TEXT NOT NULL,
+    tenant    TEXT COLLATE "C" NOT NULL,
+    workflow  TEXT COLLATE "C" NOT NULL,
+    id        BIGINT NOT NULL,
+    record    TEXT NOT NULL,
+    erased_at BIGINT,
     PRIMARY KEY (tenant, workflow)
 );
+
+ALTER TABLE stateward.versions ADD COLUMN was_active BIGINT NOT NULL DEFAULT 1;
 
 CREATE TABLE stateward.shadow_differences (
     tenant   TEXT COLLATE "C" NOT NULL,

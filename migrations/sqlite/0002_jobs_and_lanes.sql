@@ -153,12 +153,17 @@ CREATE INDEX limit_notices_by_resource ON limit_notices (tenant, resource, posit
 
 -- The counts of a workflow's shadow. `id` tells it from an earlier one, whose late results are dropped.
 CREATE TABLE shadows (
-    tenant   TEXT    NOT NULL,
-    workflow TEXT    NOT NULL,
-    id       INTEGER NOT NULL,
-    record   TEXT    NOT NULL,
+    tenant    TEXT    NOT NULL,
+    workflow  TEXT    NOT NULL,
+    id        INTEGER NOT NULL,
+    record    TEXT    NOT NULL,
+    -- When the tenant last erased a person.
+    erased_at INTEGER,
     PRIMARY KEY (tenant, workflow)
 ) STRICT;
+
+-- 0 for a version that has only been a shadow.
+ALTER TABLE versions ADD COLUMN was_active INTEGER NOT NULL DEFAULT 1;
 
 -- Its latest differences. `instance` is there for an erasure to find them by, and is empty if they name none.
 CREATE TABLE shadow_differences (

@@ -1,5 +1,7 @@
 //! A shadow decides the live events too, commits and sends nothing, and tells where it differs.
 
+use std::time::Duration;
+
 use crate::harness::*;
 
 /// It notes the event, and reads the instance's order.
@@ -151,6 +153,70 @@ async fn live_steps_go_on_while_it_is_stuck_and_what_it_has_no_room_for_is_count
     assert_eq!(shadow["differing"], 0);
 }
 
+/// A shadow that differs in its data once `policies` has answered.
+fn slow() -> Puppet {
+    let script = json!({"reads": [{"source": "policies"}], "data": {"seen": 2}});
+    Puppet::standard().on("go", script)
+}
+
+#[tokio::test]
+async fn what_it_has_yet_to_decide_is_counted() {
+    let rig = Shadowed::by(&slow()).await;
+    let policies = rig.acme.source("policies", json!({"timeout": "1m"})).await;
+    let first = policies.hold_next_answer();
+    rig.go(&["1"]).await;
+    first.reached().await;
+    rig.go(&["2", "3"]).await;
+    let second = policies.hold_next_answer();
+    // It reports after a quarter of a second's work.
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    first.open();
+    rig.until(json!({"steps": 1, "undecided": 2})).await;
+    second.open();
+    rig.until(json!({"steps": 3, "undecided": 0})).await;
+}
+
+#[tokio::test]
+async fn a_step_that_waits_for_it_brings_no_erased_person_back() {
+    const ANN: &str = "ann.lee@example.com";
+    let (host, acme, flow) = deployed(&Puppet::standard().wasm()).await;
+    let policies = acme.source("policies", json!({"timeout": "1m"})).await;
+    upload(&flow, "?shadow=true", &slow()).await.ok();
+    let answer = policies.hold_next_answer();
+    for email in [ANN, "bob.ray@example.com"] {
+        let script = json!({"data": {"email": email}});
+        flow.instance("1").apply("go", script).await;
+    }
+    answer.reached().await;
+
+    let job = acme.post("jobs", json!({"erase_subject": ANN})).await;
+    let job = format!("jobs/{}", text(&job.json["id"]));
+    acme.until(&job, json!({"status": "done"})).await;
+    answer.open();
+    let withheld = json!({"key": null, "changes": []});
+    let expected = json!({"differing": 2, "differences": [withheld, withheld]});
+    flow.until("shadow", expected).await;
+    assert!(!host.database().holds(ANN).await);
+
+    host.advance("1s").await;
+    flow.instance("2").apply("go", json!({})).await;
+    let shadow = flow.until("shadow", json!({"differing": 3})).await;
+    assert_eq!(shadow["differences"][0]["key"], "2");
+}
+
+#[tokio::test]
+async fn force_does_not_promote_a_version_that_was_never_active() {
+    let rig = Shadowed::by(&generous()).await;
+    rig.go(&["1"]).await;
+    let strict = live().with(json!({"data_schema": {"required": ["other"]}}));
+    upload(&rig.flow, "?shadow=true", &strict).await.ok();
+    let promoted = rig.flow.post("shadow/promote?force=true", json!({})).await;
+    let refusal = promoted.problem(422, "would_strand").to_string();
+    assert!(!refusal.contains("force"), "{refusal}");
+    let uploaded = upload(&rig.flow, "?force=true", &strict).await;
+    uploaded.problem(422, "would_strand");
+}
+
 #[tokio::test]
 async fn a_read_of_its_own_spends_nothing_of_a_limit() {
     let reads = json!({"reads": [{"source": "policies"}]});
@@ -287,7 +353,8 @@ async fn an_activation_ends_it_and_a_wrong_request_changes_nothing() {
     let promoted = rig.flow.post("shadow/promote", json!({})).await;
     promoted.problem(404, "not_found");
 
-    upload(&rig.flow, "?shadow=true", &other).await.ok();
+    let itself = upload(&rig.flow, "?shadow=true", &other).await.ok();
+    assert_mentions(&itself["warnings"], &["the active version itself"]);
     let same = rig.flow.post("shadow/promote", json!({})).await.ok();
     assert_has(&same, json!({"version": 3, "shadow": null}));
 }

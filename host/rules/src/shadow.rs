@@ -79,6 +79,8 @@ pub struct Change {
 /// The counts of one shadow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
+    /// The live steps of its share.
+    pub offered: u64,
     pub steps: u64,
     pub differing: u64,
     pub skipped: u64,
@@ -201,6 +203,7 @@ impl Tally {
     }
 
     pub fn add(&mut self, more: Self) {
+        self.offered += more.offered;
         self.steps += more.steps;
         self.differing += more.differing;
         self.skipped += more.skipped;

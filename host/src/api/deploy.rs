@@ -105,6 +105,15 @@ impl Workflow {
         view.warnings.extend(misfits.await?);
         let obstacles = activated.obstacles.iter();
         (view.warnings).extend(obstacles.map(|it| format!("its promotion would be refused: {it}")));
+        let is_active = |digest| digest == &activated.record.digest;
+        if activated
+            .shadow
+            .as_ref()
+            .is_some_and(|it| is_active(&it.digest))
+        {
+            let warning = "the shadow is the active version itself, so it will find no difference";
+            view.warnings.push(warning.to_owned());
+        }
         Ok(WorkflowView {
             dry_run: options.dry_run,
             shadow: activated.shadow.as_ref().map(ShadowVersion::of),

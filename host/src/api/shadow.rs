@@ -32,6 +32,9 @@ pub struct ShadowView {
     /// How many events of its share it could not decide: it was too far behind, or a record that
     /// only it reads could not be had.
     pub skipped: u64,
+    /// How many events of its share are in neither count: they wait for it, or waited on a host
+    /// that has stopped.
+    pub undecided: u64,
     /// How many steps differ in each of `state`, `data`, `effects`, `timers`, `refusals` and
     /// `faults`.
     pub differing_in: BTreeMap<String, u64>,
@@ -66,7 +69,8 @@ pub struct DeclaredCount {
 pub struct DifferenceView {
     /// When the active version decided it.
     pub at: Time,
-    /// The instance's key. If there is no such instance, it and all values are left out.
+    /// The instance's key. It and all values are left out if there is no such instance, or if a
+    /// person was erased before the shadow had decided the event.
     pub key: Option<String>,
     /// The event's id.
     pub event: Option<String>,
@@ -133,6 +137,7 @@ impl Workflow {
             steps: tally.steps,
             differing: tally.differing,
             skipped: tally.skipped,
+            undecided: tally.offered.saturating_sub(tally.steps + tally.skipped),
             differing_in: differing_in.collect(),
             effects: effects.collect(),
             differences: differences.into_iter().map(DifferenceView::of).collect(),

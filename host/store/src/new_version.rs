@@ -15,8 +15,8 @@ pub struct NewVersion<'a> {
 }
 
 impl NewVersion<'_> {
-    /// Leaves what is there already as it is.
-    pub(super) async fn insert(self, tx: &mut Tx, tenant: &str) -> Result<()> {
+    /// What is there already keeps its number and its time.
+    pub(super) async fn insert(self, tx: &mut Tx, tenant: &str, is_active: bool) -> Result<()> {
         let Self {
             workflow,
             version,
@@ -31,9 +31,12 @@ impl NewVersion<'_> {
             tx.run(sql!(insert, digest, size, definition, wasm.to_vec()))
                 .await?;
         }
-        let insert = "INSERT INTO @versions (tenant, workflow, version, digest, uploaded_at)
-            VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        let insert = sql!(insert, tenant, workflow, version, digest, now);
+        let insert = "INSERT INTO @versions
+            (tenant, workflow, version, digest, uploaded_at, was_active) VALUES (?, ?, ?, ?, ?, ?)
+            ON CONFLICT (tenant, workflow, version) DO UPDATE SET was_active = 1
+            WHERE excluded.was_active = 1";
+        let was_active = i64::from(is_active);
+        let insert = sql!(insert, tenant, workflow, version, digest, now, was_active);
         tx.run(insert).await.map(drop)
     }
 }

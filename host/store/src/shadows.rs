@@ -39,7 +39,7 @@ impl Store {
             return Ok(false);
         };
         let workflow = version.workflow;
-        version.insert(&mut tx, tenant).await?;
+        version.insert(&mut tx, tenant, false).await?;
         let same = sql!("SELECT 1 FROM @shadows").then(of(tenant, workflow));
         if tx.row(same.then(sql!("AND id = ?", id))).await?.is_none() {
             remove(&mut tx, tenant, workflow).await?;
@@ -82,17 +82,20 @@ impl Store {
     ) -> Result<()> {
         let mut tx = self.begin_shared(tenant).await?;
         let this = || of(tenant, workflow).then(sql!("AND id = ?", id));
-        let select = sql!("SELECT record FROM @shadows").then(this());
+        let select = sql!("SELECT record, coalesce(erased_at, 0) FROM @shadows").then(this());
         let Some(row) = tx.row(select.then(tx.row_lock("FOR UPDATE"))).await? else {
             return tx.commit().await;
         };
         let mut tally: Tally = row.record(0)?;
+        let erased_at = row.time(1)?;
         tally.add(more);
         let update = sql!("UPDATE @shadows SET record = ?", encode(&tally));
         tx.run(update.then(this())).await?;
         let first = tally.differing + 1 - found.len() as u64;
         for (number, found) in (first..).zip(found) {
-            let (instance, difference) = match is_there(&mut tx, tenant, &found).await? {
+            let is_shown =
+                found.difference.at > erased_at && is_there(&mut tx, tenant, &found).await?;
+            let (instance, difference) = match is_shown {
                 true => (found.instance.to_vec(), found.difference),
                 false => (Vec::new(), found.difference.anonymous()),
             };
@@ -105,6 +108,15 @@ impl Store {
         let oldest = tally.differing.saturating_sub(DIFFERENCES_KEPT as u64);
         let delete = sql!("DELETE FROM @shadow_differences").then(of(tenant, workflow));
         tx.run(delete.then(sql!("AND number <= ?", oldest))).await?;
+        tx.commit().await
+    }
+
+    /// Has the tenant's shadows store no values from the steps up to `now`. Those may still wait
+    /// in any host's queue, with a person in them who is being erased.
+    pub async fn withhold_from_shadows(&self, tenant: &str, now: Time) -> Result<()> {
+        let mut tx = self.begin_shared(tenant).await?;
+        let update = "UPDATE @shadows SET erased_at = ? WHERE tenant = ?";
+        tx.run(sql!(update, now, tenant)).await?;
         tx.commit().await
     }
 

@@ -79,7 +79,7 @@ impl TenantLock {
             now,
             component: activation.component,
         };
-        version.insert(&mut tx, &tenant).await?;
+        version.insert(&mut tx, &tenant, true).await?;
         shadows::remove(&mut tx, &tenant, workflow).await?;
         apply(&mut tx, &tenant, activation.edits).await?;
         for (old, new) in Vec::from_iter(NameKind::State.pairs(activation.renamed)) {
@@ -176,8 +176,9 @@ impl Store {
         Ok(self.db.count(select).await? as u32)
     }
 
-    pub async fn has_version(&self, tenant: &str, workflow: &str, digest: &str) -> Result<bool> {
-        let select = "SELECT 1 FROM @versions WHERE tenant = ? AND workflow = ? AND digest = ?";
+    pub async fn was_active(&self, tenant: &str, workflow: &str, digest: &str) -> Result<bool> {
+        let select = "SELECT 1 FROM @versions
+            WHERE tenant = ? AND workflow = ? AND digest = ? AND was_active = 1";
         let select = sql!(select, tenant, workflow, digest);
         Ok(self.db.row(select).await?.is_some())
     }

@@ -70,7 +70,7 @@ impl Shadows {
                 }
                 rest += REST * self.try_step(step, &mut results).await;
             }
-            results.tally.skipped += self.queues.take_dropped(&key);
+            self.queues.take_counts(&key, &mut results.tally);
             self.write(&key, results).await;
             let until_next = write_at.saturating_duration_since(Instant::now());
             sleep(std::mem::take(&mut rest).max(until_next)).await;

@@ -6,6 +6,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use stateward_rules::shadow::Tally;
 
 use super::live_step::LiveStep;
 
@@ -33,6 +34,7 @@ struct State {
 struct Queue {
     steps: VecDeque<(LiveStep, usize)>,
     bytes: usize,
+    offered: u64,
     dropped: u64,
 }
 
@@ -48,6 +50,7 @@ impl Queues {
         let State { queues, bytes } = &mut *self.0.lock();
         let is_new = !queues.contains_key(&key);
         let queue = queues.entry(key.clone()).or_default();
+        queue.offered += 1;
         if queue.bytes < BYTES_PER_SHADOW && *bytes < BYTES_IN_ALL {
             queue.steps.push_back((step, size));
             queue.bytes += size;
@@ -67,10 +70,12 @@ impl Queues {
         Some(step)
     }
 
-    pub fn take_dropped(&self, key: &QueueKey) -> u64 {
-        let queues = &mut self.0.lock().queues;
-        let queue = queues.get_mut(key);
-        queue.map_or(0, |queue| std::mem::take(&mut queue.dropped))
+    /// Moves the counts of what was offered and dropped into `tally`.
+    pub fn take_counts(&self, key: &QueueKey, tally: &mut Tally) {
+        if let Some(queue) = self.0.lock().queues.get_mut(key) {
+            tally.offered += std::mem::take(&mut queue.offered);
+            tally.skipped += std::mem::take(&mut queue.dropped);
+        }
     }
 
     pub fn close_if_empty(&self, key: &QueueKey) -> bool {

@@ -121,7 +121,9 @@ impl Machine<'_> {
         let snapshot = &*self.snapshot;
         let instance = &snapshot.instance;
         let known = self.definition().data_version;
-        if instance.unstarted {
+        if instance.unstarted && instance.is_blocked() {
+            Err("its first event blocks the instance; retry or skip that in its task".into())
+        } else if instance.unstarted {
             Err("the instance has not started; send it a starting event".into())
         } else if instance.is_running() || amendment.state.is_none() {
             Ok(())

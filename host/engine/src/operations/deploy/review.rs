@@ -73,7 +73,7 @@ impl Review {
         };
         let is_rollback = services
             .store
-            .has_version(&config.tenant, workflow, digest)
+            .was_active(&config.tenant, workflow, digest)
             .await?;
         let is_forced = is_rollback && options.force;
         let mut review = Self {
@@ -218,8 +218,9 @@ impl Review {
                 stranded += count;
             }
         }
+        let may_be_forced =
+            self.inspector.is_rollback && findings.keys().all(Obstacle::may_be_forced);
         let mut problems = Vec::from_iter(findings.iter().map(|(obstacle, count)| {
-            let may_be_forced = self.inspector.is_rollback && obstacle.may_be_forced();
             format!(
                 "{count} {obstacle}{}",
                 if may_be_forced {
