@@ -7,6 +7,7 @@ interface ShadowReport {
   steps: number;
   differing: number;
   skipped: number;
+  undecided: number;
   differing_in: Record<string, number>;
   effects: Record<string, { live: number; shadow: number }>;
   differences: ShadowDifference[];

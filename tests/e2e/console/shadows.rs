@@ -17,6 +17,8 @@ async fn a_shadow_shows_what_it_would_have_done_and_is_promoted() {
         .await;
     browser.sees(&["2 more", "late-1", "/data/refunded"]).await;
     browser.screenshot("shadow").await;
+    browser.become_a_phone().await;
+    browser.assert_fits_its_window().await;
     browser.click("Promote…").await;
     browser.click("Promote").await;
     browser.sees(&["No version is in the shadow"]).await;

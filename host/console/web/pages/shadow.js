@@ -34,7 +34,7 @@ function invitation() {
 
 /** @param {import("../api.js").Api} api @param {Workflow} workflow @param {ShadowReport} shadow */
 function report(api, workflow, shadow) {
-  const { version, share, since, steps, differing, skipped, differences } = shadow;
+  const { version, share, since, steps, differing, skipped, undecided, differences } = shadow;
   const part = share < 1 ? `${Math.round(share * 10_000) / 100}% of the events` : "every event";
   const actions = may("deploy") && [
     button("Promote…", () => promoteShadow(api, workflow), "primary"),
@@ -57,7 +57,7 @@ function report(api, workflow, shadow) {
       tile("Steps compared", steps),
       tile("Differing", differing),
       tile("Faults", faults, faults > 0),
-      tile("Skipped", skipped),
+      tile("Skipped or undecided", skipped + undecided),
     ),
     declared(shadow),
     differences.length > 0 && h("h2.section", "The latest differences"),
@@ -89,7 +89,7 @@ function declared({ effects }) {
 
 /** @param {string} workflow @param {ShadowDifference} difference */
 function describe(workflow, { at, key, event_type, differs_in, live, shadow, changes }) {
-  const instance = key === null ? none("no instance") : h("a", { href: toInstance(workflow, key) }, key);
+  const instance = key === null ? none("values withheld") : h("a", { href: toInstance(workflow, key) }, key);
   const endsOtherwise = live.outcome !== shadow.outcome || live.detail !== shadow.detail;
   const value = (/** @type {unknown} */ given) =>
     given === null ? none("nothing") : h("span.value", stringify(given));
