@@ -24,6 +24,8 @@ enum State {
 struct Data {
     item: String,
     cents: u32,
+    /// The buyer's.
+    email: Option<String>,
     /// Which step failed, for the caller.
     failed_to: Option<String>,
 }
@@ -35,6 +37,8 @@ struct Place {
     #[schemars(length(max = 100))]
     item: String,
     cents: u32,
+    #[schemars(length(max = 254))]
+    email: Option<String>,
 }
 impl Event for Place {
     const TYPE: &str = "place";
@@ -101,6 +105,7 @@ fn place(step: &mut Step, order: Place, reserve: Emit<Reserve>) -> Result<State>
     }
     step.data.item = order.item;
     step.data.cents = order.cents;
+    step.data.email = order.email;
     declare(step, reserve);
     Ok(Reserving)
 }
@@ -181,6 +186,9 @@ fn workflow() -> Workflow<State, Data> {
         .effect::<Release>([Releasing])
         .effect::<Handoff<UndoByHand>>([Refunding, Releasing])
         .finals([Shipped, Failed])
+        .indexed("email", "/email")
+        .indexed("cents", "/cents")
+        .subjects(["/email"])
 }
 
 stateward_sdk::export!(workflow);
