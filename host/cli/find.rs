@@ -1,14 +1,16 @@
 //! `stateward find`: one search, a workflow's instances by their values, or a tenant's effects.
 
+use std::collections::BTreeMap;
+
 use clap::{ArgGroup, Args};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use stateward::{InstanceSummary, SearchHit, SearchResult};
-use stateward_rules::name::quote;
+use stateward_rules::name::{quote, suggest};
 
 use crate::{
     client::{Answer, Client, ListLimit},
-    failure::Result,
+    failure::{Failure, Result},
     output::{Output, Report},
     route::Route,
     terminal,
@@ -71,6 +73,21 @@ struct ListedEffect {
     explanation: String,
 }
 
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Defined {
+    definition: States,
+}
+
+#[derive(Deserialize)]
+struct States {
+    states: BTreeMap<String, IgnoredAny>,
+}
+
 impl Find {
     pub async fn run(self, client: &Client) -> Result<Report> {
         match (&self.text, &self.workflow) {
@@ -104,7 +121,11 @@ impl Find {
             .query("state", self.state.as_ref())
             .query("status", self.status.as_ref());
         let route = self.conditions.iter().fold(route, with_condition);
-        let Answer { json, view } = client.list(&route, self.list).await?;
+        let Answer { json, view } = client.list::<InstanceSummary>(&route, self.list).await?;
+        if let Some(state) = self.state.as_ref().filter(|_| view.is_empty()) {
+            let defined = client.get::<Defined>(&client.workflow(workflow)?).await?;
+            require_known("state", state, defined.view.definition.states.into_keys())?;
+        }
         let heads = ["KEY", "STATE", "STATUS", "CHANGED", "VALUES"];
         let mut output = Output::new();
         output
@@ -123,7 +144,12 @@ impl Find {
             .query("kind", self.filter.kind.as_ref())
             .query("reason", self.filter.reason.as_ref())
             .query("order", Some("newest"));
-        let Answer { json, view } = client.list(&route, self.list).await?;
+        let Answer { json, view } = client.list::<ListedEffect>(&route, self.list).await?;
+        if let Some(workflow) = self.workflow.as_ref().filter(|_| view.is_empty()) {
+            let route = client.tenant.at("workflows");
+            let all = client.list::<Named>(&route, ListLimit::default()).await?;
+            require_known("workflow", workflow, all.view.into_iter().map(|it| it.name))?;
+        }
         let row = |it: ListedEffect| {
             [
                 it.id,
@@ -143,10 +169,23 @@ impl Find {
     }
 }
 
+/// The host answers such a name with an empty list, which would pass for good news.
+fn require_known(noun: &str, name: &str, known: impl Iterator<Item = String>) -> Result<()> {
+    let known = Vec::from_iter(known);
+    if known.iter().any(|known| known == name) {
+        return Ok(());
+    }
+    let hint = suggest(name, known);
+    Err(Failure::refused(format!(
+        "there is no {noun} {}; {hint}",
+        quote(name)
+    )))
+}
+
 fn condition(text: &str) -> std::result::Result<(String, String), &'static str> {
     let (name, value) = text
         .split_once('=')
-        .ok_or("write an index, `=` and a value, like email=ann@example.com")?;
+        .ok_or("write an index, `=` and a value, like email=ann@example.com or total.gt=100")?;
     Ok((name.to_owned(), value.to_owned()))
 }
 

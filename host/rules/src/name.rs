@@ -108,6 +108,14 @@ pub fn list<T: Display>(names: impl IntoIterator<Item = T>) -> String {
 /// What to try instead of `wrong`: the nearest of `known`, or all of them when none is near.
 pub fn suggest<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -> String {
     let known: Vec<T> = known.into_iter().collect();
+    match nearest(wrong, &known) {
+        Some(nearest) => format!("did you mean {}?", quote(nearest)),
+        None => format!("known: {}", list(known.iter().map(T::as_ref))),
+    }
+}
+
+/// The one of `known` that `wrong` looks like a slip for, if there is one.
+pub fn nearest<'a, T: AsRef<str>>(wrong: &str, known: &'a [T]) -> Option<&'a str> {
     let wrong = clip(wrong, NAME_LENGTH).to_lowercase();
     // Jaro-Winkler misses one slip in a short word.
     let likeness = |name: &str| {
@@ -120,10 +128,6 @@ pub fn suggest<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -
     let scored = known
         .iter()
         .map(|name| (likeness(&name.as_ref().to_lowercase()), name));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, nearest)) if score > 0.8 => {
-            format!("did you mean {}?", quote(nearest.as_ref()))
-        }
-        _ => format!("known: {}", list(known.iter().map(T::as_ref))),
-    }
+    let (score, nearest) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (score > 0.8).then(|| nearest.as_ref())
 }

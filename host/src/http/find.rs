@@ -4,7 +4,7 @@ use super::{
     call::Call,
     instances::MEMBER_STATUS,
     operation::{Access, Operation, on},
-    query::{LIMIT, ORDER, PREFIX, Parameter, Shape, WHERE},
+    query::{LIMIT, ORDER, PREFIX, Parameter, Query, Shape, WHERE},
 };
 use crate::{
     EffectQuery, EffectSummary, InstanceQuery, InstanceSummary, Page, Result, Role, SearchQuery,
@@ -62,7 +62,19 @@ pub async fn instances(call: Call) -> Result<Page<InstanceSummary>> {
         prefix,
         conditions: call.query.family(WHERE),
     };
-    call.workflow().instances(&query, &call.page()?).await
+    let workflow = call.workflow();
+    let page = call.page()?;
+    let found = workflow.instances(&query, &page).await?;
+    let is_miss = found.items.is_empty() && found.next.is_none();
+    let Some(meant) = second_reading(&call).filter(|_| is_miss) else {
+        return Ok(found);
+    };
+    let conditions = meant.family(WHERE);
+    let query = InstanceQuery {
+        conditions,
+        ..query
+    };
+    workflow.instances(&query, &page).await
 }
 
 async fn effects(call: Call) -> Result<Page<EffectSummary>> {
@@ -84,5 +96,16 @@ async fn search(call: Call) -> Result<SearchResult> {
         limit: call.page()?.limit,
         events: call.query.switch(EVENTS)?,
     };
-    call.tenant().search(&query).await
+    let tenant = call.tenant();
+    let found = tenant.search(&query).await?;
+    let Some(meant) = second_reading(&call).filter(|_| found.items.is_empty()) else {
+        return Ok(found);
+    };
+    let text = meant.text(TEXT).unwrap_or_default();
+    tenant.search(&SearchQuery { text, ..query }).await
+}
+
+/// What to try if the query finds nothing as it was read.
+fn second_reading(call: &Call) -> Option<Query> {
+    call.query.with_plus_signs(call.parts.uri.query()?)
 }

@@ -83,6 +83,19 @@ impl Query {
         Ok(Self(query))
     }
 
+    /// The same query, if it has a mail address or a telephone number whose `+` was not escaped and
+    /// so was read as a space. `text` is what it was parsed from.
+    pub fn with_plus_signs(&self, text: &str) -> Option<Self> {
+        let escaped = text.replace('+', "%2B");
+        let mut query = self.0.clone();
+        for (name, value) in form_urlencoded::parse(escaped.as_bytes()).into_owned() {
+            if value.contains('@') || value.starts_with('+') {
+                query.entry(name).and_modify(|read| *read = value);
+            }
+        }
+        (query != self.0).then_some(Self(query))
+    }
+
     /// An empty value, as a form sends for a field left blank, is no value.
     pub fn text(&self, parameter: Parameter) -> Option<String> {
         self.0

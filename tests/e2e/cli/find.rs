@@ -29,6 +29,17 @@ async fn find_searches_and_lists_instances_and_effects() {
 
     let misspelt = run(&host, "find --workflow flow --where emial&x=a").await;
     assert_mentions(&misspelt.err, &["no index `emial&x`"]);
+    for (line, hint) in [
+        ("--workflow flow --state don", "did you mean `done`?"),
+        ("--workflow flow --where total>=1", "`total.gte`"),
+        ("--effects --workflow nope", "known: `flow`"),
+    ] {
+        let refused = run(&host, &format!("find {line}")).await;
+        assert_ne!(refused.code, 0);
+        assert_mentions(&refused.err, &[hint]);
+    }
+    let none = run(&host, "find --workflow flow --state done").await;
+    assert_mentions(none.ok(), &["No instance matches"]);
     for line in [
         "find",
         "find --where email=a",

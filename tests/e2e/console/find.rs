@@ -116,6 +116,11 @@ async fn effects_of_all_instances_are_listed_and_failed_ones_lead_to_a_job() {
     browser.loses("order-2").await;
     let job = "#/acme/jobs?connector=mail&new=resend";
     assert_eq!(link(&mut browser, "Send these").await, job);
+    for (kind, shown) in [("sent", "did you mean"), ("send", "order-1")] {
+        browser.fill("Kind", kind).await;
+        browser.press(&["Enter"]).await;
+        browser.sees(&[shown]).await;
+    }
     browser.click("order-1").await;
     browser.sees(&["Payload and evidence"]).await;
 }

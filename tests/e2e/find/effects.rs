@@ -36,7 +36,7 @@ async fn effects_are_listed_across_instances_by_any_filters() {
         ("status=succeeded", "45"),
         ("status=unknown", ""),
         ("connector=sms", "23"),
-        ("connector=sm", ""),
+        ("connector=fax", ""),
         ("workflow=flow", "135"),
         ("workflow=second&kind=send", "4"),
         ("kind=send&order=newest", "541"),
@@ -70,9 +70,11 @@ async fn effects_are_listed_across_instances_by_any_filters() {
 
 #[tokio::test]
 async fn filter_that_cannot_be_meant_is_refused() {
-    let host = Host::start().await;
-    let acme = host.tenant("acme").await;
+    let (_host, acme, _) = deployed(&Puppet::standard().wasm()).await;
     for (query, hint) in [
+        ("connector=maill", "did you mean `mail`?"),
+        ("connector=mail&workflow=flwo", "did you mean `flow`?"),
+        ("kind=sent", "did you mean `send`?"),
         ("status=faild", "did you mean `failed`?"),
         ("reason=rejectd", "did you mean `rejected`?"),
         ("kind=%00", "NUL"),

@@ -45,6 +45,36 @@ async fn values_are_found_however_they_are_spelt() {
     assert_eq!(listed[0]["indexed"], shown);
 }
 
+#[tokio::test]
+async fn plus_that_is_not_escaped_still_finds_its_address() {
+    let (_host, acme, flow) = deployed(&indexing().wasm()).await;
+    for key in ["1", "2"] {
+        store(&flow, key, order("ann+shop@example.com", 10)).await;
+    }
+    let tags = json!({"tags": ["+15550100000", "call bob@example.com"]});
+    store(&flow, "3", tags).await;
+    for (query, expected) in [
+        ("where.email=ann+shop@example.com&limit=1", &["1", "2"][..]),
+        ("where.email=ann%20shop@example.com", &[]),
+        ("where.tag=+15550100000", &["3"]),
+        ("where.tag=call+bob@example.com", &["3"]),
+        ("where.total.gt=+10", &[]),
+    ] {
+        assert_eq!(keys(&flow, query).await, expected, "{query}");
+    }
+    let found = acme.get("search?q=ann+shop@example.com").await.ok();
+    assert_eq!(column(&found["items"], "/key"), ["1", "2"]);
+}
+
+#[tokio::test]
+async fn order_example_is_found_by_its_buyer_and_its_price() {
+    let (_host, _, flow) = deployed(guest("order")).await;
+    let placed = json!({"item": "lamp", "cents": 4900, "email": "ann@example.com"});
+    flow.instance("o-1").apply("place", placed).await;
+    let query = "where.email=ann@example.com&where.cents.gte=1000";
+    assert_eq!(keys(&flow, query).await, ["o-1"]);
+}
+
 struct Model {
     key: String,
     state: &'static str,
@@ -113,7 +143,9 @@ async fn condition_that_cannot_be_meant_is_refused() {
     let (_host, acme, flow) = deployed(&indexing().wasm()).await;
     for (query, hint) in [
         ("where.emial=a", "did you mean `email`?"),
-        ("where.total.ge=1", "did you mean `total`?"),
+        ("where.total.ge=1", "did you mean `total.gte`?"),
+        ("where.total%3C=1", "did you mean `total.lte`?"),
+        ("where.total.min=1", "for a range, write `total.gt`"),
         ("where.email=", "needs a value"),
         ("where.email.gte=ann", "a number, or a time"),
         ("where.due.gte=2027-03-01T09:00:00+01:00", "`%2B`"),

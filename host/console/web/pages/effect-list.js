@@ -5,10 +5,11 @@ import { h } from "../dom.js";
 import { to, toInstance } from "../place.js";
 import { may } from "../session.js";
 import { filters, searchFilter, select } from "../ui/forms.js";
-import { listing } from "../ui/listing.js";
-import { empty, heading, rowLink, statusBadge } from "../ui/parts.js";
+import { growing } from "../ui/live.js";
+import { card, empty, heading, rowLink, statusBadge, table } from "../ui/parts.js";
 import { capital, relative, sentence } from "../ui/text.js";
 import { ENDINGS } from "./effects.js";
+import { refusal, refused } from "./refusal.js";
 
 const STATUSES = ["awaiting_approval", "pending", "attempting", "unknown", "needs_human", ...ENDINGS];
 
@@ -31,7 +32,16 @@ export async function effectListPage({ tenant, query: { status, workflow, connec
   /** @type {[List<Workflow>, HTMLElement]} */
   const [workflows, list] = await Promise.all([
     api.at("workflows").list(),
-    listing(load, nothing(isFiltered), COLUMNS, 4),
+    growing(
+      (most) => load(most).catch(refusal),
+      (found, more) => {
+        if (typeof found === "string") return refused(found);
+        return card(
+          null,
+          found.items.length ? [table(found.items, COLUMNS), found.next && more()] : nothing(isFiltered),
+        );
+      },
+    ),
   ]);
   const resend =
     status === "failed" &&

@@ -6,9 +6,10 @@ import { to, toInstance } from "../place.js";
 import { may } from "../session.js";
 import { filters, searchFilter, select } from "../ui/forms.js";
 import { growing } from "../ui/live.js";
-import { callout, card, chip, empty, heading, none, rowLink, statusBadge, table } from "../ui/parts.js";
-import { relative, sentence } from "../ui/text.js";
+import { card, chip, empty, heading, none, rowLink, statusBadge, table } from "../ui/parts.js";
+import { relative } from "../ui/text.js";
 import { conditionBar, conditionsOn } from "./conditions.js";
+import { refusal, refused } from "./refusal.js";
 
 const INDEX_COLUMNS = 4;
 const STATUSES = [
@@ -19,7 +20,6 @@ const STATUSES = [
 ];
 
 /** @typedef {InstanceSummary & {workflow: string}} Found */
-/** @typedef {import("../api.js").Problem} Problem */
 
 /** @type {Page} */
 export async function instancesPage({ tenant, query: { workflow, prefix, status, ...query } }) {
@@ -37,7 +37,7 @@ export async function instancesPage({ tenant, query: { workflow, prefix, status,
   const list = await growing(
     (most) => search(api, workflow ? [workflow] : names, { ...selection, prefix }, most).catch(refusal),
     (result, more) => {
-      if (typeof result === "string") return callout("warn", "No list can be shown", h("p", sentence(result)));
+      if (typeof result === "string") return refused(result);
       const { items, hasMore } = result;
       return card(null, items.length ? [results(items, indexes), hasMore && more()] : nothing(isFiltered));
     },
@@ -61,12 +61,6 @@ export async function instancesPage({ tenant, query: { workflow, prefix, status,
     indexes.length > 0 && conditionBar(indexes),
     list,
   ];
-}
-
-/** Why a condition cannot be used, or not yet. It is shown beside the filters. @param {Problem} error */
-function refusal(error) {
-  if (error.code === "indexing" || error.code === "invalid") return error.message;
-  throw error;
 }
 
 /**

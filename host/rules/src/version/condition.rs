@@ -78,9 +78,11 @@ impl Definition {
         if self.indexed.contains_key(index) {
             return Ok(());
         }
-        let hint = match self.indexed.is_empty() {
-            true => "add it to the definition's `indexed`".to_owned(),
-            false => suggest(index, self.indexed.keys()),
+        let mut known = self.indexed.keys().rev();
+        let hint = match known.find_map(|known| misspelt_range(known, index)) {
+            Some(hint) => hint,
+            None if self.indexed.is_empty() => "add it to the definition's `indexed`".to_owned(),
+            None => suggest(index, self.indexed.keys()),
         };
         Err(format!(
             "the workflow has no index {}; {hint}",
@@ -89,9 +91,25 @@ impl Definition {
     }
 }
 
+/// How to write `name`, if it looks like a range on `index`, as `total.ge` and `total>` do.
+fn misspelt_range(index: &str, name: &str) -> Option<String> {
+    let spelling = |comparison: &str| quote(&format!("{index}.{comparison}"));
+    match name.strip_prefix(index)? {
+        // A query takes the `=` of `>=` for the start of the value.
+        ".ge" | ">" | ">=" => Some(format!("did you mean {}?", spelling("gte"))),
+        ".le" | "<" | "<=" => Some(format!("did you mean {}?", spelling("lte"))),
+        rest if rest.starts_with(['.', '<', '>']) => Some(format!(
+            "for a range, write {}, `.gte`, `.lt` or `.lte`",
+            spelling("gt")
+        )),
+        _ => None,
+    }
+}
+
 /// A number or a time, and all that it can be compared with. Here `1e6` can only be a number.
 fn bound(value: &Tree) -> Option<(IndexValue, Range<String>)> {
-    let spelt = Json::parse(value.scalar()?, 1).map(|json| json.tree());
+    let text = value.scalar()?.trim_start_matches('+');
+    let spelt = Json::parse(text, 1).map(|json| json.tree());
     let bound = IndexValue::of(spelt.as_ref().unwrap_or(value))?;
     bound.peers().map(|peers| (bound, peers))
 }
