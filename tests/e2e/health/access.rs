@@ -26,7 +26,7 @@ async fn reading_takes_read_and_trying_takes_operate_and_is_audited() {
     let misspelt = try_now(&operator, "workflows/flwo").await;
     assert_mentions(misspelt.problem(404, "not_found"), &["`flow`"]);
     let unknown = try_now(&operator, "secrets/key").await;
-    assert_mentions(unknown.problem(422, "invalid"), &["connectors/NAME"]);
+    assert_mentions(unknown.problem(404, "not_found"), &["connectors/NAME"]);
 }
 
 #[tokio::test]

@@ -5,7 +5,10 @@ mod history;
 pub use history::{HealthHistory, ResourceHistory};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use stateward_base::word::{self, Word};
+use stateward_base::{
+    ErrorKind,
+    word::{self, Word},
+};
 use stateward_engine::operations::health::{self, Condition, ResourceKind};
 use stateward_rules::{Time, name};
 
@@ -124,11 +127,12 @@ fn parse(resource: &str) -> Result<(ResourceKind, &str)> {
     let found = kinds.find_map(|kind| Some((kind, kind.name_in(resource)?)));
     found.ok_or_else(|| {
         let paths = ResourceKind::ALL.map(|kind| kind.path("NAME"));
-        Error::invalid(format!(
+        let detail = format!(
             "{} cannot be tried; name one of {}",
             name::quote(resource),
             name::list(paths)
-        ))
+        );
+        Error::new(ErrorKind::NotFound, detail)
     })
 }
 
