@@ -423,6 +423,10 @@ async fn whatever_can_be_put_can_be_got_listed_and_deleted() {
         let path = estate.path(route, "acme");
         let (list, name) = path.rsplit_once('/').unwrap();
         let is_listed = async || {
+            // A workflow has one, and shows it.
+            if name == "shadow" {
+                return !host.get(list).await.ok()["shadow"].is_null();
+            }
             let items = host.items(list).await;
             items.as_array().unwrap().iter().any(|item| {
                 ["name", "id", "key"]

@@ -45,7 +45,7 @@ export function effectsCard({ items, next }, api, more) {
       h(
         "details.fold",
         { "data-key": "earlier" },
-        h("summary", counted(folded.length, "earlier effect")),
+        h("summary", next ? "Earlier effects" : counted(folded.length, "earlier effect")),
         rows(folded),
       ),
     next && more(),

@@ -84,7 +84,8 @@ function warnOfTasks({ new_tasks = 0 }, entered) {
     h(
       "p",
       `The connector has ${counted(new_tasks, "effect")} in doubt, which the host could no longer settle by itself. `,
-      "For each, a person would have to find out whether the provider applied it. Nothing has been changed yet.",
+      "For each, a person would have to find out whether the provider applied it. ",
+      "Its task opens when its next attempt is due. Nothing has been changed yet.",
     ),
     checkbox("tasks", `Go ahead, and open ${tasks}`, { value: new_tasks }),
   );
