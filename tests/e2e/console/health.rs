@@ -39,6 +39,8 @@ async fn overview_tells_what_is_wrong_and_sets_it_going_again() {
         "HTTP 503: <b>back soon</b>",
     ];
     browser.sees(&trouble).await;
+    let bars = browser.texts(".trouble rect title").await;
+    assert!(bars[0].ends_with(": 3"), "{bars:?}");
     browser.screenshot("overview").await;
     for key in 10..13 {
         let instance = flow.instance(&key.to_string());

@@ -22,7 +22,7 @@ export function chartTiles(history, waiting) {
     tile("Steps", history.steps, "accent"),
     tile("Failed calls", history.failed_calls, "bad"),
     tile("Failed effects", history.failed_effects, "bad"),
-    tile("Waiting now", history.waiting, "warn", waiting),
+    tile("Waiting now", endingWith(history, history.waiting, waiting), "warn", waiting),
   );
 }
 
@@ -31,12 +31,24 @@ export function chartTiles(history, waiting) {
  * @param {HealthHistory} history
  * @param {ListedHealth} resource
  */
-export function resourceChart(history, { kind, name, state }) {
-  const { done = [], failed = [], waiting = [] } = history.resources[`${kind}/${name}`] ?? {};
-  if (state !== "ok" || kind === "hooks" || kind === "schedules") return chart(history, "Waiting", waiting, "warn");
+export function resourceChart(history, { kind, name, state, waiting }) {
+  const { done = [], failed = [], waiting: waited = [] } = history.resources[`${kind}/${name}`] ?? {};
+  if (state !== "ok" || kind === "hooks" || kind === "schedules") {
+    return chart(history, "Waiting", endingWith(history, waited, waiting), "warn");
+  }
   if (kind === "workflows") return chart(history, "Steps", done, "accent");
   const calls = done.map((answered, period) => answered + failed[period]);
   return chart(history, "Calls", calls, "accent", failed);
+}
+
+/**
+ * What waits is sampled only every few seconds, so the present period is raised to the live figure.
+ * @param {HealthHistory} history
+ * @param {number[]} waited
+ * @param {number} waiting
+ */
+function endingWith({ steps }, waited, waiting) {
+  return steps.map((_, period) => Math.max(waited[period] ?? 0, period === steps.length - 1 ? waiting : 0));
 }
 
 /**

@@ -90,7 +90,11 @@ function troubleRow(api, history, resource) {
       ),
       last_error && h("p.gist", sentence(last_error.detail)),
     ),
-    h("div.trouble-side", resourceChart(history, resource), action(api, resource)),
+    h(
+      "div.trouble-side",
+      h("div", resourceChart(history, resource), h("div.axis", h("small", "Waiting, last 6 hours"))),
+      action(api, resource),
+    ),
   );
 }
 
