@@ -8,8 +8,10 @@ use crate::{
     rig::{document, parsed},
 };
 
+/// Not by `parsed`, which refuses a number that no float can hold. In a string, data can have one.
 fn value(json: &str) -> IndexValue {
-    IndexValue::of(&parsed(json).tree()).unwrap()
+    let json: Json = serde_json::from_str(json).unwrap();
+    IndexValue::of(&json.tree()).unwrap()
 }
 
 fn definition(members: Value) -> Result<Definition, Vec<String>> {
