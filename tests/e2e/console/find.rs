@@ -84,7 +84,8 @@ async fn instances_are_filtered_by_their_values_and_lead_to_a_job() {
     browser.sees(&["order-3"]).await;
     browser.fill("Key starts with", "order-1").await;
     browser.press(&["Enter"]).await;
-    browser.loses("Act on these").await;
+    browser.sees(&["A job cannot select by"]).await;
+    assert_eq!(link(&mut browser, "Act on these").await, Value::Null);
     browser.become_a_phone().await;
     browser.assert_fits_its_window().await;
 }

@@ -52,15 +52,21 @@ export async function instancesPage({ tenant, query: { workflow, prefix, status,
     ["Status", select("status", STATUSES, status)],
   ];
   if (chosen) controls.push(["State", select("state", [["", "Any state"], ...states.map((name) => [name])], state)]);
-  // A job cannot select by the start of a key, so it would act on more than is shown.
-  const mayAct = chosen && !prefix && may("operate");
-  const job = mayAct && h("a.button", { href: to(["jobs"], { workflow, ...selection, new: "send" }) }, "Act on these…");
+  const job = may("operate") && jobButton(workflow, prefix, selection);
   return [
     heading({ title: "Instances", actions: job }),
     h("div.toolbar", filters(controls)),
     indexes.length > 0 && conditionBar(indexes),
     list,
   ];
+}
+
+/** A job that could not select what is shown would act on more. @param {string | undefined} workflow @param {string | undefined} prefix @param {Query} selection */
+function jobButton(workflow, prefix, selection) {
+  const label = "Act on these…";
+  if (workflow && !prefix) return h("a.button", { href: to(["jobs"], { workflow, ...selection, new: "send" }) }, label);
+  const reason = workflow ? "A job cannot select by the start of a key." : "A job needs one workflow.";
+  return [none(reason), h("button.button", { type: "button", disabled: true }, label)];
 }
 
 /**
