@@ -75,10 +75,12 @@ impl Clock {
             }
         };
         let clock = if view.clock.manual { "manual" } else { "real" };
-        let mut output = Output::of(format!(
-            "It is {} by the {clock} clock.",
-            when(view.clock.now)
-        ));
+        // A retry may be due in less than a second, and the step to it must show.
+        let now = match view.stepped {
+            Some(_) => view.clock.now.to_string(),
+            None => when(view.clock.now),
+        };
+        let mut output = Output::of(format!("It is {} by the {clock} clock.", now));
         let Some(stepped) = view.stepped else {
             return Ok(Report { json, output });
         };
@@ -89,7 +91,9 @@ impl Clock {
         }
         if stepped.stops == 0 {
             output.line("Nothing came due.");
-        } else if !is_next {
+        } else if is_next {
+            output.line("What came due has run; `stateward history` shows an instance's steps.");
+        } else {
             output.line(format!(
                 "It stopped at {} on the way.",
                 count(stepped.stops, "due time")

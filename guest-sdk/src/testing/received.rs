@@ -51,7 +51,8 @@ impl<S: State, D: Data> Simulation<S, D> {
         requests.collect()
     }
 
-    /// Panics if the provider has received a request of the kind `E` outside these hours.
+    /// Panics if the provider has received a request of the kind `E` outside these hours, or
+    /// none at all.
     #[track_caller]
     pub fn assert_received_within<E: Effect>(&self, window: Window) {
         let kind = E::KIND;
@@ -62,7 +63,8 @@ impl<S: State, D: Data> Simulation<S, D> {
         self.assert_timing(move |world| world.check_within(kind, &window));
     }
 
-    /// Panics if the provider has received two requests of the kind `E` less than `gap` apart.
+    /// Panics if the provider has received two requests of the kind `E` less than `gap` apart, or
+    /// none at all.
     #[track_caller]
     pub fn assert_received_apart<E: Effect>(&self, gap: Duration) {
         let kind = E::KIND;

@@ -25,7 +25,9 @@ fn each_request_has_its_time() {
 }
 
 #[test]
-#[should_panic(expected = "at 2024-01-01T19:00:00Z, outside 08:00 to 20:00 in `Europe/Berlin`")]
+#[should_panic(
+    expected = "at 2024-01-01T19:00:00Z, outside 08:00 to 20:00 in `Europe/Berlin`; it was Mon 20:00"
+)]
 fn a_mail_as_the_window_closes_is_not_in_daytime() {
     two_mails(hours(10)).assert_received_within::<Mail>(daytime());
 }
@@ -34,4 +36,22 @@ fn a_mail_as_the_window_closes_is_not_in_daytime() {
 #[should_panic(expected = "less than 1d apart")]
 fn a_second_mail_within_a_day_is_not_once_a_day() {
     two_mails(hours(23)).assert_received_apart::<Mail>(days(1));
+}
+
+#[test]
+#[should_panic(expected = "no `mail` has been received")]
+fn no_mail_at_all_has_no_times_to_pass_with() {
+    start(mailer(Rules::new())).assert_received_apart::<Mail>(days(1));
+}
+
+#[test]
+fn the_timeline_shows_the_body_of_a_rejection() {
+    let mut sim = start(mailer(Rules::new()));
+    sim.provider::<Mail>()
+        .reject_next(json!({"code": "mailbox_full"}));
+    sim.send::<Poke>(());
+    assert!(
+        sim.timeline()
+            .contains(r#"rejected it: {"code":"mailbox_full"}"#)
+    );
 }

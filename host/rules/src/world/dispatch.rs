@@ -3,7 +3,7 @@
 use super::{Guest, Handling, Occurrence, Provider, Request, World, provider::Attempt};
 use crate::{
     CONTACTS, CheckResult, ConnectorTerms, Effect, EffectId, Evidence, EvidenceCheck, GateAction,
-    GrantUse, Json, Outcome, Read, is_built_in,
+    GrantUse, Json, Outcome, Read, is_built_in, name::clip,
 };
 
 /// What `attach` named, with the evidence of having read it.
@@ -165,7 +165,7 @@ impl<G: Guest> World<G> {
                 after: None,
             },
             Handling::Rejected => Outcome::Failed {
-                detail: refusal.unwrap_or("the provider rejected it".into()),
+                detail: refusal.unwrap_or_else(|| rejection(response.as_ref())),
                 response,
             },
             Handling::Applied | Handling::Deduplicated => Outcome::Applied {
@@ -174,5 +174,13 @@ impl<G: Guest> World<G> {
                 evidence,
             },
         }
+    }
+}
+
+/// With the start of the body, as on a host.
+fn rejection(body: Option<&Json>) -> String {
+    match body.filter(|body| !body.is_null()) {
+        Some(body) => format!("the provider rejected it: {}", clip(body.as_str(), 200)),
+        None => "the provider rejected it".into(),
     }
 }
