@@ -4,7 +4,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 use stateward::{EffectView, InstanceView};
-use stateward_rules::{Span, Time};
+use stateward_rules::{Span, Time, name::quote};
 
 use crate::{
     client::{Answer, Client},
@@ -12,7 +12,7 @@ use crate::{
     input,
     instance_text::{describe_effect, describe_instance},
     output::Report,
-    route::Route,
+    route::{IfMatch, Route},
 };
 
 #[derive(Args)]
@@ -42,6 +42,8 @@ pub struct Repair {
     /// Why, for the history
     #[arg(long)]
     reason: Option<String>,
+    #[command(flatten)]
+    if_match: IfMatch,
 }
 
 #[derive(Args)]
@@ -50,6 +52,8 @@ pub struct Fire {
     target: Target,
     /// The timer's name
     timer: String,
+    #[command(flatten)]
+    if_match: IfMatch,
 }
 
 #[derive(Args)]
@@ -67,6 +71,8 @@ pub struct Terminate {
     /// Why, for the history
     #[arg(long)]
     reason: Option<String>,
+    #[command(flatten)]
+    if_match: IfMatch,
 }
 
 impl Target {
@@ -84,9 +90,13 @@ impl Repair {
         (repair.timers).extend(self.clear_timer.into_iter().map(|name| (name, None)));
         for timer in &self.timer {
             let (name, at) = read_timer(client, timer).await?;
-            repair.timers.insert(name.to_owned(), Some(at));
+            if repair.timers.insert(name.to_owned(), Some(at)).is_some() {
+                let detail = format!("the timer {} is named twice", quote(name));
+                return Err(Failure::usage(detail).hint("either set it once, or clear it"));
+            }
         }
-        change(client, self.target.route(client)?.at("repair"), &repair).await
+        let route = self.target.route(client)?.at("repair");
+        change(client, route.if_match(self.if_match.tag()), &repair).await
     }
 }
 
@@ -109,7 +119,7 @@ impl Fire {
     pub async fn run(self, client: &Client) -> Result<Report> {
         let timers = self.target.route(client)?.at("timers");
         let route = timers.name("timer", &self.timer)?.at("fire");
-        change(client, route, &json!({})).await
+        change(client, route.if_match(self.if_match.tag()), &json!({})).await
     }
 }
 
@@ -128,6 +138,7 @@ impl Resend {
 impl Terminate {
     pub async fn run(self, client: &Client) -> Result<Report> {
         let route = self.target.route(client)?.at("terminate");
+        let route = route.if_match(self.if_match.tag());
         change(client, route, &json!({"reason": self.reason})).await
     }
 }

@@ -28,7 +28,7 @@ pub struct Route {
 /// The flag of a command that changes one resource.
 #[derive(Args, Clone)]
 pub struct IfMatch {
-    /// Only if it still has this entity tag, which --json gives as `etag` in its list
+    /// Only if it still has this entity tag, which `list --json` or `show --json` gives as `etag`
     #[arg(long, value_name = "TAG", value_parser = quoted_tag)]
     if_match: Option<String>,
 }

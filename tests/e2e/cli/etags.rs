@@ -135,6 +135,32 @@ async fn if_match_holds_a_command_to_the_tag_in_a_list() {
 }
 
 #[tokio::test]
+async fn if_match_holds_a_repair_to_the_instance_as_it_was_shown() {
+    let (host, _acme, workflow) = start().await;
+    let order = workflow.instance("k");
+    order.apply("go", json!({})).await;
+    let shown = run(&host, "show w k --json").await.json();
+    let guarded = async |line: &str| {
+        run(
+            &host,
+            &format!("{line} --if-match {}", text(&shown["etag"])),
+        )
+        .await
+    };
+    guarded("repair w k --state b --timer tick=2h").await.ok();
+    let repaired = order.view().await;
+
+    for line in ["repair w k --state c", "fire w k tick", "terminate w k"] {
+        guarded(line).await.fails(4, &["has changed"]);
+    }
+    for twice in ["--clear-timer tick", "--timer tick=3h"] {
+        let line = format!("repair w k --timer tick=1h {twice}");
+        run(&host, &line).await.fails(2, &["`tick` is named twice"]);
+    }
+    assert_eq!(order.view().await, repaired);
+}
+
+#[tokio::test]
 async fn audit_lists_changes_newest_first_and_uses_on_request() {
     let (host, acme, workflow) = start().await;
     let headers = json!({"headers": {"Authorization": "Bearer {secret:pay}"}});
