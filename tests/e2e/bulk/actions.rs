@@ -167,6 +167,21 @@ async fn failed_effects_are_sent_again_once_and_only_through_the_gate() {
 }
 
 #[tokio::test]
+async fn a_connector_that_only_old_effects_name_can_be_selected() {
+    let (_host, acme, flow) = with_instances(0).await;
+    let sms = acme.connector("sms", json!({})).await;
+    sms.always(Reply::status(400));
+    flow.instance("1").apply("go", declaring("text")).await;
+    acme.only_task(json!({})).await;
+    let moved = json!({"effects": {"text": {"connector": "mail"}}});
+    acme.deploy("flow", &puppet().with(moved).wasm()).await;
+    acme.delete("connectors/sms").await.expect(204);
+
+    let request = json!({"select": {"connector": "sms"}, "resend": true});
+    assert_eq!(dry_run(&acme, request).await["total"], 1);
+}
+
+#[tokio::test]
 async fn terminating_takes_the_live_instances_and_keeps_their_doubt() {
     let (_host, acme, flow) = with_instances(1).await;
     let mail = acme.connector("mail", json!({})).await;

@@ -78,6 +78,21 @@ async fn an_erasure_of_a_person_reports_the_effect_that_held_it_back() {
 }
 
 #[tokio::test]
+async fn an_effect_whose_payload_an_erasure_dropped_is_not_selected_for_a_resend() {
+    let (_host, acme, flow) = with_instances(0).await;
+    let mail = acme.connector("mail", json!({})).await;
+    mail.always(Reply::status(400));
+    let to_ann = json!({"effects": [{"kind": "send", "payload": {"to": ANN}}]});
+    flow.instance("order").apply("go", to_ann).await;
+    acme.only_task(json!({})).await;
+    let resend = json!({"select": {}, "resend": true});
+    assert_eq!(dry_run(&acme, resend.clone()).await["total"], 1);
+
+    run(&acme, json!({"erase_subject": ANN})).await;
+    assert_eq!(dry_run(&acme, resend).await["total"], 0);
+}
+
+#[tokio::test]
 async fn a_job_is_removed_thirty_days_after_it_has_ended() {
     let (host, acme, _flow) = with_instances(1).await;
     let refusal = sending(json!({"refuse": "no"}));

@@ -29,7 +29,10 @@ async fn a_request_that_is_unclear_is_refused_with_its_cause() {
         |select| json!({"select": merged(json!({"workflow": "flow"}), select), "erase": true});
     let settling = |settle| json!({"select": {}, "settle": settle});
     let with = |more| merged(sending(json!({})), more);
+    let resending = |select| json!({"select": select, "resend": true});
     let cases = [
+        (resending(json!({"connector": "nope"})), "`mail`, `sms`"),
+        (resending(json!({"kind": "sned"})), "did you mean `send`"),
         (json!({"select": {"workflow": "flow"}}), "exactly one"),
         (with(json!({"erase": true})), "exactly one"),
         (json!({"erase": true}), "needs a `select`"),

@@ -85,6 +85,16 @@ impl Store {
         self.db.rows(select).await?.iter().map(read).collect()
     }
 
+    /// Those of the effects with these `ids` whose payloads are still kept.
+    pub async fn effects_with_payloads(&self, tenant: &str, ids: &[&str]) -> Result<Vec<String>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let select = "SELECT id FROM @effects WHERE tenant = ? AND payload IS NOT NULL AND id IN";
+        let select = sql!(select, tenant).list(ids.iter().copied());
+        self.db.texts(select).await
+    }
+
     /// The next items to act on, in order.
     pub async fn pending_bulk_items(
         &self,

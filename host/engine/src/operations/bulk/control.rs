@@ -59,6 +59,7 @@ pub async fn preview(
         filter: &filter,
         start: now(engine, config, request).await?,
     };
+    listing.check_names().await?;
     Ok(Preview::Selection {
         total: listing.count().await?,
         sample: listing.sample(sample).await?,
@@ -188,6 +189,7 @@ async fn begin(
         filter: &filter,
         start,
     };
+    listing.check_names().await?;
     let first = listing.items("", 0).await?;
     progress.listed = first.found.len() as u64;
     progress.total = match first.next {

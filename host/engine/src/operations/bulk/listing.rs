@@ -1,8 +1,13 @@
 //! Finding what a filter selects, a page at a time. A job lists all of it before it acts on any, so
 //! its own action cannot move anything into its selection.
 
+use std::collections::BTreeSet;
+
 use stateward_base::{Address, Error, Result};
-use stateward_rules::{InstanceStatus, Status};
+use stateward_rules::{
+    InstanceStatus, Status,
+    name::{quote, suggest},
+};
 use stateward_store::{
     PageCursor, Store, TaskFilter,
     bulk::{Candidate, Item},
@@ -42,6 +47,50 @@ pub struct Listing<'a> {
 }
 
 impl Listing<'_> {
+    /// Refuses a connector or a kind that no workflow declares and no effect has. A job that selects
+    /// nothing would pass for one that has done its work.
+    pub async fn check_names(&self) -> Result<()> {
+        let mut connectors = BTreeSet::new();
+        let mut kinds = BTreeSet::new();
+        for deployed in self.config.workflows.values() {
+            for (name, kind) in &deployed.active.definition.effects {
+                kinds.insert(name.as_str());
+                connectors.insert(kind.connector.as_str());
+            }
+        }
+        let on_connector = EffectFilter {
+            connector: self.filter.connector.as_deref(),
+            ..EffectFilter::default()
+        };
+        let of_kind = EffectFilter {
+            kind: self.filter.kind.as_deref(),
+            ..EffectFilter::default()
+        };
+        for (member, given, known, effects) in [
+            (
+                "connector",
+                on_connector.connector,
+                connectors,
+                on_connector,
+            ),
+            ("kind", of_kind.kind, kinds, of_kind),
+        ] {
+            let Some(name) = given.filter(|name| !known.contains(name)) else {
+                continue;
+            };
+            let tenant = &self.config.tenant;
+            let any = self.store.find_effects(tenant, effects, None, false, 1);
+            if any.await?.items.is_empty() {
+                return Err(Error::invalid(format!(
+                    "no effect has the {member} {}; {}",
+                    quote(name),
+                    suggest(name, known)
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// The next items, numbered from `listed` on. The first cursor is empty.
     pub async fn items(&self, cursor: &str, listed: u64) -> Result<Part<Item>> {
         let part = self.at_least(usize::MAX, PAGES_AT_ONCE, cursor).await?;
@@ -212,7 +261,12 @@ impl Listing<'_> {
             .store
             .find_effects(&self.config.tenant, failed, after.as_ref(), false, PAGE)
             .await?;
+        // An erasure drops a payload that names its person.
+        let ids = Vec::from_iter(page.items.iter().map(|(_, effect)| effect.id.0.as_str()));
+        let tenant = &self.config.tenant;
+        let whole = self.store.effects_with_payloads(tenant, &ids).await?;
         let found = (page.items.into_iter())
+            .filter(|(_, effect)| whole.contains(&effect.id.0))
             .filter(|(_, effect)| effect.declared_at <= self.start.at && effect.can_resend())
             .map(|(address, effect)| (address, effect.id.0));
         Ok(Part {
