@@ -32,7 +32,9 @@ async fn a_job_is_reviewed_started_and_shown_with_its_failures() {
     assert_eq!(acme.items("jobs").await, json!([]));
 
     browser.click("Start the job").await;
-    browser.sees(&["2 of 2", "No edge", "<b>closed</b>"]).await;
+    browser
+        .sees(&["2 of 2", "1 failed", "No edge", "<b>closed</b>"])
+        .await;
     browser.screenshot("job").await;
     let moved = flow.items("instances?state=b").await;
     assert_eq!(column(&moved, "/key"), ["open"]);
@@ -61,7 +63,7 @@ async fn an_operator_stops_a_job_and_is_offered_only_its_own_actions() {
     let dana = acme.member("dana", &["operate"]).await;
     browser.sign_in(&dana, "acme/jobs").await;
     browser.click("Start a job…").await;
-    browser.sees(&["Connector"]).await;
+    browser.sees(&["Instance's status"]).await;
     let offered = browser.texts("select[name=new] option").await;
     assert_eq!(offered, ["Retry exceptions", "Settle tasks"]);
 
@@ -76,4 +78,23 @@ async fn an_operator_stops_a_job_and_is_offered_only_its_own_actions() {
     job.until("", json!({"status": "stopped"})).await;
     gate.open();
     browser.sees(&["Stopped by dana"]).await;
+}
+
+#[tokio::test]
+async fn an_erasure_that_was_held_back_says_so_first() {
+    let Some(mut browser) = Browser::start().await else {
+        return;
+    };
+    let (_host, acme, flow) = with_instances(0).await;
+    let mail = acme.connector("mail", json!({})).await;
+    mail.always(Reply::apply_then_hang_up());
+    let sending = json!({"effects": [{"kind": "send"}]});
+    flow.instance("ann@example.com").apply("go", sending).await;
+    acme.only_task(json!({"reason": "needs_human"})).await;
+    let request = json!({"erase_subject": "ann@example.com", "id": "held"});
+    start(&acme, request).await;
+
+    browser.sign_in(&acme, "acme/jobs/held").await;
+    let warning = "Not erased: 1 instance with an effect in doubt";
+    browser.sees(&["Erase a person", warning, "1 failed"]).await;
 }

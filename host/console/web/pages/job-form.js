@@ -128,7 +128,9 @@ export async function newJobPage({ tenant, query }) {
 /** @param {JobAction} action @param {Definition | undefined} definition @param {Place["query"]} query */
 function selectionFields({ noun }, definition, query) {
   /** @param {string} name @param {string[][]} options */
-  const choice = (name, options) => field(capital(name), select(name, [["", "Any"], ...options], query[name]));
+  const choice = (name, options) => field(label(name), select(name, [["", "Any"], ...options], query[name]));
+  const label = (/** @type {string} */ name) =>
+    noun === "instance" || name === "type" ? capital(name) : `Instance's ${name}`;
   const words = (/** @type {string[]} */ ...all) => all.map((word) => [word, capital(word)]);
   const text = (/** @type {string} */ name) => field(capital(name), input(name, { ...OPTIONAL, value: query[name] }));
   const states = Object.keys(definition?.states ?? {}).map((state) => [state]);

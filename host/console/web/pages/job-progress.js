@@ -1,7 +1,13 @@
 // How far a job has come.
 
 import { h, svg } from "../dom.js";
+import { badge, statusBadge } from "../ui/parts.js";
 import { grouped } from "../ui/text.js";
+
+/** A job is done even if some items failed, so those are named beside its status. @param {BulkJob} job */
+export function jobBadges({ status, failed }) {
+  return h("span.cluster", statusBadge(status), failed > 0 && badge(`${grouped(failed)} failed`, "bad"));
+}
 
 /** A bar with a stretch for what is done, what failed and what was skipped. @param {BulkJob} job */
 export function jobProgress({ total, done, failed, skipped }) {

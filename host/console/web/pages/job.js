@@ -6,10 +6,10 @@ import { to, toInstance } from "../place.js";
 import { may } from "../session.js";
 import { actionButton, announce } from "../ui/feedback.js";
 import { live } from "../ui/live.js";
-import { callout, card, columns, heading, none, padded, properties, statusBadge, table } from "../ui/parts.js";
-import { capital, grouped, momentAndRelative, sentence } from "../ui/text.js";
+import { callout, card, columns, heading, none, padded, properties, table } from "../ui/parts.js";
+import { capital, counted, grouped, momentAndRelative, sentence } from "../ui/text.js";
 import { erasureReport } from "./erasure.js";
-import { jobProgress } from "./job-progress.js";
+import { jobBadges, jobProgress } from "./job-progress.js";
 
 /** @type {Page} */
 export function jobPage({ tenant, path: [, id] }) {
@@ -24,11 +24,11 @@ export function jobPage({ tenant, path: [, id] }) {
   const draw = (job) => [
     heading({
       trail: [["Jobs", to(["jobs"])]],
-      title: id,
-      badges: statusBadge(job.status),
-      lead: sentence(job.description),
+      title: sentence(job.description),
+      badges: jobBadges(job),
       actions: mayStop(job) && actionButton("Stop", stop),
     }),
+    job.erased && notErased(job.erased),
     job.waiting && callout("warn", "The job is waiting", h("p", sentence(job.waiting))),
     job.stopped && callout("warn", "The job was stopped", h("p", sentence(job.stopped.detail))),
     card(null, padded(jobProgress(job))),
@@ -46,6 +46,18 @@ function mayStop({ status, action }) {
   return status === "running" && (may("operate") || (action === "send" && may("send")));
 }
 
+/** @param {ErasureReport} report */
+function notErased({ held, remaining }) {
+  const mentions = remaining.reduce((sum, { count }) => sum + count, 0);
+  if (!held && !mentions) return null;
+  const left = [
+    held > 0 && `${counted(held, "instance")} with an effect in doubt`,
+    mentions > 0 && `${counted(mentions, "other record")} with the value`,
+  ];
+  const advice = h("p", "See what is left on the ", h("a", { href: to(["erasure"]) }, "Erasure page"), ".");
+  return callout("warn", `Not erased: ${left.filter(Boolean).join(", and ")}`, advice);
+}
+
 /** @param {BulkJob} job */
 function tiles({ total, done, failed, skipped }) {
   /** @param {[string, number]} figure */
@@ -60,9 +72,11 @@ function reasons(job) {
 }
 
 /** @param {BulkJob} job */
-function details({ select, by, created_at, finished_at }) {
+function details({ id, action, select, by, created_at, finished_at }) {
   const workflow = select?.workflow;
   return properties([
+    ["Id", h("span.id", id)],
+    ["Data", action === "send" && none("Not shown, since it may name a person")],
     ["Workflow", workflow && h("a", { href: to(["workflows", workflow]) }, workflow)],
     ["Started by", by],
     ["Started", momentAndRelative(created_at)],
