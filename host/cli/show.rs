@@ -157,7 +157,7 @@ impl Show {
 
     async fn instance(&self, client: &Client, route: &Route) -> Result<Report> {
         let waiting = self.wait_for.add_to(route.clone());
-        let instance = client.get::<InstanceView>(&waiting).await?;
+        let (instance, tag) = client.get_tagged::<InstanceView>(&waiting).await?;
         let members: u64 = instance.view.groups.iter().map(|it| it.declared).sum();
         let is_cut = !self.all && members > LATEST_OF_FAN_OUT;
         let effects = if is_cut {
@@ -167,6 +167,7 @@ impl Show {
             client.list(&route.at("effects"), all).await?
         };
         let mut json = instance.json.tree();
+        json.set("/etag", Json::of(&tag).tree()).ok();
         if let Some(items) = effects.json.tree().at("/items") {
             json.set("/effects", items.clone()).ok();
         }

@@ -114,7 +114,8 @@ async fn every_combination_agrees_with_a_model_over_small_pages() {
             totals.filter(|total| range.contains(total)).min()
         };
         let bounds = format!("where.total.gte={lowest}&where.total.lt={}", range.end);
-        let filters: [(String, &dyn Fn(&Model) -> bool); 6] = [
+        type Admits<'a> = &'a dyn Fn(&Model) -> bool;
+        let filters: [(String, Admits<'_>); 6] = [
             (bounds, &|it| in_range(it).is_some()),
             (format!("where.total={lowest}"), &|it| {
                 it.totals.contains(&lowest)
