@@ -2,11 +2,12 @@
 
 use clap::Args;
 use serde_json::json;
-use stateward::{ErasureReport, InstanceView, JobPreview, JobRequest, SubjectView};
+use stateward::{InstanceView, JobPreview, JobRequest, SubjectView};
 use stateward_rules::{Json, name::quote};
 
 use crate::{
     client::{Answer, Client},
+    erased::outcome,
     failure::{Exit, Failure, Result},
     jobs,
     output::{Output, Report},
@@ -91,6 +92,12 @@ impl Erase {
             let hint = "settle each effect and run this again, or add --force";
             return Err(Failure::new(Exit::Conflict, held).hint(hint).after(report));
         }
+        if !erased.remaining.is_empty() {
+            let remains = Failure::new(Exit::Conflict, "other records still have the value");
+            return Err(remains
+                .hint("change, finish or erase them, and run this again")
+                .after(report));
+        }
         Ok(report)
     }
 
@@ -145,26 +152,11 @@ fn holdings(held: &SubjectView) -> Output {
     output.table(["CONTACT", "FACTS"], contacts);
     let heads = ["HOOK", "EVENT", "STATUS", "RECEIVED"];
     output.table(heads, deliveries);
+    let note = "Not counted: mentions in other records, which an erasure redacts for good.";
+    output.gap().line(note);
     if held.indexing {
         let note = "An index is still being filled, so there may be more. An erasure waits for it.";
         output.gap().line(note);
     }
-    output
-}
-
-fn outcome(erased: &ErasureReport) -> Output {
-    let mut output = Output::of(format!(
-        "Erased instances: {}. Contacts: {}. Deliveries: {}. Other records redacted: {}.",
-        erased.instances, erased.contacts, erased.deliveries, erased.redacted
-    ));
-    let held = erased.held_back.iter();
-    let held = held.map(|it| [it.workflow.clone(), it.effect.clone()]);
-    output.table(["HELD BACK IN", "BY THE EFFECT"], held);
-    let remaining = erased.remaining.iter().map(|it| {
-        let workflow = it.workflow.clone().unwrap_or_default();
-        [it.what.clone(), workflow, it.count.to_string()]
-    });
-    let heads = ["STILL MENTIONED IN", "WORKFLOW", "COUNT"];
-    output.table(heads, remaining);
     output
 }

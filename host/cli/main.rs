@@ -12,6 +12,7 @@ mod clock;
 mod deploy;
 mod dev;
 mod erase;
+mod erased;
 mod export;
 mod failure;
 mod find;

@@ -3,6 +3,7 @@
 use stateward::{BulkJobView, JobPreview};
 
 use crate::{
+    erased::outcome,
     output::Output,
     text::{join, when},
 };
@@ -72,6 +73,9 @@ pub fn job(job: BulkJobView) -> Output {
         ]
     });
     output.table(["WORKFLOW", "KEY", "ID", "REASON", "BECAUSE"], failures);
+    if let Some(erased) = &job.erased {
+        output.gap().block(outcome(erased).as_str());
+    }
     output
 }
 

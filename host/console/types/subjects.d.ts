@@ -24,5 +24,5 @@ interface ErasureReport {
   redacted: number;
   held: number;
   held_back: { workflow: string; effect: string }[];
-  remaining: { what: string; workflow: string | null; count: number }[];
+  remaining: { what: string; workflow: string | null; count: number; examples: string[] }[];
 }

@@ -16,7 +16,13 @@ async fn erase_shows_what_is_held_and_erases_a_person_only_when_told_to() {
     let referred = json!({"data": {"email": BOB, "by": ANN}});
     flow.instance("order-3").apply("go", referred).await;
 
-    let held = ["Instances: 2", "order-1", "tone", text(&doubted["id"])];
+    let held = [
+        "Instances: 2",
+        "order-1",
+        "tone",
+        "Not counted",
+        text(&doubted["id"]),
+    ];
     assert_mentions(
         run(&host, &format!("erase {ANN} --dry-run")).await.ok(),
         &held,
@@ -33,8 +39,17 @@ async fn erase_shows_what_is_held_and_erases_a_person_only_when_told_to() {
         "STILL MENTIONED",
     ];
     assert_mentions(partly.out, &outcome);
-    let forced = run(&host, &format!("erase {ANN} --yes --force --json")).await;
-    assert_has(&forced.json(), json!({"status": "done", "done": 1}));
+    let forced = run(&host, &format!("erase {ANN} --yes --force")).await;
+    assert_mentions(forced.fails(4, &["still have the value"]).out, &["order-3"]);
+    let job = acme.items("jobs").await[0]["id"].take();
+    let shown = run(&host, &format!("jobs show {}", text(&job))).await;
+    assert_mentions(shown.ok(), &["Erased instances: 1", "order-3"]);
+    flow.instance("order-3").apply("go", about(BOB)).await;
+    let last = run(&host, &format!("erase {ANN} --yes --json")).await;
+    assert_has(
+        &last.json(),
+        json!({"status": "done", "erased": {"remaining": []}}),
+    );
     assert_eq!(column(&flow.items("instances").await, "/key"), ["order-3"]);
 }
 

@@ -39,7 +39,7 @@ async fn a_person_is_looked_up_and_erased_and_stays_out_of_the_address() {
         .await;
     browser.click("Erase").await;
     browser
-        .sees(&["Other records redacted", "Still mentioned"])
+        .sees(&["Redacted", "Still mentioned", "order-3"])
         .await;
     browser.screenshot("erased").await;
     assert_eq!(column(&flow.items("instances").await, "/key"), ["order-3"]);

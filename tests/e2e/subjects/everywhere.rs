@@ -97,7 +97,8 @@ async fn write_that_was_decided_before_does_not_bring_the_contact_back() {
     let other = flow.instance("other");
     let script = json!({"effects": [merged(remember(ANN), later)]});
     other.apply("go", script).await;
-    let remaining = json!([{"what": "effect", "workflow": "flow", "count": 1}]);
+    let remaining =
+        json!([{"what": "effect", "workflow": "flow", "count": 1, "examples": ["other"]}]);
     assert_eq!(erase(&acme, ANN).await["erased"]["remaining"], remaining);
     host.advance("1h").await;
     other
@@ -129,4 +130,56 @@ async fn bad_value_is_refused_without_being_quoted_and_only_an_admin_may_ask() {
         refused.problem(403, "forbidden");
     }
     assert_eq!(acme.items("jobs").await, json!([]));
+}
+
+#[tokio::test]
+async fn key_in_any_spelling_goes_in_a_workflow_without_subjects() {
+    let (host, acme, flow) = deployed(&Puppet::standard().wasm()).await;
+    let spellings = [
+        (ANN, [ANN, "Ann.Lee@Example.com", "ANN.LEE@EXAMPLE.COM"]),
+        (
+            "+15550100000",
+            ["+15550100000", "+1 (555) 010-0000", "+1 555 0100000"],
+        ),
+    ];
+    flow.instance(BOB).apply("go", json!({})).await;
+    for (value, keys) in spellings {
+        for key in keys {
+            flow.instance(key).apply("go", json!({})).await;
+        }
+        assert_eq!(dry_run(&acme, value).await["total"], 3);
+        let erased = json!({"instances": 3, "remaining": []});
+        assert_has(&erase(&acme, value).await["erased"], erased);
+        for key in keys {
+            assert_gone(&host, key).await;
+        }
+    }
+    assert_eq!(keys(&flow).await, [BOB]);
+}
+
+#[tokio::test]
+async fn instance_that_has_yet_to_take_the_persons_event_goes_and_a_started_one_is_named() {
+    let (host, acme, flow) = deployed(&personal()).await;
+    let faulty = merged(about(ANN), json!({"fault": "no"}));
+    flow.instance("blocked")
+        .send("go", faulty)
+        .await
+        .queued("blocked");
+    flow.instance("started").apply("go", about(BOB)).await;
+    flow.post("pause", json!({})).await.ok();
+    for (key, person) in [("anns", ANN), ("bobs", BOB), ("started", ANN)] {
+        let event = flow.instance(key).send("go", about(person)).await;
+        event.queued("paused");
+    }
+    let listed = dry_run(&acme, ANN).await["subject"]["instances"].take();
+    assert_eq!(column(&listed, "/key"), ["anns", "blocked"]);
+    let remaining = json!([{"what": "event", "examples": ["started"]}]);
+    let erased = json!({"instances": 2, "remaining": remaining});
+    assert_has(&erase(&acme, ANN).await["erased"], erased);
+    assert_eq!(keys(&flow).await, ["bobs", "started"]);
+
+    flow.post("resume", json!({})).await.expect(204);
+    flow.instance("started").reaches(json!({"queued": 0})).await;
+    assert_eq!(erase(&acme, ANN).await["done"], 1);
+    assert_gone(&host, ANN).await;
 }

@@ -94,7 +94,8 @@ async fn what_release_0_1_erased_is_still_recognised_and_gets_keyed_hashes() {
          {} DELETE FROM agenda",
         deletions.concat()
     );
-    database.execute(&erasure).await;
+    let overwrite = database.url().map_or("PRAGMA secure_delete = ON;", |_| "");
+    database.execute(&format!("{overwrite} {erasure}")).await;
     let tombstones = database.count("receipts WHERE answer IS NULL").await;
     let plain = &hash(&["invoice", "paid"])[..16];
     assert!(stores(&database, plain).await && database.holds("whose hash is").await);
@@ -110,7 +111,8 @@ async fn what_release_0_1_erased_is_still_recognised_and_gets_keyed_hashes() {
     let acme = host.tenant("acme").await;
     erase(&acme, ANN).await;
     let database = host.database();
-    assert!(!stores(database, plain).await && !database.holds("whose hash is").await);
+    assert!(!stores(database, plain).await);
+    assert!(!database.holds("whose hash is").await);
     assert_eq!(
         database.count("receipts WHERE answer IS NULL").await,
         tombstones

@@ -115,3 +115,42 @@ async fn what_is_still_in_use_is_reported_and_left_as_it_is() {
         ANN
     );
 }
+
+#[tokio::test]
+async fn reasons_for_a_termination_and_a_pause_are_redacted() {
+    let (host, acme, flow) = deployed(&personal()).await;
+    let order = flow.instance("bobs");
+    order.apply("go", about(BOB)).await;
+    let reason = json!({"reason": format!("duplicate of {ANN}")});
+    order.post("terminate", reason.clone()).await.ok();
+    flow.post("pause", reason).await.ok();
+    assert_eq!(erase(&acme, ANN).await["erased"]["remaining"], json!([]));
+    assert_gone(&host, ANN).await;
+    let redacted = json!({"reason": "duplicate of [erased]"});
+    assert_has(&order.view().await["terminated"], redacted.clone());
+    assert_has(&flow.view().await["paused"], redacted);
+}
+
+#[tokio::test]
+async fn part_of_other_peoples_addresses_matches_nothing() {
+    let (_host, acme, flow) = deployed(&personal()).await;
+    let script = merged(about(BOB), json!({"print": format!("mailing {BOB}")}));
+    flow.instance(BOB).apply("go", script).await;
+    for part in ["example.com", "bob.ray"] {
+        let erased = json!({"instances": 0, "redacted": 0, "remaining": []});
+        assert_has(&erase(&acme, part).await["erased"], erased);
+    }
+}
+
+#[tokio::test]
+async fn report_names_other_instances_until_their_person_is_erased_too() {
+    let (host, acme, flow) = deployed(&personal()).await;
+    let referred = json!({"data": {"referred_by": ANN}});
+    flow.instance(BOB).apply("go", referred).await;
+    let cart = flow.instance(&format!("cart-{ANN}"));
+    cart.apply("go", json!({})).await;
+    let remaining = json!([{"count": 2, "examples": [BOB, "cart-[erased]"]}]);
+    assert_has(&erase(&acme, ANN).await["erased"]["remaining"], remaining);
+    erase(&acme, BOB).await;
+    assert_gone(&host, BOB).await;
+}

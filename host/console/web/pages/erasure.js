@@ -62,6 +62,7 @@ function holdings(jobs, value, held) {
           total_deliveries > 0 &&
             card("Deliveries", deliveryTable(deliveries), shown(deliveries.length, total_deliveries)),
         ],
+    h("p.muted", "Mentions in other records are not counted here. An erasure redacts them for good."),
     h("div.cluster", eraseButton),
   ];
 }
@@ -144,15 +145,16 @@ export function erasureReport({ instances, contacts, deliveries, redacted, remai
     ["Instances", grouped(instances)],
     ["Contacts", grouped(contacts)],
     ["Deliveries", grouped(deliveries)],
-    ["Other records redacted", grouped(redacted)],
+    ["Redacted", grouped(redacted)],
   ]);
   const mentions = table(remaining, [
     ["In", ({ what }) => capital(what)],
     ["Workflow", ({ workflow }) => workflow ?? none()],
     ["Records", ({ count }) => grouped(count)],
+    ["Such as", ({ examples }) => chips(examples)],
   ]);
   return [
-    card("Erased", erased),
+    card("Erased", padded(erased)),
     remaining.length > 0 && card("Still mentioned", mentions, "Not the host's to change"),
   ];
 }

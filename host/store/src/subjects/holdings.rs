@@ -4,8 +4,8 @@ use stateward_base::{Address, Error, Hash, Result};
 use stateward_rules::{LinkMessageKind, Time};
 
 use super::{
-    person::Person,
-    places::DELIVERIES,
+    person::{Person, Strictness::Strict},
+    places::{DELIVERIES, INSTANCE_KEYS, WAITING},
     scan::{Found, KeyPart, ScanCursor, Table},
 };
 use crate::{
@@ -34,6 +34,13 @@ const UNFINISHED: [Table; 2] = [
         ..DELIVERIES
     },
 ];
+/// An event is open here if its instance has applied one, or has had its history pruned.
+const FIRST_EVENTS: Table = WAITING.open_if(
+    r#"EXISTS (SELECT 1 FROM @journal j WHERE j.tenant = t.tenant AND j.instance = t.instance
+        AND j.is_step = 1 AND j.record LIKE '%"outcome":"applied"%')
+    OR (SELECT min(j.number) FROM @journal j
+        WHERE j.tenant = t.tenant AND j.instance = t.instance) > 1"#,
+);
 const CONTACT_KEYS: Table = Table::new("contacts", "contact", &["contact"]);
 const HASHES_AT_ONCE: usize = 500;
 
@@ -112,6 +119,30 @@ impl Store {
         row.map(read).transpose()
     }
 
+    /// The next of the person's instances that no index has, and where to go on: those whose key is
+    /// the value in another spelling, and those that have yet to apply an event, and have one that
+    /// names the person. `None` once there are no more.
+    pub async fn unindexed_instances(
+        &self,
+        tenant: &str,
+        person: &Person,
+        cursor: &ScanCursor,
+    ) -> Result<Option<(Vec<Address>, ScanCursor)>> {
+        let keys = person.has_other_spellings().then_some(&INSTANCE_KEYS);
+        let events = person.is_distinctive().then_some(&FIRST_EVENTS);
+        let Some(table) = keys.into_iter().chain(events).nth(cursor.table) else {
+            return Ok(None);
+        };
+        let is_theirs = |row: &Found| match (table.name, &row.texts) {
+            ("instances", [Some(key), _]) => person.is(key),
+            (_, [_, Some(data)]) => !row.is_open && person.is_in(data, Strict),
+            _ => false,
+        };
+        let (rows, next) = self.scan_for(tenant, person, table, cursor).await?;
+        let theirs = rows.into_iter().filter(is_theirs);
+        Ok(Some((theirs.filter_map(|row| row.address).collect(), next)))
+    }
+
     /// The keys of the person's contacts, in whatever spelling.
     pub async fn contact_keys(&self, tenant: &str, person: &Person) -> Result<Vec<String>> {
         let mut keys = Vec::new();
@@ -154,7 +185,7 @@ impl Store {
                 is_kept: cursor.table == 0,
                 record: decode(&record)?,
                 request: request.unwrap_or_default(),
-                has_instance: row.workflow.is_some(),
+                has_instance: row.address.is_some(),
             })
         };
         let (rows, next) = self.scan_for(tenant, person, table, cursor).await?;

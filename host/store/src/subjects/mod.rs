@@ -12,7 +12,7 @@ mod tombstones;
 pub use holdings::{EffectInDoubt, Parts, UnfinishedDelivery};
 pub use person::{Person, Strictness};
 pub use pseudonyms::named;
-pub use redaction::{RedactedPage, Redaction};
+pub use redaction::{Mention, RedactedPage, Redaction};
 pub use scan::ScanCursor;
 
 pub use crate::{

@@ -121,7 +121,7 @@ impl Person {
     }
 
     /// `text` without its mentions.
-    pub(super) fn redact_text(&self, text: &str) -> String {
+    pub fn redact_text(&self, text: &str) -> String {
         let mut redacted = text.to_owned();
         for range in self.find(text, Strictness::Loose).into_iter().rev() {
             redacted.replace_range(range, ERASED);
@@ -169,6 +169,17 @@ impl Person {
         }
     }
 
+    /// Whether, between these texts, it would be part of somebody's mail address or of a host's name.
+    fn is_within_address(&self, before: &str, after: &str) -> bool {
+        let is_part = |c: char| c.is_alphanumeric() || "._-+%@".contains(c);
+        let outside = before.trim_end_matches(is_part);
+        let head = &before[outside.len()..];
+        let tail = &after[..after.len() - after.trim_start_matches(is_part).len()];
+        let has_at = |text: &str| text.contains('@') || text.contains("%40");
+        let is_in_host = outside.ends_with("//") || (self.normal.contains('.') && !head.is_empty());
+        has_at(head) || has_at(tail) || is_in_host
+    }
+
     /// Where `text` mentions it, in order and without overlaps.
     fn find(&self, text: &str, strictness: Strictness) -> Vec<Range<usize>> {
         if self.is(text) {
@@ -181,6 +192,7 @@ impl Person {
         let is_whole = |found: &Range<usize>| {
             let (before, after) = (&text[..found.start], &text[found.end..]);
             match self.is_distinctive() {
+                true if !self.is_mail_address && self.is_within_address(before, after) => false,
                 true => strictness.ends_word(before) && strictness.begins_word(after),
                 // As the host quotes a key or an id.
                 false => before.ends_with('`') && after.starts_with('`'),
@@ -245,6 +257,14 @@ mod tests {
             ("ann@x.org", "joann@x.org jo.ann@x.org ann@x.org.uk", ""),
             ("+1 (555) 010-0000", "call +15550100000", "call [erased]"),
             ("cus_Ab12", "cus_Ab123 cus_ab12", ""),
+            (
+                "example.com",
+                "u@example.com u%40example.com my-example.com",
+                "",
+            ),
+            ("example.com", "https://example.com/a", ""),
+            ("ann.lee", "ann.lee@x.org", ""),
+            ("ann.lee", "/users/ann.lee", "/users/[erased]"),
             ("42", "`42` after 42 tries", "`[erased]` after 42 tries"),
             ("100000", "owes 100000", ""),
         ] {

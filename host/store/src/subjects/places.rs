@@ -5,7 +5,9 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 use stateward_base::Hash;
-use stateward_rules::{Answer, Effect, JournalRecord, Json, Task, json::Tree, schedule::Progress};
+use stateward_rules::{
+    Anchor, Answer, Effect, Instance, JournalRecord, Json, Task, json::Tree, schedule::Progress,
+};
 
 use super::{person::Person, pseudonyms::named, scan::Table};
 use crate::{
@@ -55,7 +57,8 @@ pub(super) const PLACES: &[Place] = &[
     ),
     place("delivery", DELIVERIES, Remedy::Forget),
     place("event", WAITING, Remedy::Await),
-    place("instance", INSTANCES, Remedy::Report),
+    place("instance", INSTANCES, Remedy::Redact(termination)),
+    place("instance", INSTANCE_KEYS, Remedy::Report),
     place("effect", EFFECTS, Remedy::Redact(effect)),
     place("task", TASKS, Remedy::Redact(task)),
     place("history", JOURNAL, Remedy::Redact(journal)),
@@ -65,6 +68,7 @@ pub(super) const PLACES: &[Place] = &[
     place("schedule", SCHEDULE_RUNS, Remedy::Delete),
     place("schedule", SCHEDULES, Remedy::Redact(progress)),
     place("schedule", SCHEDULE_SETTINGS, Remedy::Report),
+    place("job", JOB_REPORTS, Remedy::Redact(examples)),
     place("hook", DELIVERY_COUNTS, Remedy::Redact(plain)),
     place("audit", AUDIT, Remedy::Redact(audit)),
     place("note", NOTES, Remedy::Report),
@@ -77,19 +81,15 @@ pub(super) const DELIVERIES: Table = Table {
         .of_instances()
         .open_if("request IS NOT NULL")
 };
-const WAITING: Table =
+pub(super) const WAITING: Table =
     Table::new("waiting", "instance, number", &["record", "data"]).of_instances();
-const INSTANCES: Table = Table::new("instances", "instance", &["record", "key"]).of_instances();
+const INSTANCES: Table = Table::new("instances", "instance", &["record"]).of_instances();
+pub(super) const INSTANCE_KEYS: Table =
+    Table::new("instances", "instance", &["key"]).of_instances();
 const EFFECTS: Table = Table::new("effects", "id", &["record", "payload"])
     .of_instances()
     .open_if("is_open = 1");
-/// An incident has no instance, and its task is only ever read.
-const TASKS: Table = Table::new("tasks", "id", &["record"])
-    .of_instances()
-    .open_if(
-        "is_open = 1 AND EXISTS (SELECT 1 FROM @instances i
-        WHERE i.tenant = t.tenant AND i.instance = t.instance)",
-    );
+const TASKS: Table = Table::new("tasks", "id", &["record"]).of_instances();
 const JOURNAL: Table = Table::new("journal", "instance, number", &["record"]).of_instances();
 const RECEIPTS: Table = Table::new("receipts", "instance, event", &["answer"]).of_instances();
 const SHADOW_DIFFERENCES: Table = Table::new("shadow_differences", "workflow, number", &["record"]);
@@ -98,6 +98,10 @@ const SCHEDULE_RUNS: Table =
     Table::new("schedule_runs", "schedule, number", &["record"]).of_instances();
 const SCHEDULES: Table = Table::new("schedules", "name", &["progress"]);
 const SCHEDULE_SETTINGS: Table = Table::new("schedules", "name", &["settings"]);
+const JOB_REPORTS: Table = Table {
+    condition: "AND finished_at IS NOT NULL",
+    ..Table::new("bulk_jobs", "position", &["progress"])
+};
 const DELIVERY_COUNTS: Table = Table::new("delivery_counts", "hook, outcome, reason", &["detail"]);
 const AUDIT: Table = Table {
     marker: Some("%the one whose hash is %"),
@@ -140,7 +144,12 @@ fn effect(redactor: &Redactor<'_>, text: &str) -> Option<String> {
 const TASK_TEXTS: &[&str] = &["question", "event", "answer", "log", "resolution"];
 const EVIDENCE_TEXTS: &[&str] = &["key", "fields", "version"];
 
+/// An unfinished task that an effect or an inbox waits for is a copy of what its instance has.
 fn task(redactor: &Redactor<'_>, text: &str) -> Option<String> {
+    let task: Task = decode(text).ok()?;
+    if !task.status.is_finished() && matches!(task.anchor, Anchor::Effect | Anchor::Inbox) {
+        return None;
+    }
     redactor.members::<Task>(text, &[TASK_TEXTS, EVIDENCE_TEXTS].concat())
 }
 
@@ -155,6 +164,18 @@ fn answer(redactor: &Redactor<'_>, text: &str) -> Option<String> {
 
 fn progress(redactor: &Redactor<'_>, text: &str) -> Option<String> {
     redactor.members::<Progress>(text, &["last", "obstacle"])
+}
+
+fn termination(redactor: &Redactor<'_>, text: &str) -> Option<String> {
+    let mut instance: Instance = decode(text).ok()?;
+    let reason = instance.terminated.as_mut()?.reason.as_mut()?;
+    *reason = plain(redactor, reason)?;
+    Some(encode(&instance))
+}
+
+/// An earlier erasure's report names what still mentioned its person.
+fn examples(redactor: &Redactor<'_>, text: &str) -> Option<String> {
+    redactor.members::<Json>(text, &["examples"])
 }
 
 fn plain(redactor: &Redactor<'_>, text: &str) -> Option<String> {
@@ -180,7 +201,8 @@ fn audit(redactor: &Redactor<'_>, text: &str) -> Option<String> {
     let mut entry: AuditEntry = decode(text).ok()?;
     let old_hash = entry.detail.strip_prefix(OLD_NAME);
     let old_hash = old_hash.and_then(|digits| Hash::try_from(hex::decode(digits).ok()?).ok());
-    let is_about_traffic = entry.resource.ends_with("/instances") || entry.action == "refuse";
+    let is_about_traffic =
+        entry.resource.ends_with("/instances") || matches!(&*entry.action, "refuse" | "pause");
     entry.detail = match old_hash {
         Some(plain) => named(redactor.store.pseudonym(redactor.tenant, plain)),
         None if is_about_traffic => plain(redactor, &entry.detail)?,

@@ -31,11 +31,18 @@ pub struct Redaction<'a> {
 /// What became of one page.
 pub struct RedactedPage {
     pub redacted: u64,
-    /// The noun and the workflow of each row that still mentions the person.
-    pub remaining: Vec<(&'static str, Option<String>)>,
+    pub remaining: Vec<Mention>,
     /// Some of those may be gone in a moment, so the page is worth another look.
     pub is_changing: bool,
     pub next: ScanCursor,
+}
+
+/// A row that still mentions the person.
+pub struct Mention {
+    pub noun: &'static str,
+    pub workflow: Option<String>,
+    /// Its instance's key or else its own name, without the person. It may be empty.
+    pub name: String,
 }
 
 enum Outcome {
@@ -72,7 +79,14 @@ impl Redaction<'_> {
                 outcome,
                 Outcome::Clean | Outcome::Redacted { is_clean: true }
             ) {
-                page.remaining.push((place.noun, row.workflow));
+                let key = row.address.as_ref().map(|it| it.key.to_string());
+                page.remaining.push(Mention {
+                    noun: place.noun,
+                    name: self
+                        .person
+                        .redact_text(&key.unwrap_or_else(|| row.key.name())),
+                    workflow: row.address.map(|it| it.workflow.to_string()),
+                });
             }
         }
         Ok(Some(page))
@@ -141,8 +155,8 @@ impl Redaction<'_> {
         // A new stamp keeps a worker that has read the row from writing it back.
         let stamp = self.store.system.random() as i64;
         match (table.name, row.instance) {
-            ("schedules", _) => update = update.then(sql!(", stamp = ?", stamp)),
-            ("effects", Some(instance)) => {
+            ("schedules" | "instances", _) => update = update.then(sql!(", stamp = ?", stamp)),
+            ("effects" | "tasks", Some(instance)) => {
                 let restamp = sql!("UPDATE @instances SET stamp = ?", stamp);
                 tx.run(restamp.then(self.of(instance))).await?;
             }

@@ -2,7 +2,7 @@
 //! at a time.
 
 use serde::{Deserialize, Serialize};
-use stateward_base::{Hash, Result};
+use stateward_base::{Address, Hash, Result};
 
 use super::person::Person;
 use crate::{
@@ -71,9 +71,11 @@ impl Table {
         let instance = match self.has_instance {
             true => {
                 "instance, (SELECT i.workflow FROM @instances i
+                    WHERE i.tenant = t.tenant AND i.instance = t.instance),
+                 (SELECT i.key FROM @instances i
                     WHERE i.tenant = t.tenant AND i.instance = t.instance)"
             }
-            false => "CAST(NULL AS BYTEA), CAST(NULL AS TEXT)",
+            false => "CAST(NULL AS BYTEA), CAST(NULL AS TEXT), CAST(NULL AS TEXT)",
         };
         let Self { is_open, key, .. } = self;
         let is_open = format!("CAST(CASE WHEN {is_open} THEN 1 ELSE 0 END AS BIGINT)");
@@ -90,14 +92,15 @@ impl Table {
         columns.map(part).collect::<Result<_>>().map(RowKey)
     }
 
-    fn read(&self, row: &Row) -> Result<Found> {
+    fn read(&self, tenant: &str, row: &Row) -> Result<Found> {
         let instance = row.get::<Option<&[u8]>>(2)?.map(|_| row.hash(2));
+        let address = row.get::<Option<&str>>(3)?.zip(row.get::<Option<&str>>(4)?);
         Ok(Found {
             texts: [row.get(0)?, row.get(1)?],
             instance: instance.transpose()?,
-            workflow: row.get(3)?,
-            is_open: row.count(4)? == 1,
-            key: self.read_key(row, 5)?,
+            address: address.map(|(workflow, key)| Address::new(tenant, workflow, key)),
+            is_open: row.count(5)? == 1,
+            key: self.read_key(row, 6)?,
         })
     }
 }
@@ -114,6 +117,15 @@ pub(super) enum KeyPart {
 }
 
 impl RowKey {
+    /// Its parts that people know it by, such as `connector/mail`.
+    pub(super) fn name(&self) -> String {
+        let texts = self.0.iter().filter_map(|part| match part {
+            KeyPart::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        Vec::from_iter(texts).join("/")
+    }
+
     fn values(&self) -> Vec<Value> {
         let value = |part: &KeyPart| match part {
             KeyPart::Integer(number) => Value::from(*number),
@@ -137,7 +149,7 @@ pub(super) struct Found {
     pub texts: [Option<String>; 2],
     pub instance: Option<Hash>,
     /// If that instance exists.
-    pub workflow: Option<String>,
+    pub address: Option<Address>,
     pub is_open: bool,
 }
 
@@ -178,7 +190,7 @@ impl Store {
             .subquery(matches)
             .then(sql!(format!("ORDER BY {key} LIMIT ?"), MOST_FOUND));
         let rows = self.db.rows(select).await?;
-        let found = rows.iter().map(|row| table.read(row));
+        let found = rows.iter().map(|row| table.read(tenant, row));
         let found = found.collect::<Result<Vec<_>>>()?;
         if found.len() as u64 == MOST_FOUND {
             last = found.last().map(|row| row.key.clone());

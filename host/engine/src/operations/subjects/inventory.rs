@@ -1,5 +1,7 @@
 //! What is held about a person: the dry run of their erasure.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::{Address, Error, Hash, Result};
@@ -110,7 +112,14 @@ pub async fn inventory(engine: &Engine, config: &Config, value: &str) -> Result<
         indexing: store.is_indexing_subjects(tenant).await?,
         ..Inventory::default()
     };
-    inventory.add_instances(store, config, value).await?;
+    for address in all_instances(store, config, value, &person).await? {
+        inventory.total += 1;
+        if inventory.instances.len() < MOST_LISTED {
+            inventory
+                .instances
+                .extend(held_instance(store, &address).await?);
+        }
+    }
     inventory.add_deliveries(store, tenant, &person).await?;
     for key in store.contact_keys(tenant, &person).await? {
         let facts = store.contact(tenant, &key).await?.unwrap_or_default();
@@ -120,25 +129,36 @@ pub async fn inventory(engine: &Engine, config: &Config, value: &str) -> Result<
     Ok(inventory)
 }
 
-impl Inventory {
-    async fn add_instances(&mut self, store: &Store, config: &Config, value: &str) -> Result<()> {
-        let mut after = None;
-        loop {
-            let found = instances_about(store, config, value, after, COUNTED_AT_ONCE).await?;
-            self.total += found.len() as u64;
-            for address in found.iter().take(MOST_LISTED - self.instances.len()) {
-                self.instances.extend(held_instance(store, address).await?);
-            }
-            if (found.len() as u64) < COUNTED_AT_ONCE {
-                break;
-            }
-            after = found.last().map(|address| address.hash);
+/// By workflow and key.
+async fn all_instances(
+    store: &Store,
+    config: &Config,
+    value: &str,
+    person: &Person,
+) -> Result<impl Iterator<Item = Address>> {
+    let tenant = config.tenant.clone();
+    let names = |address: Address| (address.workflow, address.key);
+    let mut all = BTreeSet::new();
+    let mut after = None;
+    loop {
+        let found = instances_about(store, config, value, after, COUNTED_AT_ONCE).await?;
+        let is_last = (found.len() as u64) < COUNTED_AT_ONCE;
+        after = found.last().map(|address| address.hash);
+        all.extend(found.into_iter().map(names));
+        if is_last {
+            break;
         }
-        self.instances
-            .sort_by(|a, b| (&a.workflow, &a.key).cmp(&(&b.workflow, &b.key)));
-        Ok(())
     }
+    let mut cursor = ScanCursor::default();
+    while let Some((found, next)) = store.unindexed_instances(&tenant, person, &cursor).await? {
+        all.extend(found.into_iter().map(names));
+        cursor = next;
+    }
+    let address = move |(workflow, key)| Address::new(tenant.clone(), workflow, key);
+    Ok(all.into_iter().map(address))
+}
 
+impl Inventory {
     async fn add_deliveries(&mut self, store: &Store, tenant: &str, person: &Person) -> Result<()> {
         let mut cursor = ScanCursor::default();
         while let Some((found, next)) =

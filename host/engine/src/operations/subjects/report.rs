@@ -1,10 +1,12 @@
-//! What an erasure has done. It outlives the person, so it holds no key.
+//! What an erasure has done. It outlives the person, so it never names them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use stateward_store::subjects::Mention;
 
 /// How many instances or deliveries are listed. The counts include the rest.
 pub const MOST_LISTED: usize = 100;
+const MOST_EXAMPLES: usize = 10;
 
 /// What erasing a person has done so far.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -47,18 +49,35 @@ pub struct Remaining {
     pub workflow: Option<String>,
     /// How many there are.
     pub count: u64,
+    /// Up to 10 of their instances' keys, or else of their names, with `[erased]` for the value.
+    pub examples: Vec<String>,
 }
 
 impl Report {
-    pub(super) fn add_remaining(&mut self, what: &str, workflow: Option<String>) {
-        let is_same = |it: &&mut Remaining| it.what == what && it.workflow == workflow;
-        match self.remaining.iter_mut().find(is_same) {
-            Some(same) => same.count += 1,
-            None => self.remaining.push(Remaining {
-                what: what.to_owned(),
-                workflow,
-                count: 1,
-            }),
+    pub(super) fn add_remaining(
+        &mut self,
+        Mention {
+            noun,
+            workflow,
+            name,
+        }: Mention,
+    ) {
+        let is_same = |it: &Remaining| it.what == noun && it.workflow == workflow;
+        let at = self.remaining.iter().position(is_same).unwrap_or_else(|| {
+            self.remaining.push(Remaining {
+                what: noun.to_owned(),
+                workflow: workflow.clone(),
+                count: 0,
+                examples: Vec::new(),
+            });
+            self.remaining.len() - 1
+        });
+        let Remaining {
+            count, examples, ..
+        } = &mut self.remaining[at];
+        *count += 1;
+        if examples.len() < MOST_EXAMPLES && !name.is_empty() && !examples.contains(&name) {
+            examples.push(name);
         }
     }
 }

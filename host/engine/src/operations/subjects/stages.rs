@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use stateward_base::{Address, ErrorKind, Hash, Result};
-use stateward_store::subjects::{Person, Redaction, ScanCursor};
+use stateward_rules::Intervention;
+use stateward_store::{
+    Edit, Kind, decode, encode,
+    subjects::{Person, Redaction, ScanCursor},
+};
 
 use super::{
     deliveries,
@@ -50,6 +54,8 @@ pub(super) struct State {
 enum Stage {
     /// First, since they could make instances.
     Deliveries(ScanCursor),
+    /// Before the indexed ones, which they would join by taking their first event.
+    Unindexed(ScanCursor),
     Instances {
         after: Option<Hash>,
     },
@@ -100,6 +106,7 @@ impl Batch<'_> {
     pub async fn run(&mut self) -> Result<Progress> {
         match self.state.stage.clone() {
             Stage::Deliveries(cursor) => self.erase_deliveries(cursor).await,
+            Stage::Unindexed(cursor) => self.erase_unindexed(cursor).await,
             Stage::Instances { after } => self.erase_instances(after).await,
             Stage::Contacts { keys } => self.erase_contacts(&keys).await,
             Stage::Links => self.await_links().await,
@@ -114,7 +121,7 @@ impl Batch<'_> {
         for _ in 0..PAGES_AT_ONCE {
             let page = deliveries::next_page(store, tenant, &self.person, &cursor).await?;
             let Some((found, next)) = page else {
-                return Ok(self.state.begin(Stage::Instances { after: None }));
+                return Ok(self.state.begin(Stage::Unindexed(ScanCursor::default())));
             };
             let mut positions = Vec::new();
             for delivery in found {
@@ -130,6 +137,28 @@ impl Batch<'_> {
             cursor = next;
         }
         self.state.stage = Stage::Deliveries(cursor);
+        Ok(Progress::More)
+    }
+
+    async fn erase_unindexed(&mut self, mut cursor: ScanCursor) -> Result<Progress> {
+        let store = self.engine.store();
+        let tenant = &*self.config.tenant;
+        for _ in 0..PAGES_AT_ONCE {
+            let page = store.unindexed_instances(tenant, &self.person, &cursor);
+            let Some((found, next)) = page.await? else {
+                return Ok(self.state.begin(Stage::Instances { after: None }));
+            };
+            for address in &found {
+                if !self.erase_or_hold(address).await? {
+                    return Ok(Progress::Waiting);
+                }
+            }
+            cursor = next;
+            self.state.stage = Stage::Unindexed(cursor.clone());
+            if !found.is_empty() {
+                break;
+            }
+        }
         Ok(Progress::More)
     }
 
@@ -224,7 +253,37 @@ impl Batch<'_> {
         store.forget_in_bulk_failures(tenant, value).await?;
         // They would bring their details back.
         self.engine.delivery_counts.write(tenant).await?;
+        self.redact_pauses().await?;
+        let now = self.engine.clock().now();
+        store.withhold_from_shadows(tenant, now).await?;
         Ok(self.state.begin(Stage::Mentions(ScanCursor::default())))
+    }
+
+    /// A pause is configuration, so its reason changes under a new epoch.
+    async fn redact_pauses(&mut self) -> Result<()> {
+        let plan = |config: &Config| {
+            let mut edits = Vec::new();
+            for (path, record) in config.records.get(&Kind::Pause).into_iter().flatten() {
+                let mut pause: Intervention = decode(record)?;
+                let reason = pause
+                    .reason
+                    .as_deref()
+                    .map(|it| self.person.redact_text(it));
+                if reason != pause.reason {
+                    pause.reason = reason;
+                    edits.push(Edit::Put(Kind::Pause, path.clone(), encode(&pause)));
+                }
+            }
+            let count = edits.len() as u64;
+            Ok((edits, count))
+        };
+        let redacted = self
+            .engine
+            .catalog
+            .configure(&self.config.tenant, plan)
+            .await?;
+        self.report.redacted += redacted;
+        Ok(())
     }
 
     async fn redact_mentions(&mut self, mut cursor: ScanCursor) -> Result<Progress> {
@@ -243,8 +302,8 @@ impl Batch<'_> {
             if page.is_changing && self.state.may_wait(PATIENCE) {
                 return Ok(Progress::Waiting);
             }
-            for (what, workflow) in page.remaining {
-                self.report.add_remaining(what, workflow);
+            for mention in page.remaining {
+                self.report.add_remaining(mention);
             }
             cursor = page.next;
             self.state.stage = Stage::Mentions(cursor.clone());
