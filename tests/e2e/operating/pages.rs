@@ -97,7 +97,6 @@ async fn host_reads_no_more_of_a_history_than_the_page() {
     );
     host.get("/v1/feed?limit=1000").await.ok();
     let grown = host.memory("VmHWM").saturating_sub(before);
-    eprintln!("PEAK {grown}");
     assert!(grown < 80 * MIB as u64, "it grew by {grown} bytes");
 }
 
@@ -136,7 +135,6 @@ async fn host_sorts_no_more_instances_in_memory_than_the_page() {
         121
     );
     let grown = host.memory("VmHWM").saturating_sub(before);
-    eprintln!("PEAK {grown}");
     assert!(grown < 80 * MIB as u64, "it grew by {grown} bytes");
 }
 

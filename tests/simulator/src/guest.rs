@@ -229,7 +229,8 @@ impl Step<'_> {
         } else {
             self.identity()
         };
-        let rate = parameters.option_rate;
+        // An expiry or a later time would end the loop by itself.
+        let rate = if insists { 0 } else { parameters.option_rate };
         Intent {
             serial,
             kind,
