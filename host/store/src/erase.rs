@@ -11,6 +11,7 @@ use crate::{
     },
     db::{Db, Tx},
     deliveries::removal,
+    erasure_reports::forget_instance,
     feed::Erased,
     instances::of,
     lane::LaneKey,
@@ -113,6 +114,7 @@ impl Store {
             refuse_if_in_doubt(&mut tx, of(address)).await?;
         }
         self.remove_parts(&mut tx, &of(address), now).await?;
+        forget_instance(&mut tx, address).await?;
         tx.run(erasure.audit.insert(&address.tenant)).await?;
         let erased = Erased::Instance {
             workflow: address.workflow.to_string(),

@@ -21,6 +21,7 @@ mod db;
 mod deliveries;
 mod doubts;
 mod erase;
+mod erasure_reports;
 mod faults;
 mod feed;
 pub mod find;

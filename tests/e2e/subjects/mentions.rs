@@ -154,3 +154,18 @@ async fn report_names_other_instances_until_their_person_is_erased_too() {
     erase(&acme, BOB).await;
     assert_gone(&host, BOB).await;
 }
+
+#[tokio::test]
+async fn report_forgets_an_instance_that_is_erased_afterwards() {
+    let (host, acme, flow) = deployed(&personal()).await;
+    for key in ["referral-17", "referral-18"] {
+        let referred = json!({"data": {"referred_by": ANN}});
+        flow.instance(key).apply("go", referred).await;
+    }
+    let job = start_job(&acme, json!({"erase_subject": ANN})).await;
+    finished(&acme, &job).await;
+    flow.instance("referral-17").delete("").await.expect(204);
+    let remaining = json!([{"count": 2, "examples": ["referral-18"]}]);
+    assert_has(&acme.get(&job).await.ok()["erased"]["remaining"], remaining);
+    assert!(!host.database().holds("referral-17").await);
+}
