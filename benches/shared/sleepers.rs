@@ -156,8 +156,8 @@ async fn copy(database: &Database, size: usize) {
          INSERT INTO instances SELECT tenant, c.hash, stamp, workflow, 'order-' || c.n, state, \
          status, data_version,
              remove_at, record {instances};
-         INSERT INTO receipts SELECT tenant, c.hash, event, at, content, answer, expires_at \
-         {receipts};
+         INSERT INTO receipts
+             SELECT tenant, c.hash, event, at, content, answer, expires_at, outcome {receipts};
          INSERT INTO journal (tenant, instance, number, at, is_step, record)
              SELECT tenant, c.hash, number, at, is_step, record {journal};
          INSERT INTO agenda SELECT tenant, c.hash, effect, lane, is_real, due_at, awaits_config, \
