@@ -25,8 +25,10 @@ mod jobs;
 mod limits;
 mod members;
 mod new;
+mod notifications;
 mod output;
 mod pause;
+mod people;
 mod project;
 mod repair;
 mod route;
@@ -152,6 +154,10 @@ enum ClientCommand {
     Audit(audit::Audit),
     /// List and act on what waits for a person
     Tasks(tasks::Tasks),
+    /// List, add and remove the people who approve and operate
+    People(people::People),
+    /// List the notifications, and what each has sent
+    Notifications(notifications::Notifications),
     /// Show, run, backfill and pause schedules
     #[command(subcommand)]
     Schedule(schedule::Schedule),
@@ -256,6 +262,8 @@ impl ClientCommand {
             Self::Members(command) => command.run(client).await,
             Self::Graph(command) => command.run(client).await,
             Self::Tasks(command) => command.run(client).await,
+            Self::People(command) => command.run(client).await,
+            Self::Notifications(command) => command.run(client).await,
             Self::Schedule(command) => command.run(client).await,
             Self::Secret(command) => command.run(client).await,
             Self::Token(command) => command.run(client).await,

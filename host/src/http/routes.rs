@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use super::{
     audit, bulk,
     call::Call,
-    clock, config, dependencies, find, health, hooks, instances, memory, openapi,
+    clock, config, dependencies, find, health, hooks, instances, memory, notifications, openapi,
     operation::{
         Access::{self, Known, Operator, Public, Roles},
         Operation, on,
     },
-    operator, pauses,
+    operator, pauses, people,
     query::{DRY_RUN, FORCE, ORDER, PREFIX},
-    repair, schedules, secrets, stream, subjects, tasks, waiting, workflows,
+    repair, schedules, secrets, sso, stream, subjects, task_links, tasks, waiting, workflows,
 };
 use crate::{Json, Result, Role};
 
@@ -23,7 +23,7 @@ const OPERATE: Access = Roles(&[Role::Operate]);
 const READ: Access = Roles(&[Role::Read]);
 
 /// The operations, in named groups. `metrics` says who may read those.
-pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 17] {
+pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 21] {
     [
         ("Host", host(metrics)),
         ("Tenants", tenants()),
@@ -38,6 +38,10 @@ pub fn all(metrics: Access) -> [(&'static str, Vec<Operation>); 17] {
         ("Repairs", repair::operations()),
         ("Schedules", schedules()),
         ("Tasks", tasks()),
+        ("People", people::operations()),
+        ("Notifications", notifications::operations()),
+        ("Links", task_links::operations()),
+        ("Single sign-on", sso::operations()),
         ("Notes and contacts", memory()),
         ("Configuration", configuration()),
         ("Dependencies", dependencies::operations()),

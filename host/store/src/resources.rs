@@ -15,10 +15,15 @@ pub enum Kind {
     Pause,
     /// Named by its workflow.
     Shadow,
+    /// Named by their subject.
+    Person,
+    Notification,
+    /// One of a fixed set, each of which a tenant has at most once.
+    Setting,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Workflow,
         Self::Source,
         Self::Connector,
@@ -27,6 +32,9 @@ impl Kind {
         Self::Token,
         Self::Pause,
         Self::Shadow,
+        Self::Person,
+        Self::Notification,
+        Self::Setting,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -39,12 +47,19 @@ impl Kind {
             Self::Token => "token",
             Self::Pause => "pause",
             Self::Shadow => "shadow",
+            Self::Person => "person",
+            Self::Notification => "notification",
+            Self::Setting => "setting",
         }
     }
 
     /// How the audit trail names one of this kind: by its path in the API.
     pub fn path(self, name: &str) -> String {
-        format!("{}s/{name}", self.as_str())
+        match self {
+            Self::Person => format!("people/{name}"),
+            Self::Setting => name.to_owned(),
+            _ => format!("{}s/{name}", self.as_str()),
+        }
     }
 }
 

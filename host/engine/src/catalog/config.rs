@@ -8,12 +8,15 @@ use stateward_connect::{
     connector::ConnectorDriver, hook::Hook, secret_use::SecretUse, source::SourceDriver,
 };
 use stateward_rules::{
-    Active, Cause, Context, Intervention, Limits, Pauses, Reason, Time, name::quote,
+    Active, Cause, Context, Directory, Intervention, Limits, Pauses, Reason, Time, name::quote,
 };
 use stateward_store::{COMMON, Kind};
 
 use super::registered::Registered;
-use crate::{access::TokenRecord, quota::Quota, services::Services, vault::SecretRecord};
+use crate::{
+    access::TokenRecord, person::PersonRecord, quota::Quota, services::Services,
+    vault::SecretRecord,
+};
 
 /// Which version of a workflow is active, as it is stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +70,8 @@ pub struct Config {
     pub hooks: BTreeMap<String, Hook>,
     pub secrets: BTreeMap<String, SecretRecord>,
     pub tokens: BTreeMap<String, TokenRecord>,
+    pub people: BTreeMap<String, PersonRecord>,
+    pub directory: Directory,
     pub pauses: Pauses,
     pub is_revoked: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// Why each resource that this host cannot read is left out. A later release may have stored
@@ -239,6 +244,7 @@ impl Config {
             real_now: services.clock.real_now(),
             entropy: services.system.random(),
             is_revoked: &*self.is_revoked,
+            directory: &self.directory,
         }
     }
 

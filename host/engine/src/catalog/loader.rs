@@ -8,7 +8,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use stateward_base::{Error, Result};
 use stateward_connect::{connector, hook::Hook, source};
-use stateward_rules::{Active, Definition, Json, Limits, Pauses};
+use stateward_rules::{Active, Definition, Directory, Json, Limits, Pauses};
 use stateward_store::{Kind, StoredTenant, decode, encode};
 
 use super::{
@@ -16,7 +16,13 @@ use super::{
     definitions::Definitions,
     registered::Registered,
 };
-use crate::{breaker::Monitor, quota::Quota, services::Services};
+use crate::{
+    access::{Role, TokenRecord},
+    breaker::Monitor,
+    person::PersonRecord,
+    quota::Quota,
+    services::Services,
+};
 
 pub struct Loader {
     pub services: Arc<Services>,
@@ -75,6 +81,8 @@ impl Loader {
             .flat_map(BTreeMap::keys)
             .cloned()
             .collect();
+        let tokens = parse_each(&records, Kind::Token, &mut unreadable, Ok);
+        let people = parse_each(&records, Kind::Person, &mut unreadable, Ok);
         Ok(Config {
             tenant: tenant.into(),
             epoch: stored.epoch,
@@ -102,7 +110,9 @@ impl Loader {
                 Hook::parse(&record)
             }),
             secrets: parse_each(&records, Kind::Secret, &mut unreadable, Ok),
-            tokens: parse_each(&records, Kind::Token, &mut unreadable, Ok),
+            directory: directory(&people, &tokens),
+            people,
+            tokens,
             pauses: pauses(&records)?,
             unreadable,
             is_revoked: Box::new(move |id| !live.contains(id)),
@@ -176,6 +186,20 @@ fn parse_each<R: DeserializeOwned, T>(
         }
     }
     parsed
+}
+
+fn directory(
+    people: &BTreeMap<String, PersonRecord>,
+    tokens: &BTreeMap<String, TokenRecord>,
+) -> Directory {
+    let people = people.iter();
+    let operating = tokens
+        .values()
+        .filter(|token| token.roles.contains(&Role::Operate) || token.roles.contains(&Role::Admin));
+    Directory {
+        people: (people.map(|(subject, it)| (subject.clone(), it.membership.clone()))).collect(),
+        token_holders: operating.map(|token| token.subject.clone()).collect(),
+    }
 }
 
 /// One that cannot be read fails the whole configuration, since leaving it out would end it.

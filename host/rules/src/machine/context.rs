@@ -1,6 +1,6 @@
 //! What the driver tells the machine about its surroundings.
 
-use crate::{Active, Limits, Pauses, Span, Time};
+use crate::{Active, Directory, Limits, Pauses, Span, Time};
 
 /// What surrounds an input.
 #[derive(Clone, Copy)]
@@ -15,6 +15,7 @@ pub struct Context<'a> {
     pub entropy: u64,
     /// Whether the token with this id has been revoked.
     pub is_revoked: &'a (dyn Fn(&str) -> bool + Sync),
+    pub directory: &'a Directory,
 }
 
 /// What a real host adds to a [`Context`].

@@ -36,9 +36,9 @@ pub use reads::Reads;
 pub use timeline::{Line, Occurrence};
 
 use crate::{
-    Action, Active, Actor, Answer, CONTACTS, Cause, Changes, Context, Definition, EffectId, Event,
-    Fact, Json, Limits, Machine, NOTES, Reason, Snapshot, Span, Task, TaskId, TaskType, Time,
-    name::quote,
+    Action, Active, Actor, Answer, CONTACTS, Cause, Changes, Context, Definition, Directory,
+    EffectId, Event, Fact, Json, Limits, Machine, NOTES, Reason, Snapshot, Span, Task, TaskId,
+    TaskType, Time, name::quote,
 };
 
 #[derive(Clone)]
@@ -47,6 +47,7 @@ pub struct World<G> {
     pub most_turns: u32,
     /// What comes first when several effects are due or in flight.
     pub order: Order,
+    pub directory: Directory,
     limits: Limits,
     guest: G,
     workflow: Arc<Active>,
@@ -80,6 +81,7 @@ impl<G: Guest> World<G> {
         Self {
             most_turns: 100_000,
             order: Order::default(),
+            directory: Directory::default(),
             limits: Limits::default(),
             guest,
             snapshot: Snapshot::initial(&workflow, now),
@@ -269,6 +271,7 @@ impl<G: Guest> World<G> {
             real_now: now,
             entropy: 0,
             is_revoked: &|_| false,
+            directory: &self.directory,
         };
         let mut changes = Changes::default();
         let mut machine = Machine::new(&mut self.snapshot, &mut changes, context);

@@ -138,6 +138,7 @@ impl Rig {
             real_now: now,
             entropy: 0,
             is_revoked: &|_| false,
+            directory: &Default::default(),
         };
         let mut machine = Machine::new(&mut self.snapshot, &mut self.changes, context);
         let result = input(&mut machine);

@@ -1,0 +1,1 @@
+//! The sessions of people who have signed in.

@@ -1,0 +1,1 @@
+//! Signed links that open one task for one person.

@@ -1,0 +1,7 @@
+//! Notifications about tasks.
+
+use super::operation::Operation;
+
+pub fn operations() -> Vec<Operation> {
+    Vec::new()
+}

@@ -1,0 +1,7 @@
+//! Single sign-on.
+
+use super::operation::Operation;
+
+pub fn operations() -> Vec<Operation> {
+    Vec::new()
+}

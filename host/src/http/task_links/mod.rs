@@ -1,0 +1,7 @@
+//! Links to tasks.
+
+use super::operation::Operation;
+
+pub fn operations() -> Vec<Operation> {
+    Vec::new()
+}
