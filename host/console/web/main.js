@@ -12,6 +12,7 @@ import { clearFailure, clearToasts, failure } from "./ui/feedback.js";
 import { listenForKeys } from "./ui/keys.js";
 import { keepFresh, replaceKeepingPlace } from "./ui/live.js";
 import { button, heading } from "./ui/parts.js";
+import { guardPresses } from "./ui/presses.js";
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
 const main = h("main", { tabindex: -1 });
@@ -110,6 +111,7 @@ function present(place, page) {
   shown = place;
   markCurrent(place);
   document.title = `${main.querySelector("h1")?.textContent} · Stateward`;
+  dispatchEvent(new Event("page-shown"));
 }
 
 /** Nothing that was drawn for the last person stays. */
@@ -132,6 +134,7 @@ addEventListener("unauthenticated", () => {
 });
 watchOtherTabs(() => showSignIn(new Problem(401, { detail: "you have signed out in another tab" })));
 applyTheme();
+guardPresses();
 listenForKeys();
 keepFresh();
 start();
