@@ -7,16 +7,19 @@ import { chromium } from "playwright-core";
 
 const [executablePath, patience] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-const context = await browser.newContext({ locale: "en-GB", timezoneId: "Europe/Berlin" });
+const context = await browser.newContext({ locale: "en-GB", timezoneId: "Europe/Berlin", hasTouch: true });
 context.setDefaultTimeout(Number(patience));
 
 /** What must not happen in any test. A breach of the content security policy is a console error. */
 const faults = [];
 let origin;
+/** The addresses of the requests that a test has made fail. */
+const cutOff = new Set();
 context.on("weberror", (error) => faults.push(`uncaught: ${error.error().stack}`));
 context.on("console", (message) => {
-  const isRefusal = /status of 4\d\d/.test(message.text()) && message.location().url.includes("/v1/");
-  if (message.type() === "error" && !isRefusal) faults.push(`console error: ${message.text()}`);
+  const { url } = message.location();
+  const isRefusal = /status of 4\d\d/.test(message.text()) && /\/(v1|link)\//.test(url);
+  if (message.type() === "error" && !isRefusal && !cutOff.has(url)) faults.push(`console error: ${message.text()}`);
 });
 context.on("request", (request) => {
   if (new URL(request.url()).origin !== origin) faults.push(`a request left the host: ${request.url()}`);
@@ -42,6 +45,31 @@ let page = await context.newPage();
 const front = () => page.locator("dialog[open], body:not(:has(dialog[open]))");
 const labelled = (label) => front().getByLabel(label, { exact: true });
 const shown = (text) => page.getByText(text).filter({ visible: true }).first();
+const control = (name) => {
+  const named = (role) => front().getByRole(role, { name, exact: true });
+  return named("button").or(named("link")).or(named("checkbox")).first();
+};
+
+/** Stops the page's timers during `act`, so that two presses are in quick succession however slow the machine is. */
+async function inAnInstant(act) {
+  await page.locator(":root:not(.shielded)").waitFor();
+  await page.evaluate(() => {
+    const [start, cancel, held] = [setTimeout, clearTimeout, new Map()];
+    let last = 0;
+    window.setTimeout = (...timer) => held.set(--last, timer) && last;
+    window.clearTimeout = (id) => held.delete(id) || cancel(id);
+    window.resumeTimers = () => {
+      window.setTimeout = start;
+      const started = new Map([...held].map(([id, timer]) => [id, start(...timer)]));
+      window.clearTimeout = (id) => cancel(started.get(id) ?? id);
+    };
+  });
+  return act().finally(() => page.evaluate("resumeTimers()"));
+}
+
+/** The name of the button or link at a point, whatever lies over it. */
+const controlAt = (point) =>
+  page.evaluate(({ x, y }) => document.elementsFromPoint(x, y).find((it) => it.matches("a, button"))?.innerText, point);
 
 const commands = {
   async open(url) {
@@ -67,9 +95,46 @@ const commands = {
   async reload() {
     await page.reload();
   },
-  async click(name) {
-    const named = (role) => front().getByRole(role, { name, exact: true });
-    await named("button").or(named("link")).or(named("checkbox")).first().click();
+  click: (name) => control(name).click(),
+  doubleClick: (name) => control(name).dblclick(),
+  async placeOf(name) {
+    await control(name).scrollIntoViewIfNeeded();
+    const { x, y, width, height } = await control(name).boundingBox();
+    return { x: x + width / 2, y: y + height / 2 };
+  },
+  pressTwice: ({ x, y }, isTouch, text) =>
+    inAnInstant(async () => {
+      const press = () => (isTouch ? page.touchscreen.tap(x, y) : page.mouse.click(x, y));
+      await press();
+      await shown(text).waitFor();
+      const target = await controlAt({ x, y });
+      await press();
+      return target;
+    }),
+  strikeTwice: (key, isHeld, text) =>
+    inAnInstant(async () => {
+      await page.keyboard.down(key);
+      if (!isHeld) await page.keyboard.up(key);
+      await shown(text).waitFor();
+      await page.keyboard.down(key);
+      await page.keyboard.up(key);
+    }),
+  async loseNextChange(loss) {
+    let isSpent = false;
+    await page.route("**/v1/**", async (route) => {
+      if (isSpent || route.request().method() === "GET") return route.fallback();
+      isSpent = true;
+      cutOff.add(route.request().url());
+      if (loss !== "request") await route.fetch();
+      if (loss === "gateway") return route.fulfill({ status: 504, body: "Gateway Timeout" });
+      if (loss === "repeat") return route.continue();
+      if (loss === "connection") await commands.setOffline(true);
+      await route.abort();
+    });
+  },
+  async setOffline(isOffline) {
+    if (!isOffline) return page.unroute("**/v1/**");
+    await page.route("**/v1/**", (route) => cutOff.add(route.request().url()) && route.abort());
   },
   async clickAndHold(name) {
     let arrive;

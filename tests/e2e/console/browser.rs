@@ -122,6 +122,10 @@ impl Browser {
         self.run(json!(["click", name])).await;
     }
 
+    pub async fn double_click(&mut self, name: &str) {
+        self.run(json!(["doubleClick", name])).await;
+    }
+
     /// Clicks, and keeps the change that follows from reaching the host until [`Self::release`].
     pub async fn click_and_hold(&mut self, name: &str) {
         self.run(json!(["clickAndHold", name])).await;
