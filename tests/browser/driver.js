@@ -13,6 +13,8 @@ context.setDefaultTimeout(Number(patience));
 /** What must not happen in any test. A breach of the content security policy is a console error. */
 const faults = [];
 let origin;
+/** Other origins that a test lets the browser go to. */
+const admitted = new Set();
 /** The addresses of the requests that a test has made fail. */
 const cutOff = new Set();
 context.on("weberror", (error) => faults.push(`uncaught: ${error.error().stack}`));
@@ -22,7 +24,8 @@ context.on("console", (message) => {
   if (message.type() === "error" && !isRefusal && !cutOff.has(url)) faults.push(`console error: ${message.text()}`);
 });
 context.on("request", (request) => {
-  if (new URL(request.url()).origin !== origin) faults.push(`a request left the host: ${request.url()}`);
+  const destination = new URL(request.url()).origin;
+  if (destination !== origin && !admitted.has(destination)) faults.push(`a request left the host: ${request.url()}`);
   if (isBlindWrite(request)) faults.push(`${request.method()} ${request.url()} has no precondition`);
 });
 
@@ -69,13 +72,17 @@ async function inAnInstant(act) {
 
 /** The name of the button or link at a point, whatever lies over it. */
 const controlAt = (point) =>
-  page.evaluate(({ x, y }) => document.elementsFromPoint(x, y).find((it) => it.matches("a, button"))?.innerText, point);
+  page.evaluate(
+    ({ x, y }) => document.elementsFromPoint(x, y).find((it) => it.matches("a, button"))?.textContent,
+    point,
+  );
 
 const commands = {
   async open(url) {
     origin = new URL(url).origin;
     await page.goto(url);
   },
+  admit: (other) => void admitted.add(other),
   async tab(number) {
     page = context.pages()[number] ?? (await context.newPage());
     await page.bringToFront();

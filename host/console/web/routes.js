@@ -29,7 +29,7 @@ import { workflowPage } from "./pages/workflow.js";
 import { workflowsPage } from "./pages/workflows.js";
 import { may, ownTenant } from "./session.js";
 
-/** A section whose group is null is not in the navigation. @type {{name: string, group: string | null, roles: Role[]}[]} */
+/** A section whose group is null is not in the navigation. @type {{name: string, label?: string, group: string | null, roles: Role[]}[]} */
 const SECTIONS = [
   { name: "overview", group: "", roles: ["read"] },
   { name: "tasks", group: "", roles: ["read"] },

@@ -49,9 +49,9 @@ export async function sidebar(tenant, signOut) {
   const isReadable = Boolean(tenant) && may("read");
   const parts = [isReadable && taskCount(tenant), manualClock(), holdNotice()];
   const [count, clock, hold] = await Promise.all(parts.map(optional));
-  const links = (tenant ? sections() : []).map(({ name, group }, index, all) => [
+  const links = (tenant ? sections() : []).map(({ name, label = capital(name), group }, index, all) => [
     group && group !== all[index - 1]?.group && h("div.nav-group", group),
-    h("a", { href: toOwn([name]), "data-section": name }, icon(name), capital(name), name === "tasks" && count),
+    h("a", { href: toOwn([name]), "data-section": name }, icon(name), label, name === "tasks" && count),
   ]);
   const roles = caller.tenant === null ? "operator" : may("admin") ? "admin" : caller.roles.join(", ");
   return h(

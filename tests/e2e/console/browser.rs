@@ -83,6 +83,11 @@ impl Browser {
         .await;
     }
 
+    /// Lets the browser go to another origin too, such as an identity provider's.
+    pub async fn admit(&mut self, origin: &str) {
+        self.run(json!(["admit", origin])).await;
+    }
+
     /// Opens the console at `#/PAGE`, and signs in with the client's token.
     pub async fn sign_in(&mut self, person: &Client, page: &str) {
         self.open(person, &format!("/console#/{page}")).await;
