@@ -47,7 +47,7 @@ pub use embed::{
     Terms,
 };
 #[cfg(feature = "http")]
-pub use http::HttpService;
+pub use http::*;
 pub use stateward_base::{Error, Result};
 pub use stateward_engine::{
     Sent,
