@@ -32,7 +32,7 @@ context.on("request", (request) => {
 /** @param {import("playwright-core").Request} request */
 function isBlindWrite(request) {
   const tagged =
-    /\/(tenants|workflows|instances|connectors|sources|hooks|secrets|tokens|schedules|notes|contacts)\/[^/]+$/;
+    /\/(tenants|workflows|instances|connectors|sources|hooks|secrets|tokens|schedules|notes|contacts|people|notifications)\/[^/]+$/;
   const headers = request.headers();
   const isWrite = ["PUT", "DELETE"].includes(request.method()) && tagged.test(new URL(request.url()).pathname);
   return isWrite && !headers["if-match"] && !headers["if-none-match"];

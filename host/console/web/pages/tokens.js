@@ -8,7 +8,7 @@ import { listing } from "../ui/listing.js";
 import { button, chips, empty, heading, none } from "../ui/parts.js";
 import { moment } from "../ui/text.js";
 
-const ROLES = {
+export const ROLES = {
   read: "look at workflows, instances and tasks",
   operate: "read, and act on tasks and contacts",
   send: "send events",
