@@ -95,7 +95,8 @@ impl SmtpConnector {
         let mut email = Email::new(&self.from, context.id, context.payload).map_err(|error| {
             CheckResult::Unsendable(format!("in the payload for a mail, {error}"))
         })?;
-        if self.auto_submitted {
+        // The host's own mail is automatic, whoever else writes through this connector.
+        if self.auto_submitted || stateward_rules::is_built_in(&context.address.workflow) {
             email.mark_automatic();
         }
         Ok(email)
