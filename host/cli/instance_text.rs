@@ -99,7 +99,7 @@ pub fn describe_effect(effect: EffectView) -> Output {
         effect.kind, effect.label, effect.connector, effect.revision
     );
     let attempts = count(effect.attempts.into(), "attempt");
-    let approval = effect.approval.map(|approval| {
+    let approvals = effect.approvals.iter().map(|approval| {
         let until = when(approval.expires_at);
         format!("by {} at {}, until {until}", approval.by, when(approval.at))
     });
@@ -112,7 +112,7 @@ pub fn describe_effect(effect: EffectView) -> Output {
         ("group", effect.group.unwrap_or_default()),
         ("due", effect.due_at.map(when).unwrap_or_default()),
         ("evidence", reads(&effect.evidence)),
-        ("approved", approval.unwrap_or_default()),
+        ("approved", Vec::from_iter(approvals).join("; ")),
         ("task", effect.task.unwrap_or_default()),
         (
             "child",

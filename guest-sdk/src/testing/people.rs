@@ -71,7 +71,7 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     pub fn deny<E: Effect>(&mut self, approver: &str) {
         let task = self.task(TaskType::Approval, Some(E::KIND), ActionKind::Deny);
-        self.act(&task, Some(approver), Action::Deny);
+        self.act(&task, Some(approver), Action::Deny { reason: None });
     }
 
     /// Gives a handoff an owner, who has not agreed to anything yet.

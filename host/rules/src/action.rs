@@ -28,7 +28,9 @@ pub enum Action {
         intent: String,
         changed: Option<Evidence>,
     },
-    Deny,
+    Deny {
+        reason: Option<String>,
+    },
     Resolve {
         applied: bool,
     },
@@ -44,7 +46,7 @@ impl Action {
             Self::Decline => ActionKind::Decline,
             Self::Complete { .. } => ActionKind::Complete,
             Self::Approve { .. } => ActionKind::Approve,
-            Self::Deny => ActionKind::Deny,
+            Self::Deny { .. } => ActionKind::Deny,
             Self::Resolve { .. } => ActionKind::Resolve,
             Self::Retry => ActionKind::Retry,
             Self::Skip => ActionKind::Skip,

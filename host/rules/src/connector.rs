@@ -1,6 +1,8 @@
 //! What the rules know of a connector, and what it can report.
 
-use crate::{ApprovalRule, Evidence, Json, RateLimits, Reason, Span};
+use std::borrow::Cow;
+
+use crate::{ApprovalRules, Evidence, Json, RateLimits, Reason, Span};
 
 /// What the rules need to know of a connector.
 #[derive(Clone, Debug, Default)]
@@ -14,10 +16,23 @@ pub struct ConnectorTerms {
     pub honoured_for: Option<Span>,
     /// How long a lookup may lag, if there is one.
     pub settle: Option<Span>,
-    pub approval: Option<ApprovalRule>,
+    pub approval: ApprovalRules,
     pub limits: RateLimits,
     /// Changes when the same effect would become another request, or go to another provider.
     pub fingerprint: String,
+}
+
+impl ConnectorTerms {
+    /// With only the approval rules that apply to this payload. The gate demands all that it is given.
+    pub fn for_payload(&self, payload: &Json) -> Cow<'_, Self> {
+        if !self.approval.depends_on_payload() {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self {
+            approval: self.approval.for_payload(payload),
+            ..self.clone()
+        })
+    }
 }
 
 /// How an attempt went. `after` is the provider's `Retry-After`.

@@ -16,6 +16,15 @@ pub fn group_named(name: &str) -> Option<&str> {
     name.strip_prefix(GROUP_PREFIX)
 }
 
+/// Subjects that differ only in case or in spaces around them count as one approver.
+pub fn is_same_person(one: &str, other: &str) -> bool {
+    folded(one) == folded(other)
+}
+
+pub(crate) fn folded(subject: &str) -> String {
+    subject.trim().to_lowercase()
+}
+
 /// A person's place in the directory. The ids are random, and new whenever the person or the
 /// membership is. So what was done under an earlier one stays revoked when they come back.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

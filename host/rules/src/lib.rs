@@ -8,6 +8,7 @@
 
 mod action;
 mod api_schemas;
+mod approval;
 mod built_in;
 mod changes;
 mod connector;
@@ -42,6 +43,7 @@ mod schema;
 pub mod shadow;
 mod snapshot;
 mod status;
+mod summary;
 mod task;
 mod time;
 mod until;
@@ -51,6 +53,7 @@ pub mod world;
 mod zone;
 
 pub use action::*;
+pub use approval::*;
 pub use built_in::*;
 pub use changes::*;
 pub use connector::*;
@@ -81,6 +84,7 @@ pub use run::*;
 pub use schema::*;
 pub use snapshot::*;
 pub use status::*;
+pub use summary::*;
 pub use task::*;
 pub use time::*;
 pub use until::*;

@@ -24,6 +24,8 @@ pub struct PlannedEffect {
     pub options: Options,
     pub evidence: Vec<Evidence>,
     pub handoff: Option<Handoff>,
+    /// Set by [`Plan::summarize`].
+    pub summary: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Span, is_default, json};
+use crate::{Span, directory::folded, is_default, json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +17,28 @@ pub struct Provenance {
     /// long after the backup.
     #[serde(skip_serializing_if = "is_default")]
     pub replayed: Option<Span>,
+    /// Who sent the event at the start of its causes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sender: Option<Sender>,
+}
+
+impl Provenance {
+    pub fn sent_by(subject: &str) -> Self {
+        Self {
+            sender: Some(Sender::of(subject)),
+            ..Self::default()
+        }
+    }
+}
+
+/// A short hash of a subject. Two that collide would only keep each other from approving.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sender(u32);
+
+impl Sender {
+    pub fn of(subject: &str) -> Self {
+        Self(derived_seed(0, &[&folded(subject)]) as u32)
+    }
 }
 
 /// Messages on `host:events` and `host:child` that have caused each other, with no outside event,

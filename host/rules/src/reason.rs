@@ -148,5 +148,6 @@ words! {
         TaskConflict = "task_conflict",
         IntentMismatch = "intent_mismatch",
         NotYours = "not_yours",
+        AlreadyApproved = "already_approved",
     }
 }

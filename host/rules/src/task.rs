@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ActionKind, Cause, EffectId, Evidence, Json, Span, Time, is_default, macros::words};
+use crate::{
+    ActionKind, ApprovalRequest, Cause, EffectId, Evidence, Json, Membership, Span, Time,
+    is_default, macros::words,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -104,15 +107,27 @@ pub struct Task {
     pub intent: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub approvers: Option<Vec<String>>,
+    /// An approval's. Format 1 stored none; see [`Task::demand`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request: Option<Box<ApprovalRequest>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub owner: Option<String>,
+    /// The owner's when they got it, with the group through which they did.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub owner_membership: Option<Membership>,
+    /// What the host has changed by itself, as a sentence.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub note: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub requested_at: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub accept_by: Option<Time>,
-    /// Whether the guest has been told that it is overdue.
+    /// Whether the guest has been told that `accept_by` has passed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub told_overdue: bool,
+    /// Whether it has been told that `at` has.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub told_missed: bool,
     /// The time that its owner accepted it for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub at: Option<Time>,
@@ -151,7 +166,11 @@ impl Task {
             evidence: Vec::new(),
             intent: None,
             approvers: None,
+            request: None,
             owner: None,
+            owner_membership: None,
+            note: None,
+            told_missed: false,
             requested_at: None,
             accept_by: None,
             told_overdue: false,
@@ -179,10 +198,22 @@ impl Task {
         self.resource.as_deref()?.strip_prefix("schedules/")
     }
 
-    /// When it becomes overdue, unless someone has accepted it or it has finished.
+    /// When it becomes overdue, if it stays as it is.
     pub fn overdue_at(&self) -> Option<Time> {
-        self.accept_by
-            .filter(|_| matches!(self.status, TaskStatus::Open | TaskStatus::Assigned))
+        match self.status {
+            TaskStatus::Open | TaskStatus::Assigned => self.accept_by,
+            // At the time itself, it is not late yet.
+            TaskStatus::Accepted => self.at.map(|at| at + Span::seconds(1)),
+            TaskStatus::Completed | TaskStatus::Withdrawn => None,
+        }
+    }
+
+    /// Whether the guest has been told of [`Self::overdue_at`].
+    pub(crate) fn told(&mut self) -> &mut bool {
+        match self.status {
+            TaskStatus::Accepted => &mut self.told_missed,
+            _ => &mut self.told_overdue,
+        }
     }
 
     /// The actions that fit it now.
@@ -191,7 +222,7 @@ impl Task {
         let ownership: &[_] = match self.status {
             TaskStatus::Open => &[Assign],
             TaskStatus::Assigned => &[Assign, Accept, Decline],
-            TaskStatus::Accepted => &[Decline],
+            TaskStatus::Accepted => &[Assign, Decline],
             TaskStatus::Completed | TaskStatus::Withdrawn => return Vec::new(),
         };
         let finishing: &[_] = match (self.task_type, self.anchor) {

@@ -27,6 +27,12 @@ impl Zone {
         self.0.to_datetime(time.timestamp())
     }
 
+    /// `format` is as for `strftime`.
+    pub fn write(&self, time: Time, format: &str) -> String {
+        let local = time.timestamp().to_zoned(self.0.clone());
+        local.strftime(format).to_string()
+    }
+
     /// When a local time comes. A later local time never comes sooner.
     pub fn instant(&self, local: DateTime) -> Option<Time> {
         let ambiguous = self.0.to_ambiguous_timestamp(local);

@@ -34,8 +34,8 @@ pub struct DependencyView {
     /// Whose is in force under this name: `tenant`, `operator`, or the embedding `program`. `None`
     /// if something needs it and there is none.
     pub owner: Option<&'static str>,
-    /// The approval that a connector demands for every effect.
-    pub approval: Option<ApprovalDemand>,
+    /// The approval rules of a connector.
+    pub approval: Vec<ApprovalDemand>,
     /// What a connector does when an answer is lost: `repeat`, `look_up`, `resend` under the same
     /// key, or `ask` a person.
     pub if_lost: Option<&'static str>,
@@ -45,7 +45,7 @@ pub struct DependencyView {
     pub used_by: Vec<String>,
 }
 
-/// The approval that a connector demands.
+/// One approval rule of a connector.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ApprovalDemand {
@@ -53,6 +53,12 @@ pub struct ApprovalDemand {
     pub valid_for: Span,
     /// Who may approve, if not every operator.
     pub approvers: Option<Vec<String>>,
+    /// How many different people must.
+    pub needs: u32,
+    /// By pointer into the payload, the largest amount that it does not apply to.
+    pub above: std::collections::BTreeMap<String, crate::Json>,
+    /// Whether the sender of the event may not approve.
+    pub exclude_sender: bool,
 }
 
 impl Tenant {
@@ -122,16 +128,21 @@ fn view(config: &Config, kind: Kind, name: &str, used_by: &BTreeSet<String>) -> 
     let connector = config.connector(name).ok();
     let connector = connector.filter(|_| kind == Kind::Connector);
     let terms = connector.as_ref().map(|connector| connector.terms());
-    let approval = terms.and_then(|terms| terms.approval.clone());
+    let approval = terms.into_iter().flat_map(|terms| terms.approval.0.clone());
     DependencyView {
         resource: kind.path(name),
         kind: kind.as_str(),
         name: name.to_owned(),
         owner: owner(config, kind, name),
-        approval: approval.map(|rule| ApprovalDemand {
-            valid_for: rule.valid_for,
-            approvers: rule.approvers,
-        }),
+        approval: approval
+            .map(|rule| ApprovalDemand {
+                valid_for: rule.valid_for,
+                approvers: rule.approvers,
+                needs: rule.needs,
+                above: rule.above,
+                exclude_sender: rule.exclude_sender,
+            })
+            .collect(),
         if_lost: terms.map(if_lost),
         secrets: Vec::from_iter(own_secrets(config, kind, name)),
         used_by: used_by.iter().cloned().collect(),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_engine::{Engine, catalog::Config};
-use stateward_rules::{ApprovalRule, ConnectorTerms, Effect, Time};
+use stateward_rules::{ConnectorTerms, Effect};
 
 use crate::Result;
 
@@ -58,7 +58,8 @@ pub(super) async fn new_tasks(
     let now = engine.clock().real_now();
     let old = config.connector(connector).ok();
     let is_handed_over = |effect: &Effect| {
-        let needs_person = |terms: &ConnectorTerms| needs_person(effect, terms, now);
+        let needs_person =
+            |terms: &ConnectorTerms| effect.needs_person(terms, &config.directory, now);
         // A first attempt in flight is no cause for doubt until its answer is lost.
         effect.doubt.as_ref().is_some_and(|doubt| doubt.sticky)
             && new.is_none_or(needs_person)
@@ -67,22 +68,4 @@ pub(super) async fn new_tasks(
     let tenant = (!config.is_common()).then_some(&*config.tenant);
     let store = engine.store();
     store.count_doubts(tenant, connector, is_handed_over).await
-}
-
-/// Foretells whether the gate will ask a person, when it next meets this effect with these terms.
-fn needs_person(effect: &Effect, terms: &ConnectorTerms, real_now: Time) -> bool {
-    let Some(doubt) = &effect.doubt else {
-        return false;
-    };
-    // After a restore it is not known which connector it went through, and any is taken for that.
-    let is_restored = doubt.fingerprint.is_empty();
-    if is_restored && terms.repeatable {
-        return false;
-    }
-    let is_changed = !is_restored && doubt.fingerprint != terms.fingerprint;
-    let is_honoured = |lifetime| real_now + terms.timeout <= doubt.since + lifetime;
-    let demand = ApprovalRule::strictest(effect.rules.approval.as_ref(), terms.approval.as_ref());
-    let is_approved = |rule: ApprovalRule| effect.approval.iter().any(|it| rule.admits(&it.by));
-    let may_resend = terms.honoured_for.is_some_and(is_honoured) && demand.is_none_or(is_approved);
-    is_changed || (terms.settle.is_none() && !may_resend)
 }

@@ -47,8 +47,11 @@ pub struct EffectView {
     pub due_at: Option<Time>,
     /// The reads that must still hold when it is sent.
     pub evidence: Vec<EvidenceView>,
-    /// Who approved it.
+    /// The last of its `approvals`.
     pub approval: Option<ApprovalView>,
+    /// Who approved it, once enough people have.
+    #[serde(default)]
+    pub approvals: Vec<ApprovalView>,
     /// The id of the task that it waits on.
     pub task: Option<String>,
     /// The instance that it has started, on `host:child`.
@@ -95,6 +98,16 @@ pub struct ApprovalView {
     pub at: Time,
     /// When the approval runs out.
     pub expires_at: Time,
+}
+
+impl ApprovalView {
+    pub(super) fn of(approval: &stateward_rules::Approval) -> Self {
+        Self {
+            by: approval.by.clone(),
+            at: approval.at,
+            expires_at: approval.expires_at,
+        }
+    }
 }
 
 /// A line of an effect's timeline.
@@ -242,11 +255,8 @@ pub(super) fn view(effect: Effect, payload: Option<Json>) -> EffectView {
         declared_at: effect.declared_at,
         due_at: due_at.into_iter().chain(turn_at).min(),
         evidence: EvidenceView::all(effect.evidence),
-        approval: effect.approval.map(|approval| ApprovalView {
-            by: approval.by,
-            at: approval.at,
-            expires_at: approval.expires_at,
-        }),
+        approval: effect.approvals.last().map(ApprovalView::of),
+        approvals: effect.approvals.iter().map(ApprovalView::of).collect(),
         task: effect.task.map(|task| task.id.0),
         child,
         can_resend,

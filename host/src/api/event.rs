@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use stateward_base::word::{self, Word};
 use stateward_engine::{Sent, operations::events};
 use stateward_rules::{Conclusion, Decision, Event, Json, Plan, Time, name};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{Error, EvidenceView, Instance, Result};
 
@@ -92,7 +93,12 @@ impl Instance {
             event_type: event_type.to_owned(),
             data,
         };
-        events::send(&self.tenant.engine, &self.address, event, permit).await
+        self.deliver(event, permit).await
+    }
+
+    pub(crate) async fn deliver(&self, event: Event, permit: OwnedSemaphorePermit) -> Result<Sent> {
+        let sender = self.tenant.caller.subject();
+        events::send(&self.tenant.engine, &self.address, event, sender, permit).await
     }
 
     /// Runs the guest on an event with live facts, and commits nothing.

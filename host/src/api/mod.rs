@@ -112,7 +112,7 @@ pub use stream::{InstanceStream, StreamEvent};
 pub use subjects::{
     ErasureReport, HeldBack, HeldContact, HeldDelivery, HeldInstance, Remaining, SubjectView,
 };
-pub use task::{FactView, TaskQuery, TaskView};
+pub use task::{DenialView, FactView, RetryView, RuleView, TaskQuery, TaskView};
 pub use task_links::*;
 pub use tenant::{Tenant, TenantView, UsageView};
 pub use token::TokenView;

@@ -11,8 +11,8 @@ use stateward_connect::{
     settings::checked_timeout,
 };
 use stateward_rules::{
-    self as rules, ApprovalRule, Cause, CheckResult, ConnectorTerms, Json, Limits, RateLimits,
-    Span, name::clip,
+    self as rules, ApprovalRule, ApprovalRules, Cause, CheckResult, ConnectorTerms, Json, Limits,
+    RateLimits, Span, name::clip,
 };
 
 use super::{
@@ -177,9 +177,9 @@ impl Terms {
     /// Demands an approval of each effect, whatever the workflow declares, by anyone who may act on
     /// the tenant's tasks.
     pub fn approval(mut self, valid_for: Span) -> Self {
-        self.terms.approval = Some(ApprovalRule {
+        self.terms.approval = ApprovalRules::from(ApprovalRule {
             valid_for,
-            approvers: None,
+            ..ApprovalRule::default()
         });
         self
     }
@@ -191,9 +191,10 @@ impl Terms {
         valid_for: Span,
     ) -> Self {
         let approvers = Some(approvers.into_iter().map(Into::into).collect());
-        self.terms.approval = Some(ApprovalRule {
+        self.terms.approval = ApprovalRules::from(ApprovalRule {
             valid_for,
             approvers,
+            ..ApprovalRule::default()
         });
         self
     }
@@ -224,11 +225,7 @@ impl<C: Connector> Adapter<C> {
     pub fn new(connector: C) -> Result<Self, String> {
         let mut terms = connector.terms();
         checked_timeout(terms.terms.timeout, Span::minutes(5))?;
-        terms
-            .terms
-            .approval
-            .iter()
-            .try_for_each(ApprovalRule::check)?;
+        terms.terms.approval.check()?;
         terms.max_concurrent.map(checked_concurrency).transpose()?;
         let limits = Json::of(&terms.limits);
         terms.terms.limits = RateLimits::of_connector(Some(&limits), terms.max_concurrent)?;

@@ -85,7 +85,8 @@ pub async fn send(mut call: Call<Event>) -> Result<MaybeWaited<EventReply, Waite
             .await
             .map(|dry_run| MaybeWaited::AtOnce(EventReply::DryRun(dry_run)));
     }
-    events::send(engine, &instance.address, event, permit)
+    instance
+        .deliver(event, permit)
         .await
         .map(|sent| MaybeWaited::AtOnce(EventReply::Sent(sent)))
 }

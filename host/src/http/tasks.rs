@@ -30,7 +30,7 @@ const OVERDUE: Parameter = Parameter::new(
     Shape::Boolean,
     "Only those that are overdue, or that are not.",
 );
-pub const FILTERS: [Parameter; 6] = [
+pub const FILTERS: [Parameter; 8] = [
     Parameter::new(
         "status",
         Shape::OneOf(STATUSES),
@@ -44,11 +44,19 @@ pub const FILTERS: [Parameter; 6] = [
     Parameter::text("owner", "Only those assigned to this subject."),
     Parameter::text("workflow", "Only those of this workflow."),
     Parameter::text("key", "Only those of instances with this key."),
+    Parameter::text(
+        "q",
+        "Only those with each of these words in their key, question, workflow or owner, in any case.",
+    ),
+    Parameter::text(
+        "for",
+        "Only those that wait for this subject, or that name nobody.",
+    ),
     OVERDUE,
 ];
 
 pub async fn list(call: Call) -> Result<Page<Listed<TaskView>>> {
-    let [status, task_type, owner, workflow, key, _] =
+    let [status, task_type, owner, workflow, key, text, waits_for, _] =
         FILTERS.map(|filter| call.query.text(filter));
     let query = TaskQuery {
         status,
@@ -57,6 +65,8 @@ pub async fn list(call: Call) -> Result<Page<Listed<TaskView>>> {
         owner,
         workflow,
         key,
+        text,
+        waits_for,
     };
     call.tenant().tasks(&query, &call.page()?).await.map(listed)
 }
@@ -124,7 +134,8 @@ actions! {
     "complete" => Complete { answer: Option<Json> }
         => TaskAction::Complete(answer.unwrap_or_default());
     "approve" => Approve { intent: String } => TaskAction::Approve(intent);
-    "deny" => Deny {} => TaskAction::Deny;
+    "deny" => Deny { reason: Option<String> }
+        => reason.map_or(TaskAction::Deny, TaskAction::DenyBecause);
     "resolve" => Resolve { applied: bool } => TaskAction::Resolve(applied);
     "retry" => Retry {} => TaskAction::Retry;
     "skip" => Skip {} => TaskAction::Skip;

@@ -76,7 +76,7 @@ pub async fn send(
     let _connection = hold_connection(&call)?;
     let waiter = instance.admit(&wait).await?;
     let id = event.id.clone();
-    let sent = events::send(&call.host.engine, &instance.address, event, permit).await?;
+    let sent = instance.deliver(event, permit).await?;
     drop(std::mem::take(&mut call.body.charge));
     let shutdown = call.service.waits_ended.cancelled();
     let waited = instance.wait_after(waiter, &id, sent.clone(), shutdown);

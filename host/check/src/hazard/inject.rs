@@ -207,7 +207,7 @@ impl Injector<'_, '_> {
 
     fn expired_approval(&mut self, queued: &Play) -> Option<()> {
         let approved = self.act(queued, ActionKind::Approve)?;
-        let expiry = self.effect(&approved)?.approval.as_ref()?.expires_at;
+        let expiry = self.effect(&approved)?.approvals.first()?.expires_at;
         let expired = self.go(&approved, &approved.wait_until(expiry))?;
         self.count(Code::ExpiredApproval);
         self.release(&expired)

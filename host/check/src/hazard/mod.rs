@@ -36,7 +36,7 @@ const HAZARDS: [(Code, Exemption); 8] = [
     (Code::ExpiredApproval, |it| {
         it.effects
             .values()
-            .all(|kind| kind.approval.is_none())
+            .all(|kind| kind.approval.is_empty())
             .then_some("nothing needs approval")
     }),
     (Code::AbsentOwner, |it| {

@@ -206,7 +206,7 @@ impl Play {
                 intent: task.intent.clone().unwrap_or_default(),
                 changed: None,
             },
-            ActionKind::Deny => Action::Deny,
+            ActionKind::Deny => Action::Deny { reason: None },
             ActionKind::Assign => Action::Assign {
                 owner: act.owner.clone().unwrap_or_default(),
             },

@@ -115,7 +115,7 @@ fn revived(play: &Play, effect: &Effect, run: &Run) -> Option<Observation> {
                 detail,
             ))?
         }
-        Cause::ApprovalExpired | Cause::ApprovalDenied if effect.rules.approval.is_none() => {
+        Cause::ApprovalExpired | Cause::ApprovalDenied if effect.rules.approval.is_empty() => {
             let detail = format!(
                 "{event} sends the same request as {kind}, which needs no approval: {}",
                 reason.detail

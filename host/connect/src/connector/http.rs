@@ -11,7 +11,7 @@ use reqwest::{
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{
-    ApprovalRule, Cause, CheckResult, ConnectorTerms, EffectId, Json, Lookup, RateLimits, Span,
+    ApprovalRules, Cause, CheckResult, ConnectorTerms, EffectId, Json, Lookup, RateLimits, Span,
     Time,
     json::{self, Tree},
     name::{self, quote},
@@ -61,7 +61,8 @@ struct Settings {
     lookup: Option<LookupSettings>,
     #[serde(default)]
     classify: Classifier,
-    approval: Option<ApprovalRule>,
+    #[serde(default)]
+    approval: ApprovalRules,
     #[serde(default)]
     repeatable: bool,
     max_concurrent: Option<usize>,
@@ -110,7 +111,7 @@ pub struct HttpConnector {
 impl HttpConnector {
     pub fn parse(config: &Json) -> Result<Self, String> {
         let settings: Settings = json::read(config)?;
-        settings.approval.iter().try_for_each(ApprovalRule::check)?;
+        settings.approval.check()?;
         let method = method(settings.method.as_deref().unwrap_or("POST"))?;
         let body = RequestBody {
             encoding: settings.encoding,

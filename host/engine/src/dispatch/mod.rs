@@ -173,6 +173,7 @@ impl Dispatch<'_> {
         let id = self.id.clone();
         let connector = self.connector.clone();
         let workflow = self.address.workflow.clone();
+        let payload = self.payload.clone();
         let at = self.real_now();
         let pass = move |TransitionContext {
                              mut machine,
@@ -186,7 +187,8 @@ impl Dispatch<'_> {
             let checked = checked
                 .as_ref()
                 .filter(|checked| checked.epoch == config.epoch);
-            let terms = driver.as_ref().map(|driver| driver.terms());
+            let terms = driver.as_ref().map(|it| it.terms().for_payload(&payload));
+            let terms = terms.as_deref().map_err(|reason| *reason);
             let action = machine.gate(&id, terms, checked.map(|checked| &checked.check));
             if let (GateAction::Send { attempt, .. }, Some(checked)) = (&action, checked) {
                 for secret in &checked.secrets {

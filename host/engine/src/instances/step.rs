@@ -196,10 +196,14 @@ impl<'a> StepRunner<'a> {
         Loaded { snapshot, seen, .. }: &mut Loaded,
         changes: &mut Changes,
     ) -> Result<Conclusion> {
-        let checked = self
+        let mut checked = self
             .scope
             .unhosted_machine(snapshot, changes)
             .check(self.event, proposal, read);
+        let facts = |source: &str, key: &str| self.facts.get(&(source.into(), key.into())).cloned();
+        if let Ok(plan) = &mut checked {
+            plan.summarize(&self.scope.address.key, &facts);
+        }
         Ok(match checked {
             Err(reason) => Conclusion::Fault(reason),
             Ok(plan) if snapshot.instance.counts.endings == 0 => {

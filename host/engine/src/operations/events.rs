@@ -13,6 +13,7 @@ pub async fn send(
     engine: &Engine,
     address: &Address,
     event: Event,
+    sender: &str,
     permit: OwnedSemaphorePermit,
 ) -> Result<Sent> {
     name::check_instance_key(&address.key).map_err(Error::invalid)?;
@@ -28,7 +29,7 @@ pub async fn send(
     }
     engine
         .instances
-        .deliver(address, event, Provenance::default(), Some(permit))
+        .deliver(address, event, Provenance::sent_by(sender), Some(permit))
         .await
 }
 

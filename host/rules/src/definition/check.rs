@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Definition, Document, Edge, EffectKind, States, features, indexes};
 use crate::{
     CANCELLED, CHILD, CONTACTS, EVENTS, EventType, HUMAN, JOINED, Json, MORE, NOTES, NameKind,
-    Schema, Span, Status, TaskEvent, is_host_event, json,
+    Schema, Span, Status, Summary, TaskEvent, is_host_event, json,
     name::{self, quote, suggest},
 };
 
@@ -491,8 +491,10 @@ impl<'a> Checker<'a> {
                 self.document.sources.iter(),
             );
         }
-        if let Some(approval) = &kind.approval {
-            self.expect(&place, approval.check());
+        self.expect(&place, kind.approval.check());
+        if let Some(summary) = &kind.summary {
+            let sources = kind.evidence.as_ref().unwrap_or(&self.document.sources);
+            self.expect(&place, Summary::check(summary, sources));
         }
         if kind.retry.initial == Span::ZERO
             || kind.retry.max == Span::ZERO

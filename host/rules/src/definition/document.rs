@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{Json, Renamed, Span, is_default, macros::words};
+use crate::{ApprovalRules, Json, Renamed, Span, is_default, macros::words};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a definition object")]
@@ -105,8 +105,11 @@ pub struct EffectKind {
     pub survives_revision: bool,
     #[serde(skip_serializing)]
     pub evidence: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub approval: Option<ApprovalRule>,
+    /// An effect's copy has only those that apply to its payload.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approval: ApprovalRules,
+    #[serde(skip_serializing)]
+    pub summary: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub retry: Retry,
     #[serde(skip_serializing)]
@@ -124,57 +127,6 @@ pub enum Once {
     #[default]
     Revision,
     Instance,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an approval object")]
-pub struct ApprovalRule {
-    pub valid_for: Span,
-    /// Anyone who may operate, when absent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub approvers: Option<Vec<String>>,
-}
-
-impl ApprovalRule {
-    pub fn check(&self) -> Result<(), String> {
-        if self.valid_for == Span::ZERO {
-            Err("an approval that is `valid_for` no time can never be used".into())
-        } else if self.approvers.as_ref().is_some_and(Vec::is_empty) {
-            Err(
-                "nobody could approve with empty `approvers`; leave it out to let any operator"
-                    .into(),
-            )
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn admits(&self, subject: &str) -> bool {
-        self.approvers
-            .as_ref()
-            .is_none_or(|approvers| approvers.iter().any(|approver| approver == subject))
-    }
-
-    /// The rule that is met only when both are.
-    pub fn strictest(kind: Option<&Self>, connector: Option<&Self>) -> Option<Self> {
-        let (Some(kind), Some(connector)) = (kind, connector) else {
-            return kind.or(connector).cloned();
-        };
-        let approvers = match &kind.approvers {
-            Some(named) => Some(
-                named
-                    .iter()
-                    .filter(|subject| connector.admits(subject))
-                    .cloned()
-                    .collect(),
-            ),
-            None => connector.approvers.clone(),
-        };
-        Some(Self {
-            valid_for: kind.valid_for.min(connector.valid_for),
-            approvers,
-        })
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

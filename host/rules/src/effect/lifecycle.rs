@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Doubt, Recheck, TimelineEntry};
 use crate::{
-    ChildLink, ConnectorTerms, EffectId, EffectKind, Evidence, Handoff, Identity, Instance, Json,
-    Options, PlannedEffect, Provenance, Reason, RunNumber, Status, Task, TaskEvent, Time,
-    is_default, json,
+    Approval, ChildLink, ConnectorTerms, Denial, EffectId, EffectKind, Evidence, Handoff, Identity,
+    Instance, Json, Options, PlannedEffect, Provenance, Reason, RunNumber, Status, Task, TaskEvent,
+    Time, is_default, json, read_approvals, write_approvals,
 };
 
 impl Status {
@@ -45,18 +45,6 @@ pub enum Due {
     Real(Time),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approval {
-    pub by: String,
-    /// The token that approved, which must not be revoked.
-    pub token: Option<String>,
-    pub at: Time,
-    pub expires_at: Time,
-    /// The keys of the limits that it lets the effect exceed.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub excess: Vec<String>,
-}
-
 /// A declared action. Its payload is stored apart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
@@ -86,8 +74,18 @@ pub struct Effect {
     pub evidence: Vec<Evidence>,
     /// A digest of the payload and the evidence: what an approval covers.
     pub intent: String,
+    /// Empty until there are enough. Till then its task has them.
+    #[serde(rename = "approval", default, skip_serializing_if = "is_default")]
+    #[serde(
+        serialize_with = "write_approvals",
+        deserialize_with = "read_approvals"
+    )]
+    pub approvals: Vec<Approval>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub approval: Option<Approval>,
+    pub denial: Option<Denial>,
+    /// What an approver is asked. It is dropped with the payload.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub summary: Option<String>,
     /// The [number](crate::Group::number) of the group that its options name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: Option<u64>,
@@ -176,6 +174,7 @@ impl Effect {
             options,
             evidence,
             handoff,
+            summary,
         } = planned;
         Self {
             intent: json::digest(&[&id.0, payload.as_str(), Json::of(&evidence).as_str()]),
@@ -197,7 +196,9 @@ impl Effect {
                 .map(|group| group.number),
             options,
             evidence,
-            approval: None,
+            approvals: Vec::new(),
+            denial: None,
+            summary,
             follows: None,
             behind: None,
             due: None,
@@ -238,19 +239,18 @@ impl Effect {
         self.status = next;
     }
 
-    /// Any approval that it had no longer counts.
     pub(crate) fn await_approval(&mut self) {
         self.set_status(Status::AwaitingApproval);
-        self.approval = None;
+        self.approvals.clear();
     }
 
-    pub(crate) fn approve(&mut self, approval: Approval) {
+    pub(crate) fn approve(&mut self, approvals: Vec<Approval>, now: Time) {
         self.set_status(Status::Pending);
         // The wait for a person to allow an excess is no failure of the effect's.
-        if !approval.excess.is_empty() && self.attempts > 0 {
-            self.resumed_at = Some(approval.at);
+        if approvals.iter().any(|it| !it.excess.is_empty()) && self.attempts > 0 {
+            self.resumed_at = Some(now);
         }
-        self.approval = Some(approval);
+        self.approvals = approvals;
         self.reset_loop_depth();
         if self.attempts == 0 {
             self.first_due_at = None;
@@ -393,6 +393,7 @@ mod tests {
             options: Options::default(),
             evidence: Vec::new(),
             handoff: None,
+            summary: None,
         };
         Effect::new(
             EffectId("eff_1".into()),

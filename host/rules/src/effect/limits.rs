@@ -12,14 +12,18 @@ impl Effect {
     /// Its claim, still without demands.
     pub fn claim(&self, real_now: Time) -> Claim {
         let record = self.limits.as_deref();
-        let approval = self.approval.as_ref();
+        let mut excess = self
+            .approvals
+            .first()
+            .map_or_else(Vec::new, |it| it.excess.clone());
+        excess.retain(|limit| self.approvals.iter().all(|it| it.excess.contains(limit)));
         Claim {
             place: match record.and_then(|record| record.place) {
                 _ if self.attempts > 0 => Claim::RETRY,
                 Some(place) => place,
                 None => Claim::place_at(real_now, self.number),
             },
-            approved: approval.map_or_else(Vec::new, |approval| approval.excess.clone()),
+            approved: excess,
             is_in_doubt: self.doubt.is_some(),
             replaces: record.and_then(|record| Some(record.spend.as_ref()?.ticket)),
             ..Claim::default()

@@ -1,5 +1,6 @@
 //! An effect: a declared action, with all that is known about whether it happened.
 
+mod approvals;
 mod doubt;
 
 mod lifecycle;

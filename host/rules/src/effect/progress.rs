@@ -88,6 +88,7 @@ impl Effect {
             seed: derived_seed(0, &[&self.id.0, what]),
             chain: self.provenance.chain,
             replayed: self.provenance.replayed.filter(|_| !is_first),
+            sender: self.provenance.sender,
         }
     }
 
@@ -122,12 +123,12 @@ impl Effect {
         });
     }
 
-    /// When it or its approval runs out.
+    /// When it or one of its approvals runs out.
     pub(crate) fn expiry(&self) -> Option<Time> {
         self.options
             .expires_at
             .into_iter()
-            .chain(self.approval.as_ref().map(|approval| approval.expires_at))
+            .chain(self.approvals.iter().map(|approval| approval.expires_at))
             .min()
     }
 

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Machine, restore::mark_for_recheck};
 use crate::{
-    Cause, Effect, EffectId, Identity, Json, NameKind, Once, PlannedEffect, PriorOutcome,
-    PriorOutcomes, Provenance, Reason, Span, Status, TimelineKind, json,
+    ApprovalRules, Cause, Effect, EffectId, Identity, Json, NameKind, Once, PlannedEffect,
+    PriorOutcome, PriorOutcomes, Provenance, Reason, Span, Status, TimelineKind, json,
     name::{list, quote},
 };
 
@@ -152,9 +152,10 @@ impl Machine<'_> {
                 return self.cancel(effect, reason);
             }
         }
-        match effect.rules.approval.clone() {
-            Some(rule) => self.ask_approval(effect, rule),
-            None => self.make_due(effect),
+        // The gate adds what the connector demands.
+        match effect.demand(&ApprovalRules::default()) {
+            demand if demand.is_empty() => self.make_due(effect),
+            demand => self.ask_approval(effect, demand),
         }
     }
 

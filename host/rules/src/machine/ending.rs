@@ -11,8 +11,9 @@ use super::{
     unhandled::unhandled_reason,
 };
 use crate::{
-    Anchor, CHILD, Cause, Chain, Due, Effect, EffectId, EventType, Evidence, JournalRecord, Json,
-    Origin, PriorOutcome, Reason, Status, TaskStatus, TaskType, TimelineKind, sends_a_message,
+    Anchor, CHILD, Cause, Chain, Denial, Due, Effect, EffectId, EventType, Evidence, JournalRecord,
+    Json, Origin, PriorOutcome, Reason, Status, TaskStatus, TaskType, TimelineKind,
+    sends_a_message,
 };
 
 /// The data of `effect:KIND:STATUS`.
@@ -24,6 +25,8 @@ struct EndingData<'a> {
     reason: Option<Cause>,
     detail: Option<&'a str>,
     response: Option<&'a Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    denial: Option<&'a Denial>,
 }
 
 impl Machine<'_> {
@@ -162,6 +165,9 @@ impl Machine<'_> {
         self.finish_task(effect.task.take(), TaskStatus::Withdrawn, &resolution);
         self.count_member(effect, status);
         effect.end(status, reason.clone(), response.as_ref());
+        if !effect.needs_payload() {
+            effect.summary = None;
+        }
 
         if code != Some(Cause::Duplicate) && effect.run == self.snapshot.instance.run {
             self.snapshot.instance.counts.endings += 1;
@@ -202,6 +208,7 @@ impl Machine<'_> {
             reason: code,
             detail,
             response: response.as_ref(),
+            denial: effect.denial.as_ref(),
         };
         let mut provenance = effect.passed_on(status.as_str());
         // Its message has carried the chain on, so whatever its ending sends is a second branch.

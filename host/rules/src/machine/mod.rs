@@ -1,7 +1,9 @@
 //! Every transition of an instance. Each file here takes one kind of input, or does one part of
 //! the work for several.
 
+mod approvals;
 mod assignment;
+mod audience;
 mod child;
 mod context;
 mod declare;
@@ -22,6 +24,7 @@ mod repair;
 mod resend;
 mod restore;
 mod retry;
+mod review;
 mod runs;
 mod stall;
 mod step;

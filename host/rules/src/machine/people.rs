@@ -2,20 +2,17 @@
 
 use super::{
     Machine,
-    assignment::{done_by, not_allowed, owned_by},
-    gate::evidence_changed,
+    approvals::unapprovable,
+    assignment::{done_by, not_allowed},
     outcome::check_output,
-    tasks::unapprovable,
 };
 use crate::{
-    Action, Actor, Anchor, Approval, ApprovalRule, Cause, Effect, EventOutcome, Evidence,
-    JournalRecord, Json, Origin, Reason, Status, Step, Task, TaskEvent, TaskStatus, TaskType, Time,
-    TimelineKind,
-    name::{list, quote},
+    Action, Actor, Anchor, ApprovalRules, Cause, Effect, EventOutcome, JournalRecord, Json, Origin,
+    Reason, Status, Step, Task, TaskEvent, TaskStatus, TaskType, TimelineKind,
 };
 
 impl Machine<'_> {
-    /// Acts on the task `stored`. `demand` is the approval that its effect's connector demands.
+    /// Acts on the task `stored`. `demand` is what its effect's connector demands for that payload.
     ///
     /// A refused approval may have made the effect stale, so the changes commit even after an
     /// error.
@@ -24,7 +21,7 @@ impl Machine<'_> {
         stored: Task,
         actor: &Actor,
         action: Action,
-        demand: Option<&ApprovalRule>,
+        demand: &ApprovalRules,
     ) -> Result<Task, Reason> {
         let gone = || Cause::TaskConflict.because("what the task was about has gone");
         let task = self.current_task(stored).ok_or_else(gone)?;
@@ -49,7 +46,7 @@ impl Machine<'_> {
 
     /// The task as it is now. `stored` may be older than the snapshot, and must not reach what has
     /// taken its place.
-    fn current_task(&self, stored: Task) -> Option<Task> {
+    pub(super) fn current_task(&self, stored: Task) -> Option<Task> {
         let task = self
             .changes
             .tasks
@@ -150,7 +147,7 @@ impl Machine<'_> {
         mut task: Task,
         actor: &Actor,
         action: Action,
-        demand: Option<&ApprovalRule>,
+        demand: &ApprovalRules,
     ) -> Result<(), Reason> {
         // People act on what is true now, which the scheduler may not have caught up with.
         if let Some(reason) = self
@@ -160,33 +157,20 @@ impl Machine<'_> {
             self.abandon(effect, Status::Stale, reason.clone());
             return Err(reason);
         }
-        let rule = ApprovalRule::strictest(effect.rules.approval.as_ref(), demand);
-        if let Some(reason) = rule
-            .as_ref()
-            .and_then(unapprovable)
-            .filter(|_| task.task_type == TaskType::Approval)
-        {
-            self.abandon(effect, Status::Failed, reason.clone());
-            return Err(Cause::TaskConflict.because(reason.detail));
+        if task.task_type == TaskType::Approval {
+            let demand = effect.demand(demand);
+            if let Some(reason) = unapprovable(&demand) {
+                self.abandon(effect, Status::Failed, reason.clone());
+                return Err(Cause::TaskConflict.because(reason.detail));
+            }
+            self.update_request(effect, demand);
+            task = effect.task.clone().unwrap_or(task);
         }
         match action {
             Action::Approve { intent, changed } => {
-                self.approve(effect, actor, &intent, changed.as_ref(), rule)
+                self.approve(effect, task, actor, &intent, changed.as_ref())
             }
-            Action::Deny => {
-                admitted(rule.as_ref(), actor)?;
-                self.finish_task(
-                    effect.task.take(),
-                    TaskStatus::Completed,
-                    &done_by("denied", actor),
-                );
-                self.abandon(
-                    effect,
-                    Status::Failed,
-                    Cause::ApprovalDenied.because(done_by("denied", actor)),
-                );
-                Ok(())
-            }
+            Action::Deny { reason } => self.deny(effect, task, actor, reason),
             Action::Resolve { applied } => self.resolve(effect, actor, applied),
             Action::Retry => {
                 self.finish_task(
@@ -198,7 +182,7 @@ impl Machine<'_> {
                 Ok(())
             }
             Action::Complete { answer } => {
-                owned_by(&task, actor)?;
+                task.check_owner(actor, self.context.directory)?;
                 check_output(effect, Some(&answer))
                     .map_err(|error| Cause::InvalidRequest.because(error))?;
                 task.answer = Some(answer.clone());
@@ -219,14 +203,11 @@ impl Machine<'_> {
                 Ok(())
             }
             action => {
-                let owner = task.owner.clone();
+                let before = task.clone();
                 let task_event = self.change_assignment(&mut task, actor, action)?;
                 effect.task = Some(task.clone());
                 if task.task_type == TaskType::Handoff {
-                    // A guest that hears of a refusal needs to know whose it was.
-                    task.owner = task.owner.or(owner);
-                    self.enqueue_task_event(effect, &task, task_event, 0);
-                    self.watch_handoff(effect);
+                    self.tell_of_assignment(effect, before, &task, task_event);
                 }
                 Ok(())
             }
@@ -239,52 +220,29 @@ impl Machine<'_> {
         actor: &Actor,
         action: Action,
     ) -> Result<TaskEvent, Reason> {
-        let task_event = task.change_assignment(actor, action, self.context.now)?;
+        let task_event =
+            task.change_assignment(actor, action, self.context.directory, self.context.now)?;
         self.save_task(task);
         Ok(task_event)
     }
 
-    fn approve(
+    /// A promise that was made on an acceptance is void when the task goes to someone else, so the
+    /// guest then hears that it was declined first.
+    fn tell_of_assignment(
         &mut self,
         effect: &mut Effect,
-        actor: &Actor,
-        intent: &str,
-        changed: Option<&Evidence>,
-        rule: Option<ApprovalRule>,
-    ) -> Result<(), Reason> {
-        admitted(rule.as_ref(), actor)?;
-        if intent != effect.intent {
-            return Err(Cause::IntentMismatch.because(
-                "that is not this task's `intent`; read the task again, and approve what it shows",
-            ));
+        before: Task,
+        task: &Task,
+        what: TaskEvent,
+    ) {
+        if what == TaskEvent::Declined || before.status == TaskStatus::Accepted {
+            let declined = Task { at: None, ..before };
+            self.enqueue_task_event(effect, &declined, TaskEvent::Declined, 0);
         }
-        if let Some(evidence) = changed {
-            let reason = evidence_changed(effect, evidence);
-            self.abandon(effect, Status::Stale, reason.clone());
-            return Err(reason);
+        if what != TaskEvent::Declined {
+            self.enqueue_task_event(effect, task, what, 0);
         }
-        let now = self.context.now;
-        let excess = effect.excess_asked();
-        let expires_at = rule.map_or(Time::MAX, |rule| now + rule.valid_for);
-        self.finish_task(
-            effect.task.take(),
-            TaskStatus::Completed,
-            &done_by("approved", actor),
-        );
-        effect.add_to_timeline(
-            now,
-            TimelineKind::Approved,
-            format!("{}, until {expires_at}", done_by("approved", actor)),
-        );
-        effect.approve(Approval {
-            by: actor.subject.clone(),
-            token: actor.token.clone(),
-            at: now,
-            expires_at,
-            excess,
-        });
-        self.make_due(effect);
-        Ok(())
+        self.watch_handoff(effect);
     }
 
     fn resolve(&mut self, effect: &mut Effect, actor: &Actor, applied: bool) -> Result<(), Reason> {
@@ -312,18 +270,5 @@ impl Machine<'_> {
             self.mark_not_applied(effect);
         }
         Ok(())
-    }
-}
-
-fn admitted(rule: Option<&ApprovalRule>, actor: &Actor) -> Result<(), Reason> {
-    match rule.filter(|rule| !rule.admits(&actor.subject)) {
-        Some(rule) => {
-            let approvers = list(rule.approvers.iter().flatten());
-            Err(Cause::NotYours.because(format!(
-                "its approvers are {approvers}, and you are {}",
-                quote(&actor.subject)
-            )))
-        }
-        None => Ok(()),
     }
 }

@@ -83,22 +83,30 @@ impl Machine<'_> {
         if effect.doubt.is_some() {
             return self.ask_human(effect, Cause::OverLimit.because(&excess.detail));
         }
-        let rule = ApprovalRule::strictest(effect.rules.approval.as_ref(), terms.approval.as_ref());
-        let anyone = ApprovalRule {
-            valid_for: Span::MAX,
-            approvers: None,
-        };
-        self.ask_approval(effect, rule.unwrap_or(anyone));
+        let mut demand = effect.demand(&terms.approval);
+        if demand.is_empty() {
+            let anyone = ApprovalRule {
+                valid_for: Span::MAX,
+                ..ApprovalRule::default()
+            };
+            demand.connector = anyone.into();
+        }
+        // Those who have approved it did not know of this excess.
+        effect.approvals.clear();
+        self.ask_approval(effect, demand);
         let Some(task) = &mut effect.task else {
             return;
         };
         task.cause = Some(Cause::OverLimit);
-        task.question = format!(
-            "Approve the effect {} on {}, although {}?",
-            effect.identity,
-            quote(&effect.rules.connector),
-            excess.detail
-        );
+        task.question = match &effect.summary {
+            Some(summary) => format!("{summary}, although {}", excess.detail),
+            None => format!(
+                "Approve the effect {} on {}, although {}?",
+                effect.identity,
+                quote(&effect.rules.connector),
+                excess.detail
+            ),
+        };
         self.changes.tasks.insert(task.id.clone(), task.clone());
         effect.limits.get_or_insert_default().asked =
             Some((task.id.0.clone(), excess.limits.clone()));

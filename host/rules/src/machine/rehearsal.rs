@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Conclusion, Decision, Machine, Undecided};
 use crate::{
-    ApprovalRule, Changes, Effect, EventType, Instance, Json, Options, Origin, Reason, Snapshot,
+    ApprovalRules, Changes, Effect, EventType, Instance, Json, Options, Origin, Reason, Snapshot,
     Waiting,
     json::Tree,
     shadow::{Rehearsal, Side, Verdict},
@@ -17,8 +17,8 @@ use crate::{
 #[derive(Serialize)]
 struct Declared<'a> {
     connector: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    approval: Option<&'a ApprovalRule>,
+    #[serde(skip_serializing_if = "ApprovalRules::is_empty")]
+    approval: &'a ApprovalRules,
     payload: &'a Json,
     options: &'a Options,
 }
@@ -123,7 +123,7 @@ impl Machine<'_> {
                     rehearsal.side.declared.push(effect.identity.kind.clone());
                     let declared = Declared {
                         connector: &effect.rules.connector,
-                        approval: effect.rules.approval.as_ref(),
+                        approval: &effect.rules.approval,
                         payload,
                         options: &effect.options,
                     };

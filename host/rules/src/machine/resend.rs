@@ -53,6 +53,7 @@ impl Machine<'_> {
             },
             evidence: failed.evidence.clone(),
             handoff: None,
+            summary: failed.summary.take(),
         };
         let mut copies = self.new_effects(vec![planned], 0, None, &prior_outcomes);
         // A kind that survives revisions may be declared again in a later one, as another action.

@@ -70,16 +70,14 @@ impl Machine<'_> {
     /// What something inherits that happens `delay` after the step.
     pub(super) fn after_delay(&self, delay: Span) -> Provenance {
         let Provenance {
-            seed,
-            chain,
-            replayed,
+            chain, replayed, ..
         } = self.provenance;
         Provenance {
-            seed,
             chain: chain.filter(|_| delay < REAL_WAIT),
             replayed: replayed.map(|after| {
                 Span::from_millis(after.millis().saturating_add(delay.millis())).min(Span::MAX)
             }),
+            ..self.provenance
         }
     }
 

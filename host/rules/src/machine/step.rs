@@ -229,7 +229,7 @@ impl Machine<'_> {
 
     /// What the timers and effects of the step on `event` inherit.
     pub(super) fn inherited_from(&self, event: &Waiting) -> Provenance {
-        let Provenance { seed, chain, .. } = event.provenance;
+        let seed = event.provenance.seed;
         let seed = if seed == 0 && self.hosting.is_some() {
             derived_seed(0, &[&event.id])
         } else {
@@ -237,8 +237,8 @@ impl Machine<'_> {
         };
         Provenance {
             seed,
-            chain,
             replayed: self.replayed(event),
+            ..event.provenance
         }
     }
 

@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::Machine;
 use crate::{
-    Anchor, ApprovalRule, Cause, Due, Effect, EffectId, EventType, Handoff, JournalRecord, Json,
-    Origin, Reason, Span, Status, Task, TaskEvent, TaskId, TaskStatus, TaskType, Time,
-    name::{list, quote},
+    Anchor, Cause, Due, Effect, EffectId, EventType, Handoff, JournalRecord, Json, Origin, Reason,
+    Span, Task, TaskEvent, TaskId, TaskStatus, TaskType, Time, name::quote,
 };
 
 /// The data of `task:KIND:STATUS`.
@@ -35,7 +34,12 @@ impl Machine<'_> {
         }
     }
 
-    fn new_task_for(&mut self, effect: &Effect, task_type: TaskType, question: String) -> Task {
+    pub(super) fn new_task_for(
+        &mut self,
+        effect: &Effect,
+        task_type: TaskType,
+        question: String,
+    ) -> Task {
         Task {
             effect: Some(effect.id.clone()),
             evidence: effect.evidence.clone(),
@@ -75,59 +79,21 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn ask_approval(&mut self, effect: &mut Effect, rule: ApprovalRule) {
-        if let Some(reason) = self.expiry_reason(effect) {
-            return self.abandon(effect, Status::Stale, reason);
-        }
-        if let Some(reason) = unapprovable(&rule) {
-            return self.abandon(effect, Status::Failed, reason);
-        }
-        let who = rule
-            .approvers
-            .as_ref()
-            .map_or("an operator".to_owned(), |approvers| {
-                format!("one of {}", list(approvers))
-            });
-        if effect.status() != Status::AwaitingApproval {
-            self.finish_task(
-                effect.task.take(),
-                TaskStatus::Withdrawn,
-                "the effect needs an approval first",
-            );
-            let question = format!(
-                "Approve the effect {} on {}?",
-                effect.identity,
-                quote(&effect.rules.connector)
-            );
-            let task = Task {
-                intent: Some(effect.intent.clone()),
-                approvers: rule.approvers,
-                ..self.new_task_for(effect, TaskType::Approval, question)
-            };
-            self.save_task(effect.task.insert(task));
-        }
-        effect.await_approval();
-        self.wait(
-            effect,
-            Cause::Approval.because(format!("{who} must approve it")),
-            None,
-        );
-    }
-
     pub(super) fn hand_off(&mut self, effect: &mut Effect, handoff: Handoff) {
-        let task = Task {
-            status: if handoff.owner.is_some() {
-                TaskStatus::Assigned
-            } else {
-                TaskStatus::Open
-            },
-            owner: handoff.owner,
+        let mut task = Task {
             requested_at: handoff.requested_at,
             accept_by: handoff
                 .accept_within
                 .map(|within| self.context.now + within),
             ..self.new_task_for(effect, TaskType::Handoff, handoff.question)
         };
+        if let Some(owner) = handoff.owner {
+            let directory = self.context.directory;
+            match directory.check_owner(&owner) {
+                Ok(()) => task.assign(owner, directory),
+                Err(unknown) => task.note = Some(format!("It is not assigned, because {unknown}")),
+            }
+        }
         self.save_task(&task);
         if task.owner.is_some() {
             self.enqueue_task_event(effect, &task, TaskEvent::Assigned, effect.depth);
@@ -136,14 +102,14 @@ impl Machine<'_> {
         self.watch_handoff(effect);
     }
 
-    /// Tells the guest once if the handoff is overdue, and says when to look again.
+    /// Tells the guest once for each deadline that the handoff has missed, and says when to look again.
     pub(super) fn watch_handoff(&mut self, effect: &mut Effect) {
         let Some(mut task) = effect.task.take() else {
             return;
         };
-        let mut overdue_at = task.overdue_at().filter(|_| !task.told_overdue);
+        let mut overdue_at = task.overdue_at().filter(|_| !*task.told());
         if overdue_at.take_if(|at| *at <= self.context.now).is_some() {
-            task.told_overdue = true;
+            *task.told() = true;
             self.save_task(&task);
             let waited = self.context.now.since(task.created_at) >= Span::seconds(1);
             self.enqueue_task_event(
@@ -211,13 +177,4 @@ impl Machine<'_> {
             || Json::of(&data),
         );
     }
-}
-
-/// Why no approval can meet `rule`, which joins a kind's demand and its connector's.
-pub(super) fn unapprovable(rule: &ApprovalRule) -> Option<Reason> {
-    let reason = "nobody can approve it: its kind and its connector name different approvers";
-    rule.approvers
-        .as_ref()
-        .is_some_and(Vec::is_empty)
-        .then(|| Cause::ApprovalDenied.because(reason))
 }

@@ -216,6 +216,7 @@ impl Checker<'_> {
         let rules = EffectKind {
             schema: None,
             evidence: None,
+            approval: rules.approval.for_payload(&payload),
             ..rules.clone()
         };
         Ok(PlannedEffect {
@@ -228,6 +229,7 @@ impl Checker<'_> {
             options,
             evidence,
             handoff,
+            summary: None,
         })
     }
 

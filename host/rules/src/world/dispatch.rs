@@ -23,7 +23,9 @@ impl<G: Guest> World<G> {
 
     pub(super) fn dispatch(&mut self, id: &EffectId) {
         let effect = self.snapshot.effects[id].clone();
-        let terms = self.provider_mut(&effect.rules.connector).terms.clone();
+        let payload = self.store.payloads[id].clone();
+        let terms = &self.provider_mut(&effect.rules.connector).terms;
+        let terms = terms.for_payload(&payload).into_owned();
         match self.commit(|machine| machine.gate(id, Ok(&terms), None)) {
             GateAction::CheckEvidence(evidence) => {
                 let prepared = self.prepare(&effect);

@@ -38,7 +38,7 @@ pub use timeline::{Line, Occurrence};
 use crate::{
     Action, Active, Actor, Answer, CONTACTS, Cause, Changes, Context, Definition, Directory,
     EffectId, Event, Fact, Json, Limits, Machine, NOTES, Reason, Snapshot, Span, Task, TaskId,
-    TaskType, Time, name::quote,
+    Time, name::quote,
 };
 
 #[derive(Clone)]
@@ -188,8 +188,10 @@ impl<G: Guest> World<G> {
             .as_ref()
             .and_then(|effect| self.effect(effect));
         let provider = effect.and_then(|effect| self.providers.get(&effect.rules.connector));
-        let demand = provider.and_then(|provider| provider.terms.approval.clone());
-        let demand = demand.filter(|_| stored.task_type == TaskType::Approval);
+        let payload = effect.and_then(|effect| self.store.payloads.get(&effect.id));
+        let demand = provider.zip(payload);
+        let demand = demand.map(|(provider, payload)| provider.terms.approval.for_payload(payload));
+        let demand = demand.unwrap_or_default();
         let actor = Actor {
             subject: subject.to_owned(),
             token: None,
@@ -201,9 +203,8 @@ impl<G: Guest> World<G> {
                 .map(|found| *changed = found),
             _ => Ok(()),
         };
-        let acted = checked.and_then(|()| {
-            self.commit(|machine| machine.act(stored, &actor, action, demand.as_ref()))
-        });
+        let acted = checked
+            .and_then(|()| self.commit(|machine| machine.act(stored, &actor, action, &demand)));
         if let Err(reason) = &acted {
             self.remark(format!("`{name}` is refused: {}", reason.detail));
         }

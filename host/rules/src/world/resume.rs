@@ -111,12 +111,9 @@ impl<G: Guest> World<G> {
             effect.attempt_unknown("no answer came");
             effect.due = Some(Due::At(self.now));
         }
-        if status == Status::AwaitingApproval {
+        if status == Status::AwaitingApproval && effect.rules.approval.is_empty() {
             // If its kind does not demand that, its connector did.
-            effect.rules.approval.get_or_insert(ApprovalRule {
-                valid_for: Span::days(1),
-                approvers: None,
-            });
+            effect.rules.approval = ApprovalRule::default().into();
         }
         let effect = Arc::new(effect);
         self.store.payloads.insert(id.clone(), payload);
@@ -160,6 +157,7 @@ impl<G: Guest> World<G> {
                 ..Options::default()
             },
             evidence: Vec::new(),
+            summary: None,
         };
         let mut effect = Effect::new(EffectId(id), planned, instance, self.now);
         if effect.rules.connector == CHILD && given.status.is_none_or(|it| it == Status::Pending) {

@@ -97,7 +97,8 @@ impl<G: Guest> World<G> {
         proposal: Proposal,
         read: &[Evidence],
     ) -> Result<Conclusion, Violation> {
-        let plan = self.commit(|machine| machine.check_rules(event, proposal, read))?;
+        let mut plan = self.commit(|machine| machine.check_rules(event, proposal, read))?;
+        plan.summarize(&self.key, &|source, key| self.facts.fetch(source, key).ok());
         let keys = self.workflow.prior_outcome_keys(&plan, self.instance());
         Ok(Conclusion::Apply(
             plan,

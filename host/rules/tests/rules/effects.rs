@@ -49,13 +49,13 @@ fn an_approval_shortened_by_its_connector_is_stored() {
                 token: None,
             },
             approve,
-            None,
+            &ApprovalRules::default(),
         )
     })
     .unwrap();
-    let approval = Some(ApprovalRule {
+    let approval = ApprovalRules::from(ApprovalRule {
         valid_for: Span::minutes(5),
-        approvers: None,
+        ..ApprovalRule::default()
     });
     let action = rig.run(|machine| {
         machine.gate(
@@ -69,7 +69,7 @@ fn an_approval_shortened_by_its_connector_is_stored() {
     });
     assert_eq!(action, GateAction::CheckEvidence(Vec::new()));
     assert_eq!(
-        rig.effect(&id).approval.as_ref().unwrap().expires_at,
+        rig.effect(&id).approvals[0].expires_at,
         rig.now + Span::minutes(5)
     );
 }

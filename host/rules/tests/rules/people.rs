@@ -19,7 +19,7 @@ fn act(
                 token: None,
             },
             action,
-            demand,
+            &ApprovalRules(Vec::from_iter(demand.cloned())),
         )
     })
 }
@@ -97,6 +97,7 @@ fn an_approval_that_nobody_can_give_fails_instead_of_waiting_for_ever() {
     let demand = ApprovalRule {
         valid_for: Span::hours(1),
         approvers: Some(vec!["bo".into()]),
+        ..ApprovalRule::default()
     };
     assert_says(
         act(&mut rig, &task, approve(&task), Some(&demand))

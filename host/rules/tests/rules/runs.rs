@@ -344,7 +344,7 @@ fn an_earlier_runs_approval_and_handoff_are_still_finished_by_people() {
         (&ask, Action::Complete { answer }),
     ] {
         let task = rig.effect(id).task.clone().unwrap();
-        rig.run(|machine| machine.act(task, &ann, action, None))
+        rig.run(|machine| machine.act(task, &ann, action, &Default::default()))
             .unwrap();
     }
     rig.attempt(&pay, &terms, applied());

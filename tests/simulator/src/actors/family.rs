@@ -39,7 +39,7 @@ async fn send(cluster: &Cluster, family: u64, number: u64, event_type: &str) {
     };
     let request = cluster.request(move |engine| async move {
         let permit = engine.catalog.recent(TENANT).await?.quota.admit_event()?;
-        events::send(&engine, &member(family, number), event, permit).await
+        events::send(&engine, &member(family, number), event, "shop", permit).await
     });
     request.await.ok();
 }

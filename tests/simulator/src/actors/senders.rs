@@ -89,7 +89,7 @@ pub async fn send(
         let event = event.clone();
         let request = cluster.request(|engine| async move {
             let permit = engine.catalog.recent(TENANT).await?.quota.admit_event()?;
-            events::send(&engine, &address(key), event, permit).await
+            events::send(&engine, &address(key), event, "shop", permit).await
         });
         let answer = request.await;
         world

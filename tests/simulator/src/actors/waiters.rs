@@ -80,7 +80,7 @@ pub async fn send_and_wait(cluster: Arc<Cluster>, Outgoing { key, event, .. }: O
         let waiter = admit(&engine, key, asked).await?;
         let permit = engine.catalog.recent(TENANT).await?.quota.admit_event()?;
         let id = event.id.clone();
-        let mut sent = events::send(&engine, &address(key), event, permit).await?;
+        let mut sent = events::send(&engine, &address(key), event, "shop", permit).await?;
         let ended = waiter.wait_after(&id, &mut sent, pending()).await?;
         Ok((sent, ended.result))
     });

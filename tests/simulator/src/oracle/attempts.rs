@@ -111,7 +111,7 @@ impl Judge<'_> {
         let Some(lasts) = kind.needs_approval.then_some(APPROVAL_LASTS).or(demanded) else {
             return;
         };
-        let approval = effect.stored.as_ref().unwrap().approval.as_ref();
+        let approval = effect.stored.as_ref().unwrap().approvals.first();
         let given =
             approval.filter(|approval| self.ledgers.people.has_done(id, "approve", &approval.by));
         let approval = given.unwrap_or_else(|| panic!("attempted without approval: {id}"));

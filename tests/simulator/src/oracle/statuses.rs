@@ -100,8 +100,8 @@ impl Judge<'_> {
                 .values()
                 .any(|other| other.is_twin_of(declared)),
             Cause::ApprovalRevoked => stored
-                .approval
-                .as_ref()
+                .approvals
+                .first()
                 .is_some_and(|approval| !self.is_live(approval)),
             _ => true,
         };

@@ -20,7 +20,7 @@ use reqwest::{
 };
 use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{
-    ApprovalRule, CheckResult, ConnectorTerms, Evidence, Json, Outcome, RateLimits, Span,
+    ApprovalRules, CheckResult, ConnectorTerms, Evidence, Json, Outcome, RateLimits, Span,
     json::{self, Tree},
 };
 use tokio::time::Instant;
@@ -63,7 +63,8 @@ struct Settings {
     timeout: Option<Span>,
     #[serde(default)]
     classify: Classifier,
-    approval: Option<ApprovalRule>,
+    #[serde(default)]
+    approval: ApprovalRules,
     max_concurrent: Option<usize>,
     limits: Option<Json>,
 }
@@ -97,7 +98,7 @@ impl Prompt {
 impl ModelConnector {
     pub fn parse(config: &Json) -> Result<Self, String> {
         let settings: Settings = json::read(config)?;
-        settings.approval.iter().try_for_each(ApprovalRule::check)?;
+        settings.approval.check()?;
         let api = settings.api;
         let url = Template::parse(&settings.api.full_url(&settings.url))?;
         let endpoint =

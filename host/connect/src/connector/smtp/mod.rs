@@ -11,7 +11,7 @@ mod session;
 use async_trait::async_trait;
 use lettre::message::Mailbox;
 use serde::{Deserialize, de::IgnoredAny};
-use stateward_rules::{ApprovalRule, CheckResult, ConnectorTerms, Json, RateLimits, Span, json};
+use stateward_rules::{ApprovalRules, CheckResult, ConnectorTerms, Json, RateLimits, Span, json};
 
 use self::{email::Email, login::Login, server::Server, session::Session};
 use super::{
@@ -39,7 +39,8 @@ struct Settings {
     client_name: Option<String>,
     auto_submitted: Option<bool>,
     timeout: Option<Span>,
-    approval: Option<ApprovalRule>,
+    #[serde(default)]
+    approval: ApprovalRules,
     max_concurrent: Option<usize>,
     limits: Option<Json>,
 }
@@ -57,7 +58,7 @@ pub struct SmtpConnector {
 impl SmtpConnector {
     pub fn parse(config: &Json) -> Result<Self, String> {
         let settings: Settings = json::read(config)?;
-        settings.approval.iter().try_for_each(ApprovalRule::check)?;
+        settings.approval.check()?;
         let from = address::mailbox("from", &settings.from)?;
         let domain = from.email.domain();
         let client_name = match &settings.client_name {

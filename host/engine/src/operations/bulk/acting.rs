@@ -170,7 +170,8 @@ impl Acting<'_> {
             ..Conditions::default()
         };
         let instances = &self.engine.instances;
-        let sent = instances.deliver_with(conditions, address, event, Provenance::default(), None);
+        let provenance = Provenance::sent_by(self.caller.subject());
+        let sent = instances.deliver_with(conditions, address, event, provenance, None);
         match sent.await?.duplicate {
             true => Err(no_match()),
             false => Ok(()),

@@ -2,8 +2,8 @@
 
 use super::action::GateAction;
 use crate::{
-    ApprovalRule, Cause, ConnectorTerms, Due, Effect, MORE, Reason, Span, Status, TaskStatus,
-    machine::Machine, name::quote,
+    Cause, ConnectorTerms, Due, Effect, MORE, Reason, Span, Status, TaskStatus, machine::Machine,
+    name::quote,
 };
 
 /// Added to an attempt's timeout, for the commit that records it.
@@ -88,35 +88,6 @@ impl Machine<'_> {
         }
     }
 
-    /// Why the effect, or its approval, has run out.
-    pub(in crate::machine) fn expiry_reason(&self, effect: &Effect) -> Option<Reason> {
-        let now = self.context.now;
-        if Self::is_accepted(effect) {
-            return None;
-        }
-        if let Some(at) = effect.options.expires_at.filter(|at| *at <= now) {
-            return Some(Cause::Expired.because(format!("it expired at {at}")));
-        }
-        let approval = effect.approval.as_ref()?;
-        let by = quote(&approval.by);
-        if approval.expires_at <= now {
-            Some(Cause::ApprovalExpired.because(format!(
-                "the approval by {by} expired at {}",
-                approval.expires_at
-            )))
-        } else if approval
-            .token
-            .as_deref()
-            .is_some_and(self.context.is_revoked)
-        {
-            Some(Cause::ApprovalRevoked.because(format!(
-                "the token with which {by} approved it has been revoked"
-            )))
-        } else {
-            None
-        }
-    }
-
     /// The connector's demand counts as it is now, so tightening it reaches effects that are
     /// already queued.
     pub(super) fn check_approval(
@@ -124,9 +95,12 @@ impl Machine<'_> {
         effect: &mut Effect,
         terms: &ConnectorTerms,
     ) -> Result<(), Stopped> {
-        let Some(rule) =
-            ApprovalRule::strictest(effect.rules.approval.as_ref(), terms.approval.as_ref())
-        else {
+        let demand = effect.demand(&terms.approval);
+        // Someone has promised to do it, on the strength of the approvals that it had then.
+        if Self::is_accepted(effect) {
+            return Ok(());
+        }
+        if demand.is_empty() {
             if effect.status() == Status::AwaitingApproval {
                 self.finish_task(
                     effect.task.take(),
@@ -136,17 +110,26 @@ impl Machine<'_> {
                 effect.waive_approval();
             }
             return Ok(());
-        };
-        match &mut effect.approval {
-            Some(approval) if rule.admits(&approval.by) => {
-                approval.expires_at = approval.expires_at.min(approval.at + rule.valid_for);
-                return self.check_expiry(effect);
-            }
-            _ if effect.doubt.is_some() => self.ask_human(
-                effect,
-                Cause::CannotResend.because("the connector now demands an approval that it lacks"),
-            ),
-            _ => self.ask_approval(effect, rule),
+        }
+        let directory = self.context.directory;
+        for approval in &mut effect.approvals {
+            approval.shorten(demand.valid_for(approval, directory));
+        }
+        if demand.missing(&effect.approvals, directory) == 0 {
+            return self.check_expiry(effect);
+        }
+        let mut approvals = effect.approvals.iter();
+        if let Some(lost) = approvals.find(|it| demand.has_lost(it, directory)) {
+            let reason = Cause::ApprovalRevoked.because(format!(
+                "{} approved it, and has since left the group of its approvers",
+                quote(&lost.by)
+            ));
+            self.abandon(effect, Status::Stale, reason);
+        } else if effect.doubt.is_some() {
+            let lacking = "the connector now demands an approval that it lacks";
+            self.ask_human(effect, Cause::CannotResend.because(lacking));
+        } else {
+            self.ask_approval(effect, demand);
         }
         Err(Stopped)
     }

@@ -9,8 +9,8 @@ pub use self::action::{CheckResult, EvidenceCheck, GateAction};
 use self::checks::{COMMIT_ALLOWANCE, Stopped};
 use super::{Machine, timers::REAL_WAIT};
 use crate::{
-    Cause, ConnectorTerms, Due, Effect, EffectId, Evidence, Outcome, Reason, Span, Status,
-    TaskStatus, TaskType, Time, TimelineKind,
+    Cause, ConnectorTerms, Due, Effect, EffectId, Outcome, Reason, Span, Status, TaskStatus,
+    TaskType, Time, TimelineKind,
     name::{list, quote},
 };
 
@@ -49,7 +49,7 @@ impl Machine<'_> {
                 effect.status(),
                 effect.resumed_at,
                 effect.recheck,
-                effect.approval.as_ref().map(|given| given.expires_at),
+                effect.expiry(),
             )
         };
         let before = unchanged(&effect);
@@ -155,11 +155,9 @@ impl Machine<'_> {
                 Err(Stopped)
             }
             CheckResult::Holds => Ok(self.attempt(effect, terms)),
-            CheckResult::Changed(evidence) => Err(self.stop_and_abandon(
-                effect,
-                Status::Stale,
-                evidence_changed(effect, evidence),
-            )),
+            CheckResult::Changed(evidence) => {
+                Err(self.stop_and_abandon(effect, Status::Stale, effect.evidence_changed(evidence)))
+            }
             CheckResult::Unavailable(reason)
                 if is_outage(reason) && self.context.now > effect.budget_end() =>
             {
@@ -217,8 +215,9 @@ impl Machine<'_> {
             ),
             false => format!("the gate passed: valid where run {} ended", effect.run),
         };
-        if let Some(approval) = &effect.approval {
-            passed += &format!(", approved by {}", quote(&approval.by));
+        if !effect.approvals.is_empty() {
+            let approvers = effect.approvals.iter().map(|approval| &approval.by);
+            passed += &format!(", approved by {}", list(approvers));
         }
         if !effect.evidence.is_empty() {
             passed += &format!(", unchanged: {}", list(&effect.evidence));
@@ -253,11 +252,4 @@ impl Machine<'_> {
 /// The breaker spares the provider the attempts, but the retry budget runs as if they were made.
 fn is_outage(reason: &Reason) -> bool {
     reason.code == Cause::ConnectorUnavailable
-}
-
-pub(super) fn evidence_changed(effect: &Effect, evidence: &Evidence) -> Reason {
-    match &effect.approval {
-        Some(approval) => evidence.changed(format_args!("approval at {}", approval.at)),
-        None => evidence.changed(format_args!("it was read at {}", effect.declared_at)),
-    }
 }

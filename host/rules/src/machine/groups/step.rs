@@ -108,6 +108,7 @@ impl Machine<'_> {
             // Its event is one more branch, beside the step's effects.
             chain: self.provenance.chain.map(Chain::forked),
             replayed: group.provenance.replayed.or(self.provenance.replayed),
+            sender: self.provenance.sender,
         };
         group.paging.pages = 0;
         group.trace.clone_from(&self.trace);

@@ -30,7 +30,7 @@ fn a_join_counts_every_way_to_end_and_takes_the_failures() {
     rig.pass(Span::seconds(5));
     rig.gate(&ids[3], &ConnectorTerms::default());
     assert!(rig.next().is_none());
-    rig.attend(Action::Deny);
+    rig.attend(Action::Deny { reason: None });
 
     assert_eq!(rig.join(), counts("g", [1, 2, 1, 3]));
     assert_eq!(rig.causes(), []);

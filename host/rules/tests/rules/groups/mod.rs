@@ -122,7 +122,7 @@ impl Rig {
             subject: "ann".into(),
             token: None,
         };
-        self.run(|machine| machine.act(task, &ann, action, None))
+        self.run(|machine| machine.act(task, &ann, action, &Default::default()))
             .unwrap();
     }
 

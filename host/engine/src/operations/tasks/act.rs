@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use stateward_base::{Address, Error, Result};
-use stateward_rules::{
-    Action, ActionKind, Anchor, Cause, Json, Reason, Task, TaskId, TaskType, Time,
-};
+use stateward_rules::{Action, ActionKind, Anchor, Cause, Json, Reason, Task, TaskType, Time};
 use stateward_store::Disposal;
 
-use super::schedules;
+use super::current::{connector_rules, current, find};
 use crate::{
     access::Caller,
     catalog::Config,
     engine::Engine,
     instances::{Guard, Needs, TransitionContext},
+    operations::schedules,
 };
 
 /// What a person does to a task.
@@ -32,17 +31,14 @@ pub enum TaskAction {
     Approve(String),
     /// Refuses the effect.
     Deny,
+    /// Refuses the effect for this reason, which the workflow is told.
+    DenyBecause(String),
     /// Says whether an effect in doubt was applied.
     Resolve(bool),
     /// Tries again what is blocked or waiting.
     Retry,
     /// Drops the event that blocks the instance, or the messages of a chain that was stopped.
     Skip,
-}
-
-pub async fn find(engine: &Engine, tenant: &str, id: &str) -> Result<(Address, Task)> {
-    let found = engine.store().task(tenant, &TaskId(id.to_owned())).await?;
-    found.ok_or_else(|| Error::not_found("task", id))
 }
 
 /// Returns the task as it then is.
@@ -69,7 +65,7 @@ pub async fn act_if(
 }
 
 /// Like [`act_if`], and `guard` is asked about the task's instance.
-pub(super) async fn act_guarded(
+pub(crate) async fn act_guarded(
     engine: &Engine,
     config: &Config,
     caller: &Caller,
@@ -122,8 +118,9 @@ impl Acting<'_> {
             Some(effect) => engine.store().effect(&self.config.tenant, effect).await?,
             None => None,
         };
-        let connector = effect.map(|(_, effect, _)| effect.rules.connector);
+        let sending = effect.map(|(_, effect, payload)| (effect.rules.connector, payload));
         let actor = self.caller.actor();
+        let person = person_id(self.config, &actor.subject);
         let missing = Error::not_found("task", &task.id.0);
         let check = self.check.clone();
         let act = move |TransitionContext {
@@ -137,13 +134,15 @@ impl Acting<'_> {
                 guard(config, machine.snapshot(), None)?;
             }
             check(&task)?;
-            let driver = connector
-                .as_ref()
-                .and_then(|name| config.connector(name).ok());
-            let demand = driver
-                .as_ref()
-                .and_then(|driver| driver.terms().approval.as_ref());
-            Ok(machine.act(task, &actor, action.clone(), demand)?)
+            // Their right to act was checked under an earlier configuration.
+            if person.is_some() && person != person_id(config, &actor.subject) {
+                let gone = "you have just been removed, or have lost the role `operate`";
+                return Err(Cause::NotYours.because(gone).into());
+            }
+            let demand = sending.as_ref();
+            let demand =
+                demand.map(|(name, payload)| connector_rules(config, name, payload.as_ref()));
+            Ok(machine.act(task, &actor, action.clone(), &demand.unwrap_or_default())?)
         };
         engine
             .instances
@@ -162,7 +161,7 @@ impl Acting<'_> {
         };
         let act = |task: &mut Task| {
             (self.check)(task)?;
-            task.act_on_incident(&actor, action.clone(), now)
+            task.act_on_incident(&actor, action.clone(), &config.directory, now)
         };
         if let Some(name) = self.task.schedule().filter(|_| disposal.is_some()) {
             let schedule = (&*config.tenant, name);
@@ -202,7 +201,10 @@ impl Acting<'_> {
                 answer: Json::parse(answer.as_str(), limits.depth()).map_err(Error::invalid)?,
             },
             TaskAction::Approve(intent) => self.approval(intent).await?,
-            TaskAction::Deny => Action::Deny,
+            TaskAction::Deny => Action::Deny { reason: None },
+            TaskAction::DenyBecause(reason) => Action::Deny {
+                reason: Some(reason),
+            },
             TaskAction::Resolve(applied) => Action::Resolve { applied },
             TaskAction::Retry => Action::Retry,
             TaskAction::Skip => Action::Skip,
@@ -217,11 +219,12 @@ impl Acting<'_> {
         } else {
             &[]
         };
-        let subject = self.caller.subject().to_owned();
-        let is_approver = task
-            .approvers
-            .as_ref()
-            .is_none_or(|approvers| approvers.contains(&subject));
+        let request = current(self.engine, self.config, task.clone())
+            .await?
+            .request;
+        let directory = &self.config.directory;
+        let subject = self.caller.subject();
+        let is_approver = request.is_none_or(|it| it.check_approver(subject, directory).is_ok());
         match self
             .engine
             .sources
@@ -240,4 +243,8 @@ impl Acting<'_> {
             }),
         }
     }
+}
+
+fn person_id(config: &Config, subject: &str) -> Option<u32> {
+    config.directory.people.get(subject).map(|person| person.id)
 }
