@@ -12,6 +12,7 @@ mod breaker;
 mod built_in;
 pub mod catalog;
 pub mod clock;
+mod current_task;
 mod deliveries;
 mod dispatch;
 mod engine;

@@ -29,7 +29,7 @@ impl Zone {
 
     /// `format` is as for `strftime`.
     pub fn write(&self, time: Time, format: &str) -> String {
-        let local = time.timestamp().to_zoned(self.0.clone());
+        let local = time.timestamp().to_zoned_datetime(self.0.clone());
         local.strftime(format).to_string()
     }
 

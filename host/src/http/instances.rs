@@ -2,7 +2,6 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use stateward_engine::operations::events;
 use stateward_rules::Event;
 
 use super::{

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::{http::StatusCode, response::Response};
 use schemars::SchemaGenerator;
 use serde_json::{Value, json};
-use stateward_engine::operations::{events, waiting::Ended};
+use stateward_engine::operations::waiting::Ended;
 use stateward_rules::Event;
 use tokio::sync::OwnedSemaphorePermit;
 

@@ -103,7 +103,7 @@ async fn a_handoff_is_assigned_accepted_and_completed_by_its_assignee_alone() {
         .problem(409, "task_conflict");
     office
         .lee
-        .act(&task, "assign", json!({"owner": "lee"}))
+        .act(&task, "assign", json!({"owner": "dana"}))
         .await
         .problem(409, "task_conflict");
     office

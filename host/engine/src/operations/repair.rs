@@ -88,7 +88,7 @@ impl Repairing<'_> {
             let action = Action::Complete { answer };
             context
                 .machine
-                .act(context.task?, &actor, action, None)
+                .act(context.task?, &actor, action, &Default::default())
                 .ok()
         };
         let completed = (engine.instances).transition(address, Needs::Task(task.id), complete);

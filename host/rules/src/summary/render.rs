@@ -38,12 +38,25 @@ impl Summary {
             Part::Text(text) => text.clone(),
             Part::Key => plain(key),
             Part::Label => plain(&effect.identity.label),
-            Part::Value(value) => value.render(&|pointer| match &value.source {
-                None => payload.at(pointer).cloned().ok_or("(missing)"),
-                Some(source) => fact(&effect.evidence, source, pointer, facts),
-            }),
+            Part::Value(value) => {
+                (value.render(&payload, &effect.evidence, facts)).unwrap_or_else(|marked| marked)
+            }
         };
         self.0.iter().map(render).collect()
+    }
+
+    /// The pointer of each placeholder that has no fitting value, with what is shown in its place.
+    pub fn gaps(
+        &self,
+        payload: &Tree,
+        evidence: &[Evidence],
+        facts: Facts<'_>,
+    ) -> Vec<(&str, String)> {
+        let gaps = self.values().filter_map(|value| {
+            let marked = value.render(payload, evidence, facts).err()?;
+            Some((value.pointer.as_str(), marked))
+        });
+        gaps.collect()
     }
 }
 
@@ -72,13 +85,20 @@ fn fact(
 }
 
 impl Value {
-    fn render(&self, at: &dyn Fn(&str) -> Result<Tree, &'static str>) -> String {
-        let value = match at(&self.pointer) {
-            Ok(value) => value,
-            Err(absence) => return absence.to_owned(),
+    /// An error is the text that marks a value that is missing or does not fit.
+    fn render(
+        &self,
+        payload: &Tree,
+        evidence: &[Evidence],
+        facts: Facts<'_>,
+    ) -> Result<String, String> {
+        let at = |pointer: &str| match &self.source {
+            None => payload.at(pointer).cloned().ok_or("(missing)"),
+            Some(source) => fact(evidence, source, pointer, facts),
         };
+        let value = at(&self.pointer)?;
         let formatted = match &self.format {
-            Format::Plain => return as_it_is(&value),
+            Format::Plain => Ok(as_it_is(&value)),
             Format::Money(currency, units) => money(currency, &value, *units),
             Format::MoneyIn(pointer, units) => (at(pointer).ok())
                 .and_then(|code| Currency::of(code.scalar()?))
@@ -87,7 +107,7 @@ impl Value {
             Format::Time(zone) => time(zone, &value, "%-d %b %Y, %H:%M %Z"),
             Format::Date(zone) => time(zone, &value, "%-d %b %Y"),
         };
-        formatted.unwrap_or_else(|what| format!("{} ({what})", as_it_is(&value)))
+        formatted.map_err(|what| format!("{} ({what})", as_it_is(&value)))
     }
 }
 

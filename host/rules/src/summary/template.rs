@@ -2,7 +2,7 @@
 
 use super::money::{Currency, Units};
 use crate::{
-    json::{self, Tree},
+    json,
     name::{self, quote},
     zone::Zone,
 };
@@ -60,7 +60,7 @@ impl Summary {
         Ok(Self(parts))
     }
 
-    fn values(&self) -> impl Iterator<Item = &Value> {
+    pub(super) fn values(&self) -> impl Iterator<Item = &Value> {
         self.0.iter().filter_map(|part| match part {
             Part::Value(value) => Some(value),
             _ => None,
@@ -79,16 +79,6 @@ impl Summary {
             )),
             None => Ok(()),
         }
-    }
-
-    /// Its pointers that find nothing in `payload`.
-    pub fn missing_in(&self, payload: &Tree) -> Vec<&str> {
-        let values = self.values().filter(|value| value.source.is_none());
-        let pointers = values.flat_map(|value| match &value.format {
-            Format::MoneyIn(currency, _) => vec![value.pointer.as_str(), currency],
-            _ => vec![value.pointer.as_str()],
-        });
-        pointers.filter(|it| payload.at(it).is_none()).collect()
     }
 }
 

@@ -11,8 +11,7 @@ use super::{
 use crate::{
     ApprovalRule, CANCELLED, CHILD, ChildLink, Due, Effect, EffectId, Endings, Event, EventType,
     Group, GroupStatus, HUMAN, Handoff, Identity, Instance, JOINED, MORE, NameKind, Options,
-    Origin, PlannedEffect, Recurrence, RunNumber, Snapshot, Span, Status, Time, Timer, Waiting,
-    json,
+    Origin, PlannedEffect, Recurrence, RunNumber, Snapshot, Status, Time, Timer, Waiting, json,
     name::{quote, suggest},
 };
 

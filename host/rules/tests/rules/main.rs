@@ -17,6 +17,7 @@ mod runs;
 mod schedules;
 mod schemas;
 mod steps;
+mod summaries;
 mod time;
 mod windows;
 mod world;

@@ -6,10 +6,11 @@ use stateward_base::{Address, Error, Result};
 use stateward_rules::{Action, ActionKind, Anchor, Cause, Json, Reason, Task, TaskType, Time};
 use stateward_store::Disposal;
 
-use super::current::{connector_rules, current, find};
+use super::current::{current, find};
 use crate::{
     access::Caller,
     catalog::Config,
+    current_task::connector_rules,
     engine::Engine,
     instances::{Guard, Needs, TransitionContext},
     operations::schedules,

@@ -1,9 +1,9 @@
-//! A task as it stands. What is stored may be older than its connector's rules and the directory.
+//! Reading a task.
 
 use stateward_base::{Address, Error, Result};
-use stateward_rules::{ApprovalRules, Cause, Json, Task, TaskId, TaskType};
+use stateward_rules::{Task, TaskId};
 
-use crate::{catalog::Config, engine::Engine, services::Services};
+use crate::{catalog::Config, current_task::current_in, engine::Engine};
 
 /// As it is stored.
 pub async fn find(engine: &Engine, tenant: &str, id: &str) -> Result<(Address, Task)> {
@@ -11,54 +11,7 @@ pub async fn find(engine: &Engine, tenant: &str, id: &str) -> Result<(Address, T
     found.ok_or_else(|| Error::not_found("task", id))
 }
 
-/// An unfinished approval with what its connector demands now, and with only the approvals that
-/// still count. Any other task is returned as it is.
+/// With its connector's rules and the directory as they are now.
 pub async fn current(engine: &Engine, config: &Config, task: Task) -> Result<Task> {
     current_in(&engine.services, config, task).await
-}
-
-pub(crate) async fn current_in(
-    services: &Services,
-    config: &Config,
-    mut task: Task,
-) -> Result<Task> {
-    let is_awaited = task.task_type == TaskType::Approval && !task.status.is_finished();
-    let Some(id) = task.effect.clone().filter(|_| is_awaited) else {
-        return Ok(task);
-    };
-    let known = (task.request.as_ref()).map(|it| connector_rules(config, &it.connector, None));
-    let rules = match known.filter(|rules| !rules.depends_on_payload()) {
-        Some(rules) => rules,
-        None => {
-            let Some((_, effect, payload)) = services.store.effect(&config.tenant, &id).await?
-            else {
-                return Ok(task);
-            };
-            let rules = connector_rules(config, &effect.rules.connector, payload.as_ref());
-            if task.request.is_none() {
-                task.demand(&effect, effect.demand(&rules));
-            }
-            rules
-        }
-    };
-    // An excess needs an approval even where no rule demands one.
-    let keeps_own = rules.is_empty() && task.cause == Some(Cause::OverLimit);
-    if let Some(request) = task.request.as_mut().filter(|_| !keeps_own) {
-        request.demand.connector = rules;
-    }
-    task.drop_lapsed(services.clock.now(), &config.directory, &*config.is_revoked);
-    Ok(task)
-}
-
-/// Those that apply to `payload`, or all without one.
-pub(super) fn connector_rules(
-    config: &Config,
-    connector: &str,
-    payload: Option<&Json>,
-) -> ApprovalRules {
-    let Ok(driver) = config.connector(connector) else {
-        return ApprovalRules::default();
-    };
-    let rules = &driver.terms().approval;
-    payload.map_or_else(|| rules.clone(), |payload| rules.for_payload(payload))
 }
