@@ -1,6 +1,6 @@
 //! `stateward serve`: runs a host and its HTTP API until it is told to stop.
 
-use std::path::PathBuf;
+use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::Context;
 use stateward::{Host, HostBuilder, Span};
@@ -22,6 +22,10 @@ pub struct Serve {
     /// The address to listen on; with port 0 one is chosen
     #[arg(long, value_name = "ADDRESS", default_value = ADDRESS)]
     listen: String,
+    /// Where people reach this host, for links and sign-in [default: a loopback address that it
+    /// listens on]
+    #[arg(long, value_name = "URL", env = "STATEWARD_PUBLIC_URL")]
+    public_url: Option<String>,
     /// Where the database, the keys and compiled components are kept
     #[arg(long, value_name = "DIR", default_value = DATA_DIR)]
     data_dir: PathBuf,
@@ -76,12 +80,9 @@ impl Serve {
                 self.listen
             )
         })?;
-        let host = self.builder().start().await?;
-        terminal::print(&Output::of(format!(
-            "listening on http://{}",
-            listener.local_addr()?
-        )))
-        .ok();
+        let address = listener.local_addr()?;
+        let host = self.builder(address).start().await?;
+        terminal::print(&Output::of(format!("listening on http://{address}"))).ok();
         host.http()
             .client_timeout(self.client_timeout.into())
             .serve(listener, stop)
@@ -96,8 +97,18 @@ impl Serve {
         Ok(())
     }
 
-    fn builder(&self) -> HostBuilder {
+    /// A request's `Host` header is no substitute: whoever sends it would choose where links lead.
+    fn public_url(&self, address: SocketAddr) -> Option<String> {
+        let given = self.public_url.clone().filter(|url| !url.is_empty());
+        given.or_else(|| (address.ip().is_loopback()).then(|| format!("http://{address}")))
+    }
+
+    fn builder(&self, address: SocketAddr) -> HostBuilder {
         let builder = Host::builder(&self.data_dir).manual_clock(self.clock == Clock::Manual);
+        let builder = self
+            .public_url(address)
+            .into_iter()
+            .fold(builder, HostBuilder::public_url);
         let builder = self
             .allow_egress
             .iter()

@@ -40,6 +40,10 @@ pub struct Dev {
     /// The loopback address to listen on; with port 0 one is chosen
     #[arg(long, value_name = "ADDRESS", default_value = ADDRESS)]
     listen: SocketAddr,
+    /// Where people reach this host, for links and sign-in [default: the address that it listens
+    /// on]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
     /// The records and answers that stand in for sources and providers [default: facts.json, if it
     /// is there]
     #[arg(long, value_name = "FILE")]
@@ -78,7 +82,8 @@ impl Dev {
             .prefix("stateward-dev-")
             .tempdir()
             .map_err(Failure::refused)?;
-        let host = self.start_host(data_dir.path()).await?;
+        let address = listener.local_addr().map_err(Failure::refused)?;
+        let host = self.start_host(data_dir.path(), address).await?;
 
         let outcome = tokio::select! {
             outcome = self.work(&host, settings, listener, Arc::new(facts), watch) => outcome,
@@ -104,8 +109,10 @@ impl Dev {
         Project::here()?.language.require_toolchain()
     }
 
-    async fn start_host(&self, data_dir: &Path) -> Result<Host> {
+    async fn start_host(&self, data_dir: &Path, address: SocketAddr) -> Result<Host> {
+        let public_url = self.public_url.clone();
         let builder = Host::builder(data_dir)
+            .public_url(public_url.unwrap_or_else(|| format!("http://{address}")))
             .root_token(token::root()?)
             .manual_clock(self.clock == Clock::Manual);
         let builder = builder.allow_egress("127.0.0.0/8").allow_egress("::1/128");

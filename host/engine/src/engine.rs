@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use reqwest::Url;
 use stateward_base::{Error, Result, guest::GuestRunner};
 use stateward_connect::egress::Egress;
 use stateward_store::{AuditEntry, Store};
@@ -48,6 +49,8 @@ pub struct EngineSettings {
     pub manual_clock: bool,
     /// Without workers, timers and effects are left to other hosts.
     pub workers: bool,
+    /// Where people reach the HTTP API. It ends in a slash.
+    pub public_url: Option<Url>,
 }
 
 /// A running engine. What can be asked of it is in [`crate::operations`].
@@ -85,6 +88,7 @@ impl Engine {
             wakeups,
             metrics: Metrics::default(),
             tracer: Default::default(),
+            public_url: settings.public_url,
         });
 
         let (monitor, breakers) = Monitor::new();
@@ -244,6 +248,10 @@ impl Engine {
 
     pub fn egress(&self) -> &Egress {
         &self.services.egress
+    }
+
+    pub fn public_url(&self) -> Option<&Url> {
+        self.services.public_url.as_ref()
     }
 
     pub fn metrics(&self) -> &Metrics {

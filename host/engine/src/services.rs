@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use reqwest::Url;
 use stateward_base::{Address, Result, System, guest::GuestRunner, trace::Tracer};
 use stateward_connect::egress::Egress;
 use stateward_rules::json;
@@ -23,6 +24,8 @@ pub struct Services {
     pub tracer: Tracer,
     /// Goes into each step's seed, so that nobody outside can work out a guest's random numbers.
     pub salt: String,
+    /// Where people reach the HTTP API. It ends in a slash.
+    pub public_url: Option<Url>,
 }
 
 impl Services {

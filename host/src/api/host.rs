@@ -19,6 +19,7 @@ use stateward_engine::{
 use stateward_rules::{Span, Time};
 use stateward_sandbox::Sandbox;
 use stateward_store::Store;
+use url::Url;
 
 use crate::{
     Caller, Connector, Error, Page, PageRequest, Result, Source, Tenant, TenantView,
@@ -44,6 +45,7 @@ pub struct HostBuilder {
     allowed_egress: Vec<String>,
     manual_clock: bool,
     workers: bool,
+    public_url: Option<String>,
     registry: Registry,
 }
 
@@ -109,6 +111,15 @@ impl HostBuilder {
         Self { workers, ..self }
     }
 
+    /// Where people reach the HTTP API, with any prefix that it is mounted under, such as
+    /// `https://app.example.com/workflows`. Links to tasks and single sign-on need it.
+    pub fn public_url(self, url: impl Into<String>) -> Self {
+        Self {
+            public_url: Some(url.into()),
+            ..self
+        }
+    }
+
     /// Offers a source to every tenant, in place of any other of that name. All hosts of one
     /// database must register the same.
     pub fn source(mut self, name: &str, source: impl Source) -> Self {
@@ -127,6 +138,7 @@ impl HostBuilder {
     /// runtime.
     pub async fn start(self) -> Result<Host> {
         let policy = Policy::allowing(&self.allowed_egress).map_err(Error::invalid)?;
+        let public_url = self.public_url.as_deref().map(base_url).transpose()?;
         let registered = self.registry.finish()?;
         data_dir::create(&self.data_dir)?;
         let store = Store::open(
@@ -171,6 +183,7 @@ impl HostBuilder {
             data_dir: self.data_dir,
             manual_clock: self.manual_clock,
             workers: self.workers,
+            public_url,
         })
         .await?;
         stateward_engine::operations::bulk::start(&engine);
@@ -179,6 +192,27 @@ impl HostBuilder {
             root_token_hash: hash_token(root_token.expose_secret().trim()).into(),
         })
     }
+}
+
+/// `text` as a URL that paths can be joined to.
+fn base_url(text: &str) -> Result<Url> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none()
+            && url.query().is_none()
+            && url.fragment().is_none()
+            // It would end the path of a cookie.
+            && !url.path().contains(';')
+    };
+    let mut url = Url::parse(text).ok().filter(is_plain).ok_or_else(|| {
+        Error::invalid(
+            "the public URL must be an http:// or https:// address with no user, query or \
+             fragment, like https://stateward.example.com",
+        )
+    })?;
+    url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
+    Ok(url)
 }
 
 fn given_or_saved(
@@ -204,6 +238,7 @@ impl Host {
             allowed_egress: Vec::new(),
             manual_clock: false,
             workers: true,
+            public_url: None,
             registry: Registry::default(),
         }
     }
@@ -240,6 +275,11 @@ impl Host {
         } else {
             authenticate(&self.engine, token, &hash).await
         }
+    }
+
+    /// Where people reach the HTTP API, if the host knows. It ends in a slash.
+    pub fn public_url(&self) -> Option<&str> {
+        self.engine.public_url().map(Url::as_str)
     }
 
     /// Workflow time.

@@ -177,6 +177,7 @@ async fn start_engine(client: Client, data_dir: PathBuf) -> Result<Arc<Engine>> 
         data_dir,
         manual_clock: world.chaos.parameters.manual_clock,
         workers: true,
+        public_url: None,
         guests: Arc::new(Guest(world)),
     })
     .await
