@@ -137,9 +137,12 @@ impl Client {
     }
 
     pub async fn delete(&self, route: &Route) -> Result<()> {
-        self.call::<Json>(self.request(Method::DELETE, route))
-            .await
-            .map(drop)
+        self.delete_reporting::<Json>(route).await.map(drop)
+    }
+
+    /// A deletion whose answer says what it did.
+    pub async fn delete_reporting<T: DeserializeOwned>(&self, route: &Route) -> Result<Answer<T>> {
+        self.call(self.request(Method::DELETE, route)).await
     }
 
     pub async fn upload<T: DeserializeOwned>(
