@@ -41,6 +41,7 @@ mod serve;
 mod settings;
 mod shadow;
 mod show;
+mod sso;
 mod storage;
 mod tasks;
 mod telemetry;
@@ -167,6 +168,8 @@ enum ClientCommand {
     /// Create, list and revoke tokens
     #[command(subcommand)]
     Token(token::Token),
+    /// Show, set up, test or turn off single sign-on
+    Sso(sso::Sso),
     /// Show the host's clock, or move a manual one
     Clock(clock::Clock),
 }
@@ -280,6 +283,7 @@ impl ClientCommand {
             Self::Fire(command) => command.run(client).await,
             Self::Resend(command) => command.run(client).await,
             Self::Terminate(command) => command.run(client).await,
+            Self::Sso(command) => command.run(client).await,
             Self::Clock(command) => command.run(client).await,
         }
     }

@@ -23,6 +23,10 @@ pub struct PendingCommands {
     pub urgent: Vec<Delivery>,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would cost each event an allocation"
+)]
 pub enum Delivery {
     Event {
         event: Event,
