@@ -93,6 +93,8 @@ limits! {
     /// Workflows, and likewise each of sources, connectors, secrets, hooks, schedules, tokens and
     /// notes.
     resources = 1_000, at most 100_000;
+    /// People in its directory.
+    people = 5_000, at most 100_000;
 }
 
 #[doc(hidden)]

@@ -37,7 +37,7 @@ impl Tagged for TokenView {
 }
 
 /// Leaves out the roles that only a later release has.
-fn known_roles<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Role>, D::Error> {
+pub(super) fn known_roles<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Role>, D::Error> {
     let roles = Vec::<Json>::deserialize(from)?;
     Ok(Vec::from_iter(roles.iter().flat_map(json::read::<Role>)))
 }

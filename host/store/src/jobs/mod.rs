@@ -8,6 +8,7 @@ mod catch_up;
 mod indexing;
 mod queue;
 mod runner;
+mod task_review;
 mod waking;
 
 pub(crate) use catch_up::CatchUp;
@@ -15,4 +16,5 @@ pub(crate) use indexing::Indexing;
 pub(crate) use queue::Job;
 pub use queue::{Queue, Scope};
 pub use runner::Progress;
+pub use task_review::TaskReview;
 pub(crate) use waking::wake_waiting;

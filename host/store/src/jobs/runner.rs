@@ -6,6 +6,7 @@ use super::{
     catch_up::CatchUp,
     indexing::Indexing,
     queue::{Batch, Job, Queue, Scope},
+    task_review,
     waking::Waking,
 };
 use crate::{
@@ -24,9 +25,10 @@ pub struct Progress {
 }
 
 impl Store {
-    /// Every queue that has a job.
+    /// Every queue that has a job for [`Self::advance_job`].
     pub async fn job_queues(&self) -> Result<Vec<Queue>> {
-        let select = sql!("SELECT DISTINCT tenant, workflow FROM @jobs");
+        let select = "SELECT DISTINCT tenant, workflow FROM @jobs WHERE workflow <> ?";
+        let select = sql!(select, task_review::QUEUE);
         let read = |row: &Row| {
             Ok(Queue {
                 tenant: row.get(0)?,
@@ -39,8 +41,8 @@ impl Store {
     /// The unfinished jobs of one workflow or of all, each workflow's in their order.
     pub async fn jobs(&self, tenant: &str, workflow: Option<&str>) -> Result<Vec<Progress>> {
         let select = "SELECT workflow, kind, done, total FROM @jobs
-            WHERE tenant = ? AND workflow <> ?";
-        let select = sql!(select, tenant, &Scope::Tenant)
+            WHERE tenant = ? AND workflow NOT IN (?, ?)";
+        let select = sql!(select, tenant, &Scope::Tenant, task_review::QUEUE)
             .when("AND workflow = ?", workflow)
             .then(sql!("ORDER BY workflow, number"));
         let read = |row: &Row| {

@@ -27,6 +27,11 @@ pub fn mailbox(member: &str, text: &str) -> Result<Mailbox, String> {
     ))
 }
 
+/// The address in `text` alone, as it goes to a mail server.
+pub fn mail_address(member: &str, text: &str) -> Result<String, String> {
+    Ok(mailbox(member, text)?.email.to_string())
+}
+
 /// People put a name before an address without the quotes that its punctuation needs, or after it
 /// in parentheses. It is only a name, unless it could be a second address.
 fn with_unquoted_name(text: &str) -> Option<Mailbox> {

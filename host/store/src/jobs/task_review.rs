@@ -1,0 +1,88 @@
+//! The job that goes through a tenant's unfinished tasks after a person has lost something.
+//!
+//! Tasks change through their instances' mailboxes, so the engine runs its batches, and the store
+//! only keeps its place. A tenant has at most one: a new review covers all that an earlier one had
+//! left.
+
+use serde::{Deserialize, Serialize};
+use stateward_base::Result;
+use stateward_rules::Time;
+
+use crate::{
+    config,
+    lock::TxLock,
+    resources::Edit,
+    sql::{Row, encode, sql},
+    store::Store,
+};
+
+/// No workflow has this name.
+pub(super) const QUEUE: &str = "host:tasks";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TaskReview {
+    /// That of the change which began it. It tells it from the review that it replaced.
+    pub epoch: i64,
+    /// The subjects of the people who are gone. A task from before they were people knows them by
+    /// nothing else.
+    pub removed: Vec<String>,
+    /// The id of the last task that has been looked at.
+    pub after: String,
+    /// Whether a task could not be reviewed, so that it takes another pass.
+    pub has_missed: bool,
+    /// Other hosts leave it alone until this real time.
+    pub leased_until: Option<Time>,
+}
+
+impl Store {
+    /// Like [`Self::configure`], and begins `review` in the same transaction.
+    pub async fn configure_people(
+        &self,
+        tenant: &str,
+        epoch: i64,
+        edits: Vec<Edit>,
+        review: Option<TaskReview>,
+    ) -> Result<bool> {
+        let Some(mut tx) = self.begin_configuring(tenant, epoch).await? else {
+            return Ok(false);
+        };
+        config::apply(&mut tx, tenant, edits).await?;
+        if let Some(review) = review {
+            let upsert = "INSERT INTO @jobs (tenant, workflow, number, kind, done, record)
+                VALUES (?, ?, 1, 'task_review', 0, ?)
+                ON CONFLICT (tenant, workflow, number) DO UPDATE SET record = excluded.record";
+            tx.run(sql!(upsert, tenant, QUEUE, encode(&review))).await?;
+        }
+        tx.commit().await.map(|()| true)
+    }
+
+    pub async fn task_review(&self, tenant: &str) -> Result<Option<TaskReview>> {
+        let select = "SELECT record FROM @jobs WHERE tenant = ? AND workflow = ?";
+        let row = self.db.row(sql!(select, tenant, QUEUE)).await?;
+        row.map(|row| row.record(0)).transpose()
+    }
+
+    /// Every unfinished review, with its tenant.
+    pub async fn task_reviews(&self) -> Result<Vec<(String, TaskReview)>> {
+        let select = "SELECT tenant, record FROM @jobs WHERE workflow = ? ORDER BY tenant";
+        let rows = self.db.rows(sql!(select, QUEUE)).await?;
+        let read = |row: &Row| Ok((row.get(0)?, row.record(1)?));
+        rows.iter().map(read).collect()
+    }
+
+    /// Stores how far a review has come, or with `None` ends it. False if it is no longer `old`.
+    pub async fn replace_task_review(
+        &self,
+        tenant: &str,
+        old: &TaskReview,
+        new: Option<&TaskReview>,
+    ) -> Result<bool> {
+        let change = match new {
+            Some(new) => sql!("UPDATE @jobs SET record = ?", encode(new)),
+            None => sql!("DELETE FROM @jobs"),
+        };
+        let unchanged = "WHERE tenant = ? AND workflow = ? AND record = ?";
+        let change = change.then(sql!(unchanged, tenant, QUEUE, encode(old)));
+        Ok(self.db.write(TxLock::Shared(tenant), change).await? == 1)
+    }
+}
