@@ -150,6 +150,8 @@ fn holdings(held: &SubjectView) -> Output {
     let heads = ["WORKFLOW", "KEY", "STATE", "STEPS", "TASKS", "IN DOUBT"];
     output.table(heads, instances);
     output.table(["CONTACT", "FACTS"], contacts);
+    let people = held.people.iter().map(|subject| [subject.clone()]);
+    output.table(["PERSON, WITH THEIR TOKENS"], people);
     let heads = ["HOOK", "EVENT", "STATUS", "RECEIVED"];
     output.table(heads, deliveries);
     let note = "Not counted: mentions in other records, which an erasure redacts for good.";

@@ -10,6 +10,9 @@ pub fn outcome(erased: &ErasureReport) -> Output {
         "Erased instances: {}. Contacts: {}. Deliveries: {}. Other records redacted: {}.",
         erased.instances, erased.contacts, erased.deliveries, erased.redacted
     ));
+    if erased.people > 0 {
+        output.line(format!("People removed: {}.", erased.people));
+    }
     let held = erased.held_back.iter();
     let held = held.map(|it| [it.workflow.clone(), it.effect.clone()]);
     output.table(["HELD BACK IN", "BY THE EFFECT"], held);

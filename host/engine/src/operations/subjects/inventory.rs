@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_base::{Address, Error, Hash, Result};
+use stateward_connect::connector::mail_address;
 use stateward_rules::{Time, name};
 use stateward_store::{
     Store,
@@ -27,6 +28,9 @@ pub struct Inventory {
     pub instances: Vec<HeldInstance>,
     /// Their contact, under each spelling that has one.
     pub contacts: Vec<HeldContact>,
+    /// The subjects of the people in the directory who have the value as subject or mail address.
+    #[serde(default)]
+    pub people: Vec<String>,
     /// How many queued or kept deliveries have the value.
     pub total_deliveries: u64,
     /// Up to 100 of those.
@@ -104,12 +108,23 @@ pub(super) async fn instances_about(
         .await
 }
 
+/// The subjects of those in the directory whom the value names.
+pub(super) fn people_named(config: &Config, person: &Person) -> Vec<String> {
+    // The directory has a domain in its ASCII form.
+    let address = mail_address("value", person.normal()).map(|it| Person::new(&it));
+    let is_named = |text: &String| person.is(text) || address.as_ref().is_ok_and(|it| it.is(text));
+    let people = config.people.iter();
+    let named = people.filter(|(subject, it)| is_named(subject) || it.email.iter().any(is_named));
+    named.map(|(subject, _)| subject.clone()).collect()
+}
+
 pub async fn inventory(engine: &Engine, config: &Config, value: &str) -> Result<Inventory> {
     let person = person(value)?;
     let store = engine.store();
     let tenant = &*config.tenant;
     let mut inventory = Inventory {
         indexing: store.is_indexing_subjects(tenant).await?,
+        people: people_named(config, &person),
         ..Inventory::default()
     };
     for address in all_instances(store, config, value, &person).await? {

@@ -17,6 +17,9 @@ pub struct Report {
     pub instances: u64,
     /// How many contacts were erased. Each spelling of an address can have one.
     pub contacts: u64,
+    /// How many people were removed from the tenant's directory.
+    #[serde(default)]
+    pub people: u64,
     /// How many queued or kept deliveries with the value were erased.
     pub deliveries: u64,
     /// How many other records had the value taken out.

@@ -12,14 +12,14 @@ use stateward_store::{
 
 use super::{
     deliveries,
-    inventory::instances_about,
+    inventory::{instances_about, people_named},
     report::{HeldBack, MOST_LISTED, Report},
 };
 use crate::{
     access::Caller,
     catalog::Config,
     engine::Engine,
-    operations::{contacts, erasure::erase_in_series},
+    operations::{contacts, erasure::erase_in_series, people},
 };
 
 const INSTANCES_AT_ONCE: u64 = 25;
@@ -62,6 +62,8 @@ enum Stage {
     Contacts {
         keys: Vec<String>,
     },
+    /// Before the mentions, since reopening their tasks names them once more.
+    People,
     /// Parents and children hear of it, and tombstones of an earlier release are keyed.
     Links,
     Mentions(ScanCursor),
@@ -109,6 +111,7 @@ impl Batch<'_> {
             Stage::Unindexed(cursor) => self.erase_unindexed(cursor).await,
             Stage::Instances { after } => self.erase_instances(after).await,
             Stage::Contacts { keys } => self.erase_contacts(&keys).await,
+            Stage::People => self.remove_people().await,
             Stage::Links => self.await_links().await,
             Stage::Mentions(cursor) => self.redact_mentions(cursor).await,
             Stage::Wal => Ok(self.truncate_wal().await),
@@ -236,6 +239,21 @@ impl Batch<'_> {
         let now = self.engine.clock().now();
         store.announce_subject(tenant, &self.person, now).await?;
         self.report.contacts = existing.len() as u64;
+        Ok(self.state.begin(Stage::People))
+    }
+
+    async fn remove_people(&mut self) -> Result<Progress> {
+        let mut named = people_named(self.config, &self.person);
+        // Their removal would revoke the token that the job runs on. The report names what is left.
+        named.retain(|subject| subject != self.caller.subject());
+        let tenant = &self.config.tenant;
+        for subject in &named {
+            match people::remove(self.engine, tenant, self.caller, subject, |_| Ok(())).await {
+                Ok(_) => self.report.people += 1,
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+            }
+        }
         Ok(self.state.begin(Stage::Links))
     }
 
