@@ -1,4 +1,4 @@
-//! `stateward apply`: stores the sources, connectors, hooks, notes and schedules of one TOML file.
+//! `stateward apply`: stores the sources, connectors, people and other resources of one TOML file.
 //! The host checks every entry before any is stored, so a bad file changes none of them.
 //! An entry is stored only if it is as this command found it, so no edit meanwhile is undone.
 
@@ -21,17 +21,20 @@ use crate::{
     failure::{Exit, Failure, Result},
     input,
     output::{Output, Report},
+    people,
     route::Route,
     terminal,
 };
 
 /// The file's sections, which are also the API's collections, and what each holds.
-const SECTIONS: [(&str, &str); 5] = [
+const SECTIONS: [(&str, &str); 7] = [
     ("sources", "source"),
     ("connectors", "connector"),
     ("hooks", "hook"),
     ("notes", "note"),
     ("schedules", "schedule"),
+    ("people", "person"),
+    ("notifications", "notification"),
 ];
 const USUAL_FILE: &str = "stateward.toml";
 
@@ -80,6 +83,9 @@ impl Apply {
                 warnings.iter().map(|warning| entry.about(warning)),
             ));
             output.line(entry.announcement(client, self.dry_run));
+            if entry.section == "people" {
+                people::consequences(&answer.json, &mut output);
+            }
             answers.entry(entry.section).or_default().push(answer.json);
         }
         Ok(Report {
@@ -246,8 +252,12 @@ fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
         };
         for (name, table) in tables {
             let name = name.into_inner().into_owned();
-            let body = name::check(noun, &name)
-                .and_then(|()| to_json(table.get_ref(), &format!("{section}.{name}")));
+            let checked = match section {
+                "people" => name::check_path_key("subject", &name),
+                _ => name::check(noun, &name),
+            };
+            let body =
+                checked.and_then(|()| to_json(table.get_ref(), &format!("{section}.{name}")));
             match body {
                 Ok(body) => entries.push(Entry {
                     section,
@@ -274,11 +284,8 @@ fn parse(text: &str) -> std::result::Result<Vec<Entry>, Vec<String>> {
             }),
     );
     if entries.is_empty() && problems.is_empty() {
-        problems.push(
-            "it has no `[sources.NAME]`, `[connectors.NAME]`, `[hooks.NAME]`, `[notes.NAME]` or \
-             `[schedules.NAME]`"
-                .into(),
-        );
+        let tables = SECTIONS.map(|(section, _)| format!("[{section}.NAME]"));
+        problems.push(format!("it has no entry, such as {}", name::list(tables)));
     }
     if problems.is_empty() {
         Ok(entries)

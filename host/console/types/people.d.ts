@@ -1,0 +1,12 @@
+interface Person extends Tagged {
+  subject: string;
+  email: string | null;
+  groups: string[];
+  roles: Role[];
+}
+interface PersonChange {
+  warnings: string[];
+  revoked_tokens: number;
+  reopened_tasks: number;
+  reviewing: boolean;
+}
