@@ -187,6 +187,7 @@ impl HostBuilder {
         })
         .await?;
         stateward_engine::operations::bulk::start(&engine);
+        stateward_engine::operations::people::start(&engine);
         Ok(Host {
             engine,
             root_token_hash: hash_token(root_token.expose_secret().trim()).into(),
