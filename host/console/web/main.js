@@ -5,10 +5,10 @@ import { fill, h } from "./dom.js";
 import { signInPage } from "./pages/sign-in.js";
 import { address, here } from "./place.js";
 import { home, pageAt } from "./routes.js";
-import { caller, confirmCaller, identify, ownTenant, toOwn } from "./session.js";
+import { caller, confirmCaller, endSession, identify, ownTenant, toOwn } from "./session.js";
 import { applyTheme, markCurrent, sidebar, topBar } from "./shell.js";
 import { currentToken, forgetToken, watchOtherTabs } from "./token.js";
-import { clearFailure, clearToasts, failure } from "./ui/feedback.js";
+import { announceFailure, clearFailure, clearToasts, failure } from "./ui/feedback.js";
 import { listenForKeys } from "./ui/keys.js";
 import { keepFresh, replaceKeepingPlace } from "./ui/live.js";
 import { button, heading } from "./ui/parts.js";
@@ -51,7 +51,12 @@ function showSignIn(error) {
   app.querySelector("input")?.focus();
 }
 
-function signOut() {
+async function signOut() {
+  try {
+    await endSession();
+  } catch (error) {
+    return announceFailure(error);
+  }
   forgetToken();
   history.replaceState(null, "", "#/");
   showSignIn(null);

@@ -3,6 +3,7 @@
 import { Api, authorization, beforeEachChange, Problem } from "./api.js";
 import { stringify } from "./json.js";
 import { address, here } from "./place.js";
+import { currentToken } from "./token.js";
 
 const whoami = new Api("whoami");
 
@@ -16,14 +17,38 @@ export async function identify() {
   beforeEachChange(confirmCaller);
 }
 
-/** An embedder's cookie is shared by all tabs, so it may have become someone else's since the page was drawn. */
+/** A session's or an embedder's cookie is shared by all tabs, so it may have become someone else's since the page was drawn. */
 export async function confirmCaller() {
   /** @type {Caller} */
   const actual = await whoami.get();
-  if (stringify(actual) === stringify(caller)) return;
+  const essence = (/** @type {Caller} */ { subject, tenant, roles }) => stringify([subject, tenant, roles]);
+  if (essence(actual) === essence(caller)) return;
   caller = actual;
   dispatchEvent(new Event("caller-changed"));
   throw new Problem(409, { detail: `nothing was done, because you are now signed in as \`${actual.subject}\`` });
+}
+
+/** An embedder signs its users out itself. */
+export function canSignOut() {
+  return Boolean(currentToken() || caller.session_expires_at);
+}
+
+/** Also under a token, which may hide a session that the next person at this browser would get. */
+export async function endSession() {
+  const request = fetch("v1/session", { method: "DELETE", keepalive: true });
+  const hasEnded = request.then(({ ok }) => ok).catch(() => false);
+  if (caller.session_expires_at && !(await hasEnded)) {
+    throw new Problem(0, { detail: "you are still signed in, since the host did not confirm it; try again" });
+  }
+}
+
+/**
+ * Where a browser begins to sign in to a tenant, if that has single sign-on.
+ * @param {string} tenant
+ * @returns {Promise<string | null>}
+ */
+export async function signInUrl(tenant) {
+  return (await new Api("tenants", tenant, "sso", "status").get()).sign_in_url;
 }
 
 /**

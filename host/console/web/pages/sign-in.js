@@ -1,11 +1,15 @@
-// Signing in with a token, and switching to another tenant's.
+// Signing in with a company account or a token, and switching to another tenant.
 
 import { h } from "../dom.js";
-import { caller, examine, identify, toOwn } from "../session.js";
-import { currentToken, keepToken } from "../token.js";
+import { address, here } from "../place.js";
+import { caller, canSignOut, examine, identify, signInUrl, toOwn } from "../session.js";
+import { forgetToken, keepToken } from "../token.js";
 import { failure } from "../ui/feedback.js";
 import { ask, checkbox, field, form, input } from "../ui/forms.js";
 import { brand, button, card, empty, heading } from "../ui/parts.js";
+
+const COMPANY_ACCOUNT = "Sign in with your company account";
+const LAST_TENANT = `stateward-tenant:${location.pathname}`;
 
 /** @param {unknown} error Why this is being asked, if not simply for the first time. @param {() => Promise<void>} enter */
 export function signInPage(error, enter) {
@@ -15,7 +19,7 @@ export function signInPage(error, enter) {
     h("code", "root-token"),
     " of its data folder.",
   ];
-  const body = [reason, tokenField(hint), checkbox("keep", "Stay signed in on this device")];
+  const body = [tokenField(hint), checkbox("keep", "Stay signed in on this device")];
   const signIn = form(body, h("button.button.primary", "Sign in"), async (entered) => {
     reason.remove();
     const { token } = await examine(entered.text("token"));
@@ -23,7 +27,49 @@ export function signInPage(error, enter) {
     await identify();
     await enter();
   });
-  return h("main.sign-in", brand(), h("section.card", h("h1", "Sign in to the console"), signIn));
+  const choices = h("div.stack", reason, signIn);
+  offerCompanyAccount(signIn);
+  return h("main.sign-in", brand(), h("section.card", h("h1", "Sign in to the console"), choices));
+}
+
+/** It comes first where it is known to work. Without a tenant in the address, it asks for one. @param {HTMLElement} tokenForm */
+async function offerCompanyAccount(tokenForm) {
+  const { tenant } = here();
+  const url = tenant && (await signInUrl(tenant).catch(() => null));
+  if (url) {
+    const offer = button(COMPANY_ACCOUNT, () => leaveToSignIn(tenant, url), "primary");
+    tokenForm.querySelector(".primary")?.classList.remove("primary");
+    tokenForm.before(offer, h("div.or", "or with a token"));
+    if (!tokenForm.querySelector("input")?.value) offer.focus();
+  } else if (!tenant) {
+    tokenForm.after(h("div.or", "or"), button(COMPANY_ACCOUNT, askForTenant));
+  }
+}
+
+function askForTenant() {
+  const name = input("tenant", { value: localStorage.getItem(LAST_TENANT) ?? "default" });
+  ask({
+    title: COMPANY_ACCOUNT,
+    body: field("Tenant", name, "Your organisation's name on this host. Its admin knows it."),
+    confirm: "Continue",
+    run: async (entered) => {
+      const tenant = entered.text("tenant").trim();
+      const url = await signInUrl(tenant);
+      if (!url)
+        throw new Error(`There is no single sign-on for a tenant \`${tenant}\`. Check its name, or use a token.`);
+      leaveToSignIn(tenant, url);
+    },
+  });
+  /** @type {HTMLInputElement} */ (name).select();
+}
+
+/** Comes back to the page in the address, if that is the tenant's. @param {string} tenant @param {string} url */
+function leaveToSignIn(tenant, url) {
+  const page = here().tenant === tenant ? location.hash : `#/${address([tenant])}`;
+  localStorage.setItem(LAST_TENANT, tenant);
+  // A token would go before the session.
+  forgetToken();
+  location.assign(`${url}?${new URLSearchParams({ return_to: `console${page}` })}`);
 }
 
 /** @param {Child} hint */
@@ -31,17 +77,21 @@ function tokenField(hint) {
   return field("Token", input("token", { type: "password", autocomplete: "current-password" }), hint);
 }
 
-/** It asks the host nothing, so it cannot tell whether that tenant exists. @type {Page} */
-export function otherTenantPage({ tenant }) {
-  const hasToken = Boolean(currentToken());
+/** Unless that tenant has single sign-on, it cannot tell whether it exists. @type {Page} */
+export async function otherTenantPage({ tenant }) {
+  const url = await signInUrl(tenant).catch(() => null);
+  const takesToken = canSignOut();
   const choices = h(
     "span.cluster.choices",
-    hasToken && button(`Switch to ${tenant}…`, () => switchTo(tenant), "primary"),
+    url && button(COMPANY_ACCOUNT, () => leaveToSignIn(tenant, url), "primary"),
+    takesToken && button(`Switch to ${tenant}…`, () => switchTo(tenant), url ? undefined : "primary"),
     h("a.button", { href: toOwn([]) }, `Stay in ${caller.tenant}`),
   );
   const explanation = [
     `You are signed in to ${caller.tenant} as ${caller.subject}. `,
-    hasToken ? "Switch with a token of that tenant." : "Switch to it where you signed in, and open the link again.",
+    takesToken
+      ? `Switch with ${url ? "your company account, or " : ""}a token of that tenant.`
+      : "Switch to it where you signed in, and open the link again.",
   ];
   return [
     heading({ title: "Another tenant" }),
