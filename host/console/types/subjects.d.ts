@@ -13,6 +13,7 @@ interface SubjectView {
   total: number;
   instances: HeldInstance[];
   contacts: { key: string; facts: string[] }[];
+  people: string[];
   total_deliveries: number;
   deliveries: { hook: string; event: string | null; status: string; received_at: string }[];
   indexing: boolean;
@@ -20,6 +21,7 @@ interface SubjectView {
 interface ErasureReport {
   instances: number;
   contacts: number;
+  people: number;
   deliveries: number;
   redacted: number;
   held: number;

@@ -13,12 +13,14 @@ import { jobsPage } from "./pages/jobs.js";
 import { limitsPage } from "./pages/limits.js";
 import { notePage, notesPage } from "./pages/notes.js";
 import { overviewPage } from "./pages/overview.js";
+import { peoplePage } from "./pages/people.js";
 import { resourcesPage } from "./pages/resources.js";
 import { schedulePage, schedulesPage } from "./pages/schedules.js";
 import { searchPage } from "./pages/search.js";
 import { secretsPage } from "./pages/secrets.js";
 import { shadowPage } from "./pages/shadow.js";
 import { otherTenantPage } from "./pages/sign-in.js";
+import { ssoPage } from "./pages/sso.js";
 import { taskPage } from "./pages/task.js";
 import { tasksPage } from "./pages/tasks.js";
 import { tenantsPage } from "./pages/tenants.js";
@@ -47,7 +49,9 @@ const SECTIONS = [
   { name: "hooks", group: "Connections", roles: ["admin"] },
   { name: "limits", group: "Connections", roles: ["admin"] },
   { name: "secrets", group: "Connections", roles: ["admin"] },
+  { name: "people", group: "Tenant", roles: ["operate"] },
   { name: "tokens", group: "Tenant", roles: ["admin"] },
+  { name: "sso", label: "Single sign-on", group: "Tenant", roles: ["admin"] },
   { name: "usage", group: "Tenant", roles: ["read"] },
   { name: "audit", group: "Tenant", roles: ["admin"] },
 ];
@@ -81,7 +85,9 @@ const PAGES = new Map(
     ["hooks", resourcesPage],
     ["limits", limitsPage],
     ["secrets", secretsPage],
+    ["people", peoplePage],
     ["tokens", tokensPage],
+    ["sso", ssoPage],
     ["usage", usagePage],
     ["audit", auditPage],
   ]),

@@ -5,8 +5,7 @@ import { h } from "./dom.js";
 import { holdNotice } from "./hold.js";
 import { go } from "./place.js";
 import { sections } from "./routes.js";
-import { caller, may, ownTenant, readClock, toOwn } from "./session.js";
-import { currentToken } from "./token.js";
+import { caller, canSignOut, may, ownTenant, readClock, toOwn } from "./session.js";
 import { icon } from "./ui/icons.js";
 import { showShortcuts } from "./ui/keys.js";
 import { live } from "./ui/live.js";
@@ -76,7 +75,7 @@ export async function sidebar(tenant, signOut) {
       h("div.who", h("strong", caller.subject), h("span", roles)),
       tool("Keyboard shortcuts", "keyboard", showShortcuts),
       tool("Switch between light and dark", "theme", switchTheme),
-      currentToken() && tool("Sign out", "sign-out", signOut),
+      canSignOut() && tool("Sign out", "sign-out", signOut),
     ),
   );
 }

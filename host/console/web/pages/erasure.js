@@ -48,9 +48,9 @@ export function erasurePage({ tenant }) {
 
 /** @param {Api} jobs @param {string} value @param {SubjectView} held */
 function holdings(jobs, value, held) {
-  const { total, instances, contacts, total_deliveries, deliveries } = held;
+  const { total, instances, contacts, people, total_deliveries, deliveries } = held;
   const eraseButton = button("Erase…", () => erase(jobs, value, held), "danger");
-  const isEmpty = total + contacts.length + total_deliveries === 0;
+  const isEmpty = total + contacts.length + people.length + total_deliveries === 0;
   return [
     held.indexing &&
       callout("warn", "An index is still being filled", h("p", "There may be more. An erasure waits for it.")),
@@ -59,6 +59,7 @@ function holdings(jobs, value, held) {
       : [
           total > 0 && card("Instances", instanceTable(instances), shown(instances.length, total)),
           contacts.length > 0 && card("Contact", contactTable(contacts)),
+          people.length > 0 && card("In the directory", padded(chips(people)), "Removed with their tokens"),
           total_deliveries > 0 &&
             card("Deliveries", deliveryTable(deliveries), shown(deliveries.length, total_deliveries)),
         ],
@@ -140,10 +141,11 @@ function erase(jobs, value, { total, instances }) {
 }
 
 /** What an erasure has done, for its job's page. @param {ErasureReport} report */
-export function erasureReport({ instances, contacts, deliveries, redacted, remaining }) {
+export function erasureReport({ instances, contacts, people, deliveries, redacted, remaining }) {
   const erased = properties([
     ["Instances", grouped(instances)],
     ["Contacts", grouped(contacts)],
+    ["People", people > 0 && grouped(people)],
     ["Deliveries", grouped(deliveries)],
     ["Redacted", grouped(redacted)],
   ]);
