@@ -235,7 +235,7 @@ async fn a_connector_that_comes_to_need_two_keeps_the_first_approval() {
     shop.acme
         .post("connectors/pay/resume", json!({}))
         .await
-        .ok();
+        .expect(204);
 
     let second = shop.task_of("4821").await;
     assert_has(&second, json!({"needs": 1, "approvals": [{"by": "dana"}]}));
@@ -263,7 +263,7 @@ async fn a_rule_that_cannot_work_is_refused_with_its_cause() {
         (json!([]), "no rule"),
         (json!(true), "approval object"),
     ] {
-        let settings = json!({"url": "https://pay.example", "approval": approval});
+        let settings = json!({"kind": "http", "url": "https://pay.example", "approval": approval});
         assert_mentions(
             acme.put("connectors/pay", settings).await.expect(422),
             &[cause],

@@ -31,7 +31,7 @@ async fn each_resource_shows_its_secrets_and_its_users() {
     let expected = json!([
         {
             "resource": "connectors/mail", "kind": "connector", "name": "mail", "owner": "tenant",
-            "approval": approval, "if_lost": "ask", "secrets": ["client", "refresh"], "used_by": flow,
+            "approval": [approval], "if_lost": "ask", "secrets": ["client", "refresh"], "used_by": flow,
         },
         {"resource": "hooks/shop", "secrets": ["signing"], "used_by": []},
         {"resource": "secrets/client", "owner": "tenant", "used_by": ["connectors/mail", "sources/orders"]},
@@ -82,7 +82,7 @@ async fn a_tenant_sees_common_resources_without_the_operators_settings() {
     let seen = admin.items("dependencies").await;
     let expected = json!([
         {
-            "resource": "connectors/mail", "owner": "operator", "approval": {"valid_for": "1h"},
+            "resource": "connectors/mail", "owner": "operator", "approval": [{"valid_for": "1h"}],
             "if_lost": "resend", "secrets": [], "used_by": ["workflows/flow"],
         },
         {"resource": "sources/orders", "owner": null},

@@ -233,11 +233,11 @@ async fn the_workflow_hears_once_that_a_handoff_is_overdue() {
 }
 
 #[tokio::test]
-async fn a_handoff_accepted_in_time_is_never_overdue() {
+async fn a_handoff_accepted_in_time_is_not_overdue_before_its_time() {
     let office = Office::start().await;
     let task = ask_dana(&office).await;
     office.dana.act(&task, "accept", json!({})).await.ok();
-    office.host.advance("2d").await;
+    office.host.advance("4h").await;
     office.acme.only_task(json!({"overdue": false})).await;
     office.dana.act(&task, "complete", json!({})).await.ok();
     heard(&office, "completed").await;

@@ -97,14 +97,6 @@ impl ApprovalRule {
         (!has_group).then(|| approvers.iter().map(String::as_str).collect())
     }
 
-    /// Its pointers at which `payload` has no amount.
-    pub fn missing_in(&self, payload: &Tree) -> Vec<&str> {
-        let has_amount =
-            |pointer: &&str| payload.at(pointer).is_some_and(|it| Amount::of(it).is_ok());
-        let pointers = self.above.keys().map(String::as_str);
-        pointers.filter(|it| !has_amount(it)).collect()
-    }
-
     /// Only amounts that are known to be small enough exempt a payload. A negative one is none,
     /// since it may move money the other way.
     fn applies_to(&self, payload: &Tree) -> bool {

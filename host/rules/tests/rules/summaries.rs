@@ -60,7 +60,7 @@ fn a_value_that_does_not_fit_its_format_is_shown_and_marked() {
         ("money:EUR", r#""12,90""#, "12,90 (not an amount)"),
         ("money:EUR", r#""--5""#, "--5 (not an amount)"),
         ("money:EUR", "null", "null (not an amount)"),
-        ("money:EUR", "1e400", "1e400 (not an amount)"),
+        ("money:EUR", "1e40", "1e40 (not an amount)"),
         ("money:/word", "12900", "12900 (no currency)"),
         ("time", "2214205200", "2214205200 (not a time)"),
     ] {
