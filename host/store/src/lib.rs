@@ -49,6 +49,7 @@ mod removal;
 mod resources;
 mod scan;
 mod schedules;
+mod sessions;
 mod settings;
 pub mod shadows;
 mod simulated;
