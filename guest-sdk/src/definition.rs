@@ -196,6 +196,13 @@ impl<S: State, D: Data> Workflow<S, D> {
             effect["connector"] = kind.connector.into();
             effect["valid_in"] = names_or_star(&kind.valid_in)?;
             effect["schema"] = (kind.schema)();
+            let mut amounts = (kind.rules.approval.iter()).flat_map(|rule| rule.above.keys());
+            if let Some(pointer) = amounts.find(|at| !may_exist(&effect["schema"], at)) {
+                return Err(fault(format_args!(
+                    "`above` names `{pointer}`, which is no JSON pointer into the payload of `{}`",
+                    kind.name
+                )));
+            }
             let effect = EffectKind {
                 output: None,
                 rest: effect,

@@ -59,6 +59,7 @@
 // What is public is promised, so it must have room to grow.
 #![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
+mod approval;
 pub mod child;
 pub mod contact;
 mod context;
@@ -88,6 +89,7 @@ mod time;
 pub mod wire;
 mod workflow;
 
+pub use approval::ApprovalRule;
 pub use child::Child;
 pub use effect::{Effect, Emit};
 pub use error::{DecodeError, Error, Result, Subject, fault, refuse};
@@ -114,9 +116,9 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{
-        Anywhere, Child, Duration, Effect, Emit, Event, Fired, Handoff, MayRead, Read, Record,
-        Result, Retry, Rules, Step, Task, Tell, Timer, Timestamp, Weekday, Window, Workflow, child,
-        days, effect, fault, group, hours, minutes, refuse, seconds, task,
+        Anywhere, ApprovalRule, Child, Duration, Effect, Emit, Event, Fired, Handoff, MayRead,
+        Read, Record, Result, Retry, Rules, Step, Task, Tell, Timer, Timestamp, Weekday, Window,
+        Workflow, child, days, effect, fault, group, hours, minutes, refuse, seconds, task,
     };
 }
 

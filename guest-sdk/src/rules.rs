@@ -4,7 +4,11 @@ use std::ops::Not;
 
 use serde::Serialize;
 
-use crate::{source::Record, time::Duration};
+use crate::{
+    approval::{self, ApprovalRule},
+    source::Record,
+    time::Duration,
+};
 
 /// How the host treats one kind of effect, where that differs from the defaults.
 ///
@@ -24,19 +28,17 @@ pub struct Rules {
     survives_revision: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) evidence: Option<Vec<&'static str>>,
+    #[serde(
+        skip_serializing_if = "Vec::is_empty",
+        serialize_with = "approval::one_or_list"
+    )]
+    pub(crate) approval: Vec<ApprovalRule>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    approval: Option<Approval>,
+    summary: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     retry: Option<Retry>,
     #[serde(skip_serializing_if = "Not::not")]
     retain: bool,
-}
-
-#[derive(Debug, Clone, Serialize)]
-struct Approval {
-    valid_for: Duration,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    approvers: Option<Vec<&'static str>>,
 }
 
 impl Rules {
@@ -81,26 +83,30 @@ impl Rules {
 
     /// A person must approve it, and the approval lasts this long.
     pub fn approval(self, valid_for: Duration) -> Self {
-        Self {
-            approval: Some(Approval {
-                valid_for,
-                approvers: None,
-            }),
-            ..self
-        }
+        self.approval_rule(ApprovalRule::needs(1).valid_for(valid_for))
     }
 
-    /// Like [`approval`](Self::approval), by one of these token subjects.
+    /// Like [`approval`](Self::approval), by one of these subjects or a member of a `group:NAME`.
     pub fn approval_by(
         self,
         approvers: impl IntoIterator<Item = &'static str>,
         valid_for: Duration,
     ) -> Self {
+        self.approval_rule(ApprovalRule::needs(1).by(approvers).valid_for(valid_for))
+    }
+
+    /// Adds a rule on who must approve it. Every rule that applies must be met, so several make
+    /// tiers.
+    pub fn approval_rule(mut self, rule: ApprovalRule) -> Self {
+        self.approval.push(rule);
+        self
+    }
+
+    /// What its approvers read, as a template that the host fills in from the payload and the
+    /// facts: `"Refund {payload:/cents|money:EUR} for order {key}"`.
+    pub fn summary(self, template: &'static str) -> Self {
         Self {
-            approval: Some(Approval {
-                valid_for,
-                approvers: Some(approvers.into_iter().collect()),
-            }),
+            summary: Some(template),
             ..self
         }
     }

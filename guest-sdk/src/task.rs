@@ -71,7 +71,8 @@ impl<T: Task> Handoff<T> {
         }
     }
 
-    /// Who is asked first. That is not yet an acceptance.
+    /// Who is asked first: a subject, or a group as `group:NAME`. That is not yet an
+    /// acceptance.
     pub fn owner(self, owner: impl Into<String>) -> Self {
         Self {
             owner: Some(owner.into()),
@@ -138,9 +139,11 @@ task_events! {
     Assigned = "assigned";
     /// The owner agreed to do it.
     Accepted = "accepted";
-    /// The owner gave it back, and it is open again.
+    /// The owner no longer has it: they gave it back, were removed, or were replaced after
+    /// accepting.
     Declined = "declined";
-    /// Nobody accepted it in time. It stays listed, and can still be accepted.
+    /// Nobody accepted it in time, or the accepted time has passed. It stays listed, and can still
+    /// be done.
     Overdue = "overdue";
     /// The owner finished it.
     Completed = "completed";

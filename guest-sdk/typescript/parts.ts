@@ -29,12 +29,42 @@ export interface Source<T> {
   readonly fields: string[];
 }
 
+/** An approver's refusal of an effect. */
+export interface Denial {
+  by: string;
+  reason?: string | null | undefined;
+}
+
 export interface Ending<R> {
   id: string;
   label: string;
   revision: number;
   reason?: string | null | undefined;
+  /** Who denied it and why, if that is how it failed. */
+  denial?: Denial | null | undefined;
   response: R;
+}
+
+/** Who must approve an effect, and above which amount. */
+export interface ApprovalRule {
+  /** How many different people; by default one. */
+  needs?: number;
+  /** The rule applies only if the payload has more than this at the JSON pointer, or has no number there. */
+  above?: Record<string, number>;
+  /** Subjects, and groups as `group:NAME`; by default any operator. */
+  approvers?: readonly string[];
+  /** How long each approval lasts; by default `"24h"`. */
+  valid_for?: string;
+  /** Whoever sent the event that led to the effect may not approve it. */
+  exclude_sender?: boolean;
+}
+
+/** A kind's optional members, as the definition has them. */
+export interface Rules extends Members {
+  /** Every rule that applies must be met, so a list makes tiers. */
+  approval?: ApprovalRule | readonly ApprovalRule[];
+  /** What approvers read, such as `"Refund {payload:/cents|money:EUR} for order {key}"`. */
+  summary?: string;
 }
 
 export interface Kind<P, R = unknown> {
@@ -102,7 +132,9 @@ export function effect<P, R = unknown>(
 ): Kind<P, R> {
   const ending = <T>(status: string, response: z.ZodType<T>) => {
     const about = { id: z.string(), label: z.string(), revision: z.number(), reason: z.string().nullish() };
-    return { type: `effect:${name}:${status}`, data: z.object({ ...about, response }) as z.ZodType<Ending<T>> };
+    const denial = z.object({ by: z.string(), reason: z.string().nullish() }).nullish();
+    const data = z.object({ ...about, denial, response }) as z.ZodType<Ending<T>>;
+    return { type: `effect:${name}:${status}`, data };
   };
   return {
     name,

@@ -2,7 +2,7 @@
 
 import type * as z from "zod";
 import { host } from "./instances.ts";
-import { type Kind, type Members, type Source, schemaOf, type Timer, type Trigger } from "./parts.ts";
+import { type Kind, type Members, type Rules, type Source, schemaOf, type Timer, type Trigger } from "./parts.ts";
 import { decode, type Event, Fault, type Instance, type Read, Refusal, Step } from "./step.ts";
 
 /** What decides on an edge, and all that the host will let it do. */
@@ -67,7 +67,7 @@ export class Workflow<State extends string, Data = null> {
   }
 
   /** Leaving `validIn` cancels the kind's effects. `rules` are more of its members, such as `approval` and `retry`. */
-  effect(kind: Kind<unknown>, validIn: States<State>, rules: Members = {}): this {
+  effect(kind: Kind<unknown>, validIn: States<State>, rules: Rules = {}): this {
     this.#effects.set(kind.name, { ...kind.entry, ...rules, valid_in: validIn });
     return this;
   }

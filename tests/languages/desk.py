@@ -1,12 +1,28 @@
-"""Uses what the invoice and the template do not: data, refusals, handoffs, withdrawals, a cleared timer
-and an answer of several members.
+"""Uses what the invoice and the template do not: data, refusals, handoffs, withdrawals, a cleared timer,
+an answer of several members, and tiers of approval.
 """
 
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from stateward import Ask, Bounds, Event, Handoff, Progress, Prompt, Question, Refusal, Step, Timer, Workflow, handler
+from stateward import (
+    ApprovalRule,
+    Ask,
+    Bounds,
+    Ending,
+    Event,
+    Handoff,
+    Kind,
+    Progress,
+    Prompt,
+    Question,
+    Refusal,
+    Step,
+    Timer,
+    Workflow,
+    handler,
+)
 
 State = Literal["idle", "asked", "taken"]
 
@@ -15,6 +31,7 @@ State = Literal["idle", "asked", "taken"]
 class Data:
     topics: list[str]
     owner: str | None = None
+    denied: str | None = None
 
 
 @dataclass
@@ -34,6 +51,13 @@ class Verdict:
     answer: bool
 
 
+@dataclass
+class Purchase:
+    cents: int
+
+
+BUY = Kind("buy", "shop", Purchase)
+TIERS = [ApprovalRule(valid_for="1h"), ApprovalRule(needs=2, above={"/cents": 50_000}, exclude_sender=True)]
 JUDGE = Prompt("judge", Verdict)
 NAG = Timer("nag")
 HELP = Handoff("help")
@@ -72,6 +96,19 @@ def judge(step: Step[State, Data], _: Nothing) -> State:
     return step.state
 
 
+@handler(effects=[BUY])
+def order(step: Step[State, Data], _: Nothing) -> State:
+    step.declare(BUY, "desk", Purchase(90_000))
+    return step.state
+
+
+@handler()
+def not_bought(step: Step[State, Data], failed: Ending[object]) -> State:
+    if failed.denial:
+        step.data.denied = f"{failed.denial.by}: {failed.denial.reason}"
+    return step.state
+
+
 workflow = (
     Workflow[State, Data]("idle", Data(topics=[]), revised_by=["/topics"])
     .indexed("topic", "/topics")
@@ -80,6 +117,9 @@ workflow = (
     .edge(["idle"], Event("ask", Request), ["asked"], ask)
     .effect(JUDGE, "*")
     .edge(["idle"], Event("judge", Nothing), [], judge)
+    .effect(BUY, "*", approval=TIERS, summary="Buy a desk for {payload:/cents|money:EUR}")
+    .edge(["idle"], Event("order", Nothing), [], order)
+    .edge(["idle"], BUY.failed, [], not_bought)
     .goto(["asked"], NAG, "asked")
     .edge(["asked"], Event("drop", Nothing), ["idle"], drop)
     .edge(["asked"], HELP.accepted, ["taken"], accepted)

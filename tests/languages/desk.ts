@@ -1,16 +1,17 @@
-// Uses what the invoice and the template do not: data, refusals, handoffs, withdrawals, a cleared timer
-// and an answer of several members.
+// Uses what the invoice and the template do not: data, refusals, handoffs, withdrawals, a cleared timer,
+// an answer of several members, and tiers of approval.
 
 import * as z from "zod";
-import { event, handoff, hours, prompt, Refusal, timer, Workflow } from "#stateward";
+import { effect, event, handoff, hours, prompt, Refusal, timer, Workflow } from "#stateward";
 
 type State = "idle" | "asked" | "taken";
-const Data = z.object({ topics: z.array(z.string()), owner: z.string().nullish() });
+const Data = z.object({ topics: z.array(z.string()), owner: z.string().nullish(), denied: z.string().nullish() });
 
 const ask = event("ask", z.object({ topic: z.string().max(20), owner: z.string().optional() }));
 const nag = timer("nag");
 const help = handoff("help");
 const judge = prompt("judge", z.object({ reasoning: z.string(), answer: z.boolean() }));
+const buy = effect("buy", "shop", z.object({ cents: z.int() }));
 
 export const workflow = new Workflow<State, z.infer<typeof Data>>("idle", { type: Data, initial: { topics: [] } })
   .with({ revised_by: ["/topics"] })
@@ -34,6 +35,23 @@ export const workflow = new Workflow<State, z.infer<typeof Data>>("idle", { type
     effects: [judge],
     decide(step) {
       step.declare(judge, "once", { instructions: "Judge." });
+      return step.state;
+    },
+  })
+  .effect(buy, "*", {
+    summary: "Buy a desk for {payload:/cents|money:EUR}",
+    approval: [{ valid_for: "1h" }, { needs: 2, above: { "/cents": 50_000 }, exclude_sender: true }],
+  })
+  .edge(["idle"], event("order", z.object({})), [], {
+    effects: [buy],
+    decide(step) {
+      step.declare(buy, "desk", { cents: 90_000 });
+      return step.state;
+    },
+  })
+  .edge(["idle"], buy.failed, [], {
+    decide(step, { denial }) {
+      step.data.denied = denial && `${denial.by}: ${denial.reason}`;
       return step.state;
     },
   })

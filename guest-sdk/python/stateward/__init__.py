@@ -1,7 +1,21 @@
 """Stateward workflows in typed Python. The definition is derived from the handlers, and its schemas from the types."""
 
 from .instances import CANCELLED, JOINED, MORE, Cancelled, Child, Final, Joined, More, Tell
-from .parts import Ask, Ending, Event, Handoff, Kind, Progress, Prompt, Question, RepeatingTimer, Source, Timer
+from .parts import (
+    ApprovalRule,
+    Ask,
+    Denial,
+    Ending,
+    Event,
+    Handoff,
+    Kind,
+    Progress,
+    Prompt,
+    Question,
+    RepeatingTimer,
+    Source,
+    Timer,
+)
 from .shape import Bounds
 from .step import Fault, Group, Refusal, Step
 from .workflow import Workflow, handler
@@ -10,10 +24,12 @@ __all__ = [
     "CANCELLED",
     "JOINED",
     "MORE",
+    "ApprovalRule",
     "Ask",
     "Bounds",
     "Cancelled",
     "Child",
+    "Denial",
     "Ending",
     "Event",
     "Fault",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 
 from .shape import Members, shape_of
 
@@ -57,6 +57,29 @@ class Source(Generic[T]):
         self.pointers = [f"/{field}" for field in self.shape.schema["properties"]]
 
 
+class ApprovalRule(TypedDict, total=False):
+    """Who must approve an effect, and above which amount."""
+
+    # How many different people; by default one.
+    needs: int
+    # The rule applies only if the payload has more than this at the JSON pointer, or has no number there.
+    above: dict[str, float]
+    # Subjects, and groups as `group:NAME`; by default any operator.
+    approvers: list[str]
+    # How long each approval lasts; by default "24h".
+    valid_for: str
+    # Whoever sent the event that led to the effect may not approve it.
+    exclude_sender: bool
+
+
+@dataclass(frozen=True)
+class Denial:
+    """An approver's refusal of an effect."""
+
+    by: str
+    reason: str | None = None
+
+
 @dataclass(frozen=True)
 class Ending(Generic[T_co]):
     id: str
@@ -64,14 +87,18 @@ class Ending(Generic[T_co]):
     revision: int
     reason: str | None
     response: T_co
+    # Who denied it and why, if that is how it failed.
+    denial: Denial | None = None
 
 
 def ending(kind: str, status: str, response: object = object) -> Trigger[Ending[Any]]:
     shape = shape_of(response)
+    denial_shape = shape_of(Denial | None)
 
     def read(data: Members, _: str) -> Ending[Any]:
         answer = shape.read(data.get("response"), "/response")
-        return Ending(data["id"], data["label"], data["revision"], data.get("reason"), answer)
+        denial = denial_shape.read(data.get("denial"), "/denial")
+        return Ending(data["id"], data["label"], data["revision"], data.get("reason"), answer, denial)
 
     return Trigger(f"effect:{kind}:{status}", read)
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any, Generic, Literal, Self, TypeVar
 
 from .instances import JOINED, Child
-from .parts import Kind, Source, Timer, Trigger
+from .parts import ApprovalRule, Kind, Source, Timer, Trigger
 from .shape import Members, Misfit, shape_of
 from .step import Data, Fault, Refusal, State, Step
 
@@ -79,8 +79,24 @@ class Workflow(Generic[State, Data]):
             self._states.setdefault(state, {})["final"] = True
         return self
 
-    def effect(self, kind: Kind[Any], valid_in: States[State], **rules: object) -> Self:
-        """Leaving `valid_in` cancels the kind's effects. `rules` are more of its members, such as `approval`."""
+    def effect(
+        self,
+        kind: Kind[Any],
+        valid_in: States[State],
+        *,
+        approval: ApprovalRule | list[ApprovalRule] | None = None,
+        summary: str | None = None,
+        **rules: object,
+    ) -> Self:
+        """Leaving `valid_in` cancels the kind's effects. `rules` are more of its members, such as `retry`.
+
+        Every rule of `approval` that applies must be met, so a list makes tiers. `summary` is what approvers read, such
+        as `"Refund {payload:/cents|money:EUR} for order {key}"`.
+        """
+        if approval is not None:
+            rules["approval"] = approval
+        if summary is not None:
+            rules["summary"] = summary
         self._effects[kind.name] = kind.entry | rules | {"valid_in": valid_in}
         return self
 

@@ -38,7 +38,7 @@ pub enum Reason {
     Expired,
     /// Its approval ran out.
     ApprovalExpired,
-    /// Its approver's token was revoked.
+    /// An approver's token was revoked, or they were removed from the people or their group.
     ApprovalRevoked,
     /// The instance left the states in which it is valid.
     StateLeft,
@@ -59,6 +59,16 @@ pub enum Reason {
     Other(String),
 }
 
+/// An approver's refusal of an effect.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct Denial {
+    /// Their subject.
+    pub by: String,
+    /// Why, in their own words, if they said.
+    pub reason: Option<String>,
+}
+
 macro_rules! endings {
     ($($(#[$doc:meta])* $name:ident = $status:literal;)*) => {$(
         $(#[$doc])*
@@ -77,6 +87,8 @@ macro_rules! endings {
             pub reason: Option<Reason>,
             /// The same, as a sentence.
             pub detail: Option<String>,
+            /// Who denied it and why, if that is how it failed.
+            pub denial: Option<Denial>,
             /// The provider's answer. There may be none even on success, as when a person settled
             /// it.
             pub response: Option<R>,

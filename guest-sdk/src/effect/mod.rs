@@ -5,7 +5,7 @@ mod ending;
 mod open;
 
 pub use emit::{Declared, Emit};
-pub use ending::{Answered, Cancelled, Failed, Reason, Stale, Succeeded};
+pub use ending::{Answered, Cancelled, Denial, Failed, Reason, Stale, Succeeded};
 pub use open::{Open, Status};
 use schemars::JsonSchema;
 use serde::Serialize;

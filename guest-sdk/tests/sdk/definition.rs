@@ -139,6 +139,34 @@ fn every_rule_of_a_kind_reaches_the_definition() {
 }
 
 #[test]
+fn several_approval_rules_are_a_list_of_tiers() {
+    let large = ApprovalRule::needs(2)
+        .above("/text", 500_000)
+        .by(["group:finance"])
+        .exclude_sender();
+    let rules = Rules::new()
+        .summary("Say {payload:/text}")
+        .approval(hours(1))
+        .approval_rule(large);
+    let definition = describe(flow().effect_with::<Mail>(Anywhere, rules));
+    let mail = &definition["effects"]["mail"];
+    assert_eq!(mail["summary"], "Say {payload:/text}");
+    let large = json!({
+        "needs": 2, "above": {"/text": 500_000}, "approvers": ["group:finance"],
+        "exclude_sender": true,
+    });
+    assert_eq!(mail["approval"], json!([{"valid_for": "1h"}, large]));
+}
+
+#[test]
+fn an_amount_that_the_payload_cannot_have_is_refused() {
+    let rules = Rules::new().approval_rule(ApprovalRule::needs(1).above("/cents", 100));
+    let described = flow().effect_with::<Mail>(Anywhere, rules).describe();
+    let complaint = described.unwrap_err().to_string();
+    assert!(complaint.contains("`above` names `/cents`"), "{complaint}");
+}
+
+#[test]
 fn a_kind_is_bound_to_every_read_unless_it_opts_out() {
     let workflow = flow()
         .effect::<Mail>([Open])

@@ -283,6 +283,18 @@ async fn the_sdk_reaches_the_whole_contract(toolchain: Toolchain) {
         &[r#""properties":{"reasoning":{"type":"string"},"answer":"#],
     );
 
+    acme.connector("shop", json!({})).await;
+    let buyer = flow.instance("d-4");
+    buyer.apply("order", Value::Null).await;
+    let approval = json!([{"summary": "Buy a desk for €900.00", "needs": 2}]);
+    let task = acme.until_items("tasks?key=d-4", approval).await[0].take();
+    let lee = acme.member("lee", &["operate"]).await;
+    let denied = lee.act(&task, "deny", json!({"reason": "too dear"}));
+    denied.await.ok();
+    buyer
+        .reaches(json!({"data": {"denied": "lee: too dear"}}))
+        .await;
+
     let broken = flow.instance("d-2");
     broken
         .send("ask", json!({"topic": "bugs"}))
