@@ -45,8 +45,14 @@ pub struct TaskView {
     pub question: String,
     /// Who has it.
     pub owner: Option<String>,
-    /// Whether it should have been accepted by now.
+    /// Whether it should have been accepted by now or, once accepted, completed.
     pub overdue: bool,
+    /// An approval's [summary](crate::Rules::summary), as the host has filled it in.
+    pub summary: Option<String>,
+    /// How many more people must approve, at the least.
+    pub needs: u32,
+    /// Those whose approvals count so far.
+    pub approved_by: Vec<String>,
 }
 
 /// What a test can see.
@@ -123,7 +129,7 @@ impl<S: State, D: Data> Simulation<S, D> {
             .collect()
     }
 
-    /// The approvals that nobody has given or denied, oldest first.
+    /// The approvals that are neither complete nor denied, oldest first.
     pub fn approvals(&self) -> Vec<TaskView> {
         self.tasks(TaskType::Approval)
     }
@@ -187,6 +193,9 @@ impl<S: State, D: Data> Simulation<S, D> {
                 question: task.question.clone(),
                 owner: task.owner.clone(),
                 overdue: task.overdue_at().is_some_and(|at| at <= world.now()),
+                summary: task.request.as_ref().and_then(|it| it.summary.clone()),
+                needs: world.approvals_needed(task),
+                approved_by: world.approved_by(task),
             });
         tasks.collect()
     }

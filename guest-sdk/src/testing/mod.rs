@@ -191,8 +191,20 @@ impl<S: State, D: Data> Simulation<S, D> {
     /// post it, or `()` for none.
     #[track_caller]
     pub fn send<E: Event>(&mut self, data: impl Serialize) {
+        self.send_from::<E>(None, data);
+    }
+
+    /// Like [`send`](Self::send), as this subject, whom a rule with
+    /// [`exclude_sender`](crate::ApprovalRule::exclude_sender) then keeps from approving.
+    #[track_caller]
+    pub fn send_as<E: Event>(&mut self, sender: &str, data: impl Serialize) {
+        self.send_from::<E>(Some(sender), data);
+    }
+
+    #[track_caller]
+    fn send_from<E: Event>(&mut self, sender: Option<&str>, data: impl Serialize) {
         let id = self.harness.next_event_id();
-        if let Delivery::Refused(reason) = self.deliver::<E>(&id, data) {
+        if let Delivery::Refused(reason) = self.deliver_from::<E>(sender, &id, data) {
             panic!("the event `{}` was refused: {reason}", E::TYPE);
         }
     }
@@ -214,13 +226,25 @@ impl<S: State, D: Data> Simulation<S, D> {
     /// Sends an event under this id, and says what its sender is told.
     #[track_caller]
     pub fn deliver<E: Event>(&mut self, id: &str, data: impl Serialize) -> Delivery {
+        self.deliver_from::<E>(None, id, data)
+    }
+
+    #[track_caller]
+    fn deliver_from<E: Event>(
+        &mut self,
+        sender: Option<&str>,
+        id: &str,
+        data: impl Serialize,
+    ) -> Delivery {
+        let sender = sender.map(str::to_owned);
         let event = rules::Event {
             id: id.to_owned(),
             event_type: E::TYPE.to_owned(),
             data: to_json(data),
         };
         let send = move |world: &mut World<Native>| {
-            world.send(event.clone()).map_err(|reason| reason.detail)
+            let answer = world.send_as(sender.as_deref(), event.clone());
+            answer.map_err(|reason| reason.detail)
         };
         match self.harness.attempt(send) {
             Ok(answer) if answer.duplicate => Delivery::Duplicate,

@@ -7,14 +7,10 @@ use stateward_rules::{Action, ActionKind, TaskId, TaskType, Time, world::World};
 use super::{Simulation, convert::to_json, native::Native};
 use crate::{Data, Effect, State, Task, Timestamp};
 
-/// Who acts where the test names nobody.
-const OPERATOR: &str = "operator";
-
 /// The task that a person acts on.
 #[derive(Clone)]
 struct Chosen {
     task_type: TaskType,
-    owner: Option<String>,
     /// The kind and label of its effect. Its id depends on the order of endings, and these do not.
     about: Option<rules::Identity>,
     /// What holds it open.
@@ -26,7 +22,6 @@ impl Chosen {
         let effect = task.effect.as_ref().and_then(|id| world.effect(id));
         Self {
             task_type: task.task_type,
-            owner: task.owner.clone(),
             about: effect.map(|effect| effect.identity.clone()),
             anchor: task.anchor,
         }
@@ -43,12 +38,37 @@ impl Chosen {
         task.map(|task| task.id.clone())
             .ok_or_else(|| format!("the {} task is finished", self.task_type))
     }
+
+    fn is_owned_by(&self, subject: &str, world: &World<Native>) -> bool {
+        (self.id_in(world)).is_ok_and(|id| world.is_owner(&id, subject))
+    }
+}
+
+/// Who the tenant's people are.
+impl<S: State, D: Data> Simulation<S, D> {
+    /// Adds a person, or replaces their groups. Once there are people, a task cannot be assigned to
+    /// an unknown name.
+    #[track_caller]
+    pub fn set_person<'a>(&mut self, subject: &str, groups: impl IntoIterator<Item = &'a str>) {
+        let subject = subject.to_owned();
+        let groups = Vec::from_iter(groups.into_iter().map(str::to_owned));
+        self.harness
+            .must(move |world| world.set_person(&subject, &groups));
+    }
+
+    /// Removes a person, which revokes their unused approvals and reopens their tasks.
+    #[track_caller]
+    pub fn remove_person(&mut self, subject: &str) {
+        let subject = subject.to_owned();
+        self.harness
+            .must(move |world| world.remove_person(&subject));
+    }
 }
 
 /// What people do. Each acts on the oldest unfinished task that fits, and panics if there is none
 /// or the host refuses.
 impl<S: State, D: Data> Simulation<S, D> {
-    /// Approves an effect of the kind `E`.
+    /// Has one person approve an effect of the kind `E`. Its rules may need more.
     #[track_caller]
     pub fn approve<E: Effect>(&mut self, approver: &str) {
         if let Err(reason) = self.try_approve::<E>(approver) {
@@ -67,6 +87,17 @@ impl<S: State, D: Data> Simulation<S, D> {
         })
     }
 
+    /// Has as many people approve an effect of the kind `E` as its rules need. Where a group has too
+    /// few members, they are made up.
+    #[track_caller]
+    pub fn approve_fully<E: Effect>(&mut self) {
+        let task = self.task(TaskType::Approval, Some(E::KIND), ActionKind::Approve);
+        self.harness.must(move |world| {
+            let approved = world.approve_fully(&task.id_in(world)?).map(drop);
+            approved.map_err(|reason| format!("the approval was refused: {}", reason.detail))
+        });
+    }
+
     /// Denies an effect of the kind `E`, which then fails.
     #[track_caller]
     pub fn deny<E: Effect>(&mut self, approver: &str) {
@@ -74,7 +105,16 @@ impl<S: State, D: Data> Simulation<S, D> {
         self.act(&task, Some(approver), Action::Deny { reason: None });
     }
 
-    /// Gives a handoff an owner, who has not agreed to anything yet.
+    /// Like [`deny`](Self::deny), with a reason that the workflow gets.
+    #[track_caller]
+    pub fn deny_because<E: Effect>(&mut self, approver: &str, reason: &str) {
+        let task = self.task(TaskType::Approval, Some(E::KIND), ActionKind::Deny);
+        let reason = Some(reason.to_owned());
+        self.act(&task, Some(approver), Action::Deny { reason });
+    }
+
+    /// Gives a handoff an owner, who has not agreed to anything yet. If every handoff of the kind
+    /// is accepted, it takes the oldest from its owner.
     #[track_caller]
     pub fn assign<T: Task>(&mut self, owner: &str) {
         let task = self.task(TaskType::Handoff, Some(T::KIND), ActionKind::Assign);
@@ -88,11 +128,11 @@ impl<S: State, D: Data> Simulation<S, D> {
     }
 
     /// Has `owner` agree to a handoff for the time `at`, or with `None` for the time that was
-    /// requested. It is assigned to them first if it is not theirs.
+    /// requested. It is assigned to them first if it is neither theirs nor their group's.
     #[track_caller]
     pub fn accept<T: Task>(&mut self, owner: &str, at: impl Into<Option<Timestamp>>) {
         let task = self.task(TaskType::Handoff, Some(T::KIND), ActionKind::Assign);
-        if task.owner.as_deref() != Some(owner) {
+        if !task.is_owned_by(owner, &self.harness.world) {
             self.assign::<T>(owner);
         }
         self.act(
@@ -108,7 +148,7 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     pub fn decline<T: Task>(&mut self) {
         let task = self.task(TaskType::Handoff, Some(T::KIND), ActionKind::Decline);
-        self.act(&task, task.owner.as_deref(), Action::Decline);
+        self.act(&task, None, Action::Decline);
     }
 
     /// Has the owner of an accepted handoff finish it, with an answer or `()`.
@@ -117,7 +157,7 @@ impl<S: State, D: Data> Simulation<S, D> {
         let task = self.task(TaskType::Handoff, Some(T::KIND), ActionKind::Complete);
         self.act(
             &task,
-            task.owner.as_deref(),
+            None,
             Action::Complete {
                 answer: to_json(answer),
             },
@@ -149,11 +189,10 @@ impl<S: State, D: Data> Simulation<S, D> {
     #[track_caller]
     fn task(&self, task_type: TaskType, kind: Option<&str>, action: ActionKind) -> Chosen {
         let world = &self.harness.world;
-        let mut tasks = world
-            .open_tasks()
-            .filter(|task| task.task_type == task_type);
-        let is_of_kind = |task| kind.is_none() || world.kind_of(task) == kind;
-        match tasks.find(|task| is_of_kind(task) && task.allows(action)) {
+        let is_meant = |task: &rules::Task| {
+            task.task_type == task_type && (kind.is_none() || world.kind_of(task) == kind)
+        };
+        match world.tasks_ready_for(action, is_meant).first() {
             Some(task) => Chosen::of(task, world),
             None => {
                 let about = kind
@@ -170,12 +209,12 @@ impl<S: State, D: Data> Simulation<S, D> {
         let refused =
             move |reason: rules::Reason| format!("`{name}` was refused: {}", reason.detail);
         let task = task.clone();
-        let person = person.unwrap_or(OPERATOR).to_owned();
+        let person = person.map(str::to_owned);
         self.harness.must(move |world| {
-            world
-                .act(&task.id_in(world)?, &person, action.clone())
-                .map(drop)
-                .map_err(refused)
+            let id = task.id_in(world)?;
+            let person = (person.clone()).unwrap_or_else(|| world.somebody_for(&id, name));
+            let acted = world.act(&id, &person, action.clone());
+            acted.map(drop).map_err(refused)
         });
     }
 }

@@ -19,6 +19,7 @@ mod scenario;
 mod schedules;
 mod suite;
 mod survey;
+mod threshold;
 pub mod toml_syntax;
 mod upgrade;
 mod watch;

@@ -35,6 +35,8 @@ pub enum Move {
         event_type: String,
         data: Tree,
         id: Option<String>,
+        /// Its sender's subject.
+        by: Option<String>,
     },
     Wait(Span),
     WaitUntil(Time),
@@ -94,6 +96,11 @@ pub enum Move {
         answer: Tree,
     },
     Act(Act),
+    /// Adds a person or replaces their groups. Without `groups`, it removes them.
+    Person {
+        subject: String,
+        groups: Option<Vec<String>>,
+    },
     /// Ends the oldest running child of this kind and, if one is given, label.
     Child {
         kind: String,
@@ -194,7 +201,9 @@ pub struct Act {
     pub action: ActionKind,
     /// The kind of the task's effect.
     pub on: Option<String>,
+    /// Without it, somebody acts who may, and an approval is given by as many as it needs.
     pub by: Option<String>,
+    pub reason: Option<String>,
     pub owner: Option<String>,
     pub at: Option<Time>,
     pub answer: Option<Tree>,
@@ -207,6 +216,7 @@ impl Act {
             action,
             on: None,
             by: None,
+            reason: None,
             owner: None,
             at: None,
             answer: None,

@@ -127,6 +127,7 @@ fn run(check: Check, abandoned: CancellationToken) -> Result<Report> {
             .findings
             .push(Finding::new(Severity::Note, Code::Unexplored, "", detail));
     }
+    report.findings.extend(survey.sides.findings());
     report.explored = Some(Explored {
         situations: survey.situations.len(),
         most_fuel: versions.new.most_fuel(),

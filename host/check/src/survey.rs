@@ -14,6 +14,7 @@ use crate::{
     hazard,
     play::Versions,
     scenario::{Samples, Scenario},
+    threshold::Sides,
     upgrade::Upgrades,
 };
 
@@ -29,6 +30,7 @@ pub struct Survey {
     pub reached: BTreeSet<usize>,
     /// How often each hazard was brought about.
     pub hazards: BTreeMap<&'static str, u32>,
+    pub sides: Sides,
     pub upgrades: Upgrades,
     undrawable: BTreeSet<String>,
     drawn: BTreeSet<String>,
@@ -70,6 +72,7 @@ impl Survey {
                 explorer.follow(scenario);
             }
             // The author's own values get past guards that generated ones may not.
+            explorer.try_thresholds(share / 4);
             explorer.try_boundaries(share / 4);
             explorer.walk(share / 2);
             explorer.leave_to(&first);
@@ -89,6 +92,7 @@ impl Survey {
     ) {
         progress("Trying boundary values");
         explorer.try_boundaries(effort);
+        explorer.try_thresholds(effort);
         progress("Replaying the hazards");
         hazard::replay(explorer, &mut self.hazards, effort);
         progress("Exploring further");
@@ -106,6 +110,7 @@ impl Survey {
         self.found.extend(&explorer.found);
         self.situations.extend(explorer.situations.keys().cloned());
         self.reached.extend(&explorer.reached);
+        self.sides.0.extend(explorer.sides.0.iter().cloned());
         self.undrawable.extend(explorer.undrawable.iter().cloned());
         self.drawn.extend(explorer.drawn.iter().cloned());
         if let Some(old) = &explorer.versions.old {

@@ -1,6 +1,7 @@
 //! The conformance suite, on guests that are broken on purpose and on the examples. No host or
 //! database runs.
 
+mod approvals;
 mod bad_input;
 mod boundaries;
 mod children;

@@ -1,5 +1,6 @@
 //! The test kit. The examples' own tests use it too.
 
+mod approvals;
 mod children;
 mod errors;
 mod failures;

@@ -107,6 +107,65 @@ fn a_handoff_changes_hands_until_it_is_completed() {
     );
 }
 
+/// `Poke` asks the group `support` for a call in a day. Each `Declined` adds 1, and each `Overdue`
+/// adds 10.
+fn asking_support() -> Sim {
+    fn ask(step: &mut Step, _: Poke, people: Emit<Handoff<Call>>) -> Result {
+        let call = Handoff::new("Call back?").requested_at(step.now() + days(1));
+        people.declare("", call.owner("group:support"));
+        Ok(())
+    }
+    fn count<On, const AMOUNT: u64>(step: &mut Step, _: On) -> Result {
+        step.data.total += AMOUNT;
+        Ok(())
+    }
+    let workflow = flow()
+        .stay([Open], ask)
+        .stay([Open], count::<task::Declined<Call>, 1>)
+        .stay([Open], count::<task::Overdue<Call>, 10>)
+        .effect::<Handoff<Call>>(Anywhere);
+    let mut sim = start(workflow);
+    sim.set_person("dana", ["support"]);
+    sim.set_person("lee", []);
+    sim.send::<Poke>(());
+    sim.accept::<Call>("dana", None);
+    sim
+}
+
+#[test]
+fn an_accepted_handoff_can_be_given_to_somebody_else() {
+    let mut sim = asking_support();
+    sim.assign::<Call>("lee");
+    let call = &sim.handoffs()[0];
+    assert_eq!(
+        (call.status, call.owner.as_deref()),
+        ("assigned", Some("lee"))
+    );
+    assert_eq!(sim.data().total, 1);
+}
+
+#[test]
+fn an_accepted_handoff_is_overdue_once_its_time_has_passed() {
+    let mut sim = asking_support();
+    sim.advance(hours(23));
+    assert_eq!((sim.handoffs()[0].overdue, sim.data().total), (false, 0));
+    sim.advance(hours(2));
+    assert_eq!((sim.handoffs()[0].overdue, sim.data().total), (true, 10));
+}
+
+#[test]
+fn removing_a_person_reopens_their_handoff() {
+    let mut sim = asking_support();
+    sim.remove_person("dana");
+    assert_eq!((sim.handoffs()[0].status, sim.data().total), ("open", 1));
+}
+
+#[test]
+#[should_panic(expected = "did you mean `lee`?")]
+fn a_handoff_cannot_go_to_a_stranger_once_there_are_people() {
+    asking_support().assign::<Call>("leee");
+}
+
 #[test]
 fn a_persons_word_ends_a_doubt() {
     for (applied, attempts) in [(true, 1), (false, 2)] {

@@ -10,7 +10,11 @@ use crate::{
     generate::{DrawContext, Shape},
     moves::{Act, Basis, EFFECT, Move},
     play::Play,
+    threshold::Threshold,
 };
+
+/// The reason of a denial that has one.
+pub const DENIAL: &str = "It is not right.";
 
 impl Explorer<'_> {
     pub fn event(&mut self, play: &Play, event_type: &str) -> Option<Move> {
@@ -38,6 +42,7 @@ impl Explorer<'_> {
             event_type: event_type.to_owned(),
             data,
             id: None,
+            by: None,
         })
     }
 
@@ -104,7 +109,8 @@ impl Explorer<'_> {
             ..Act::new(action)
         };
         match action {
-            ActionKind::Assign => act.owner = Some("owner".into()),
+            ActionKind::Assign => act.owner = play.world.other_owner(task).map(str::to_owned),
+            ActionKind::Deny if self.random.random() => act.reason = Some(DENIAL.into()),
             ActionKind::Accept
                 if task.requested_at.is_some_and(|at| at < now)
                     || self.random.random_ratio(1, 3) =>
@@ -159,6 +165,8 @@ impl Explorer<'_> {
     ) -> T {
         let mut known_values = vec![Tree::String(play.opening.key.clone())];
         scalars(play.world.instance().data.tree(), &mut known_values);
+        let thresholds = Threshold::all(play.definition());
+        known_values.extend(thresholds.map(|it| it.amount.json().tree()));
         // A provider's receipt names an effect.
         let latest = play
             .world

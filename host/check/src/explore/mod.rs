@@ -6,6 +6,7 @@ mod choose;
 mod invent;
 mod shrink;
 pub mod site;
+mod thresholds;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -13,17 +14,19 @@ use std::{
     rc::Rc,
 };
 
+pub use invent::DENIAL;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 pub use shrink::{Findings, Found};
 use stateward_rules::{CHILD, Cause, RunNumber, Span, json::Tree, world::Occurrence};
 
-use self::site::{Contest, Path, Site, Visit};
+use self::site::{Contest, Declaration, Path, Site, Visit};
 use crate::{
     generate::Shape,
     guest::SandboxedGuest,
     moves::{Move, Opening},
     play::{Play, Versions},
     scenario::{Samples, Scenario},
+    threshold::Sides,
     watch,
 };
 
@@ -43,8 +46,9 @@ pub struct Explorer<'a> {
     pub situations: BTreeMap<String, Play>,
     /// The positions of the edges on which a step was applied.
     pub reached: BTreeSet<usize>,
-    /// For each edge and kind, a move that declares such an effect there, and where it is made.
-    pub declarations: BTreeMap<(usize, String), Site>,
+    /// A move that declares such an effect, and where it is made.
+    pub declarations: BTreeMap<Declaration, Site>,
+    pub sides: Sides,
     /// Where effects were due together.
     pub contests: BTreeMap<Contest, Site>,
     pub found: Findings,
@@ -88,6 +92,7 @@ impl<'a> Explorer<'a> {
             situations: BTreeMap::new(),
             reached: BTreeSet::new(),
             declarations: BTreeMap::new(),
+            sides: Sides::default(),
             contests: BTreeMap::new(),
             found: Findings::default(),
             visits: BTreeMap::new(),
@@ -230,7 +235,12 @@ impl<'a> Explorer<'a> {
             .new_effects()
             .filter(|(effect, _)| effect.attempts > 0 || effect.status().is_open())
         {
-            let key = (run.edge, effect.identity.kind.clone());
+            self.sides.note(play, effect);
+            let key = Declaration {
+                edge: run.edge,
+                kind: effect.identity.kind.clone(),
+                tier: effect.rules.approval.0.len(),
+            };
             if is_better(self.declarations.get(&key)) {
                 self.declarations.insert(key, Site::new(before, input));
             }

@@ -37,6 +37,15 @@ pub struct Visit {
     pub answer_of: Option<String>,
 }
 
+/// One way in which effects are declared.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Declaration {
+    pub edge: usize,
+    pub kind: String,
+    /// How many of the kind's approval rules apply.
+    pub tier: usize,
+}
+
 /// Tells one race between effects from another: the state that it began in, and the kinds in it.
 pub type Contest = (String, BTreeSet<String>);
 

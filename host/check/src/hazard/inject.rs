@@ -10,7 +10,7 @@ use stateward_rules::{
 };
 
 use crate::{
-    explore::Explorer,
+    explore::{DENIAL, Explorer},
     moves::{Act, Behaves, CHILD_FAILURES, ChildEnding, Move, Offers},
     play::Play,
     report::Code,
@@ -69,8 +69,22 @@ impl Injector<'_, '_> {
             self.provider(Behaves::Reject, None)
                 .filter(|_| self.connector != HUMAN),
         )?;
-        self.act(&declared, ActionKind::Deny);
+        self.denials(&declared);
         self.sent(declared).map(drop)
+    }
+
+    fn denials(&mut self, declared: &Play) -> Option<()> {
+        self.effect(declared)
+            .filter(|effect| effect.status() == Status::AwaitingApproval)?;
+        for reason in [None, Some(DENIAL.to_owned())] {
+            let denial = Act {
+                on: Some(self.kind.clone()),
+                reason,
+                ..Act::new(ActionKind::Deny)
+            };
+            self.go(declared, &Move::Act(denial));
+        }
+        Some(())
     }
 
     /// A gateway, an outage or a new version of an API answers in a shape of its own.
@@ -180,11 +194,21 @@ impl Injector<'_, '_> {
             .accept_by
             .unwrap_or(assigned.world.now() + Span::days(7));
         self.count(Code::AbsentOwner);
-        self.act(&assigned, ActionKind::Accept);
+        self.absence_after_accepting(&assigned);
         self.act(&assigned, ActionKind::Decline);
         let waited = self.go(&assigned, &assigned.wait_until(overdue))?;
         self.act(&waited, ActionKind::Accept);
         self.follow_up(waited)
+    }
+
+    /// The owner accepts, and then is replaced or lets the time pass.
+    fn absence_after_accepting(&mut self, assigned: &Play) -> Option<()> {
+        let accepted = self.act(assigned, ActionKind::Accept)?;
+        if let Some(replaced) = self.act(&accepted, ActionKind::Assign) {
+            self.act(&replaced, ActionKind::Accept);
+        }
+        let overdue = self.effect(&accepted)?.task.as_ref()?.overdue_at()?;
+        self.go(&accepted, &accepted.wait_until(overdue)).map(drop)
     }
 
     /// A running child ends in each way, and is overtaken by each event.
@@ -207,7 +231,8 @@ impl Injector<'_, '_> {
 
     fn expired_approval(&mut self, queued: &Play) -> Option<()> {
         let approved = self.act(queued, ActionKind::Approve)?;
-        let expiry = self.effect(&approved)?.approvals.first()?.expires_at;
+        let approvals = &self.effect(&approved)?.approvals;
+        let expiry = approvals.iter().map(|it| it.expires_at).min()?;
         let expired = self.go(&approved, &approved.wait_until(expiry))?;
         self.count(Code::ExpiredApproval);
         self.release(&expired)

@@ -13,7 +13,10 @@ use stateward_rules::{Definition, Edge, HUMAN, is_host_event};
 
 use self::inject::Injector;
 use crate::{
-    explore::{Explorer, site::Site},
+    explore::{
+        Explorer,
+        site::{Declaration, Site},
+    },
     report::{Code, HazardResult},
 };
 
@@ -63,14 +66,16 @@ pub fn replay(explorer: &mut Explorer<'_>, counts: &mut BTreeMap<&'static str, u
     // Every kind has a turn before any has a second.
     let mut turns = BTreeMap::<_, usize>::new();
     let mut declarations = Vec::from_iter(explorer.declarations.clone());
-    declarations.sort_by_cached_key(|((_, kind), _)| {
+    declarations.sort_by_cached_key(|(Declaration { kind, .. }, _)| {
         *turns
             .entry(kind.clone())
             .and_modify(|turn| *turn += 1)
             .or_default()
     });
 
-    for (position, ((_, kind), Site { before, input })) in declarations.into_iter().enumerate() {
+    for (position, (Declaration { kind, .. }, Site { before, input })) in
+        declarations.into_iter().enumerate()
+    {
         if position >= turns.len() && harness.has_reached(end) {
             break;
         }

@@ -14,9 +14,6 @@ use crate::moves::{
     Act, Basis, Behaves, ChildEnding, ChildFailure, EFFECT, JSON, Move, Offers, merged,
 };
 
-/// Who acts on a task that names nobody.
-const OPERATOR: &str = "operator";
-
 impl Play {
     /// Makes a move, and gives the reason if it is refused. An error means that it cannot even be
     /// tried.
@@ -36,6 +33,7 @@ impl Play {
                 event_type,
                 data,
                 id,
+                by,
             } => {
                 let sent = self
                     .inputs()
@@ -47,7 +45,7 @@ impl Play {
                     event_type: event_type.clone(),
                     data: self.resolve(data)?.json(),
                 };
-                return Ok(self.world.send(event).err());
+                return Ok(self.world.send_as(by.as_deref(), event).err());
             }
             Move::Wait(span) => self.world.advance(*span),
             Move::WaitUntil(time) if *time < self.world.now() => {
@@ -131,6 +129,10 @@ impl Play {
                 });
             }
             Move::Act(act) => return self.act(act),
+            Move::Person { subject, groups } => match groups {
+                Some(groups) => self.world.set_person(subject, groups)?,
+                None => self.world.remove_person(subject)?,
+            },
             Move::Child { kind, label, ends } => {
                 let report = self.report(ends)?;
                 self.world.end_child(kind, label.as_deref(), report)?;
@@ -183,13 +185,10 @@ impl Play {
 
     fn act(&mut self, act: &Act) -> Result<Option<Reason>, String> {
         let is_meant =
-            |task: &&Task| act.on.is_none() || self.world.kind_of(task) == act.on.as_deref();
-        let meant = || self.world.tasks().rev().filter(is_meant);
+            |task: &Task| act.on.is_none() || self.world.kind_of(task) == act.on.as_deref();
+        let ready = self.world.tasks_ready_for(act.action, is_meant).pop();
         // One that it does not fit gives the refusal that the host would.
-        let Some(task) = meant()
-            .find(|task| task.allows(act.action))
-            .or_else(|| meant().next())
-        else {
+        let Some(task) = ready.or_else(|| self.world.tasks().rfind(|task| is_meant(task))) else {
             let on = act
                 .on
                 .as_ref()
@@ -206,7 +205,9 @@ impl Play {
                 intent: task.intent.clone().unwrap_or_default(),
                 changed: None,
             },
-            ActionKind::Deny => Action::Deny { reason: None },
+            ActionKind::Deny => Action::Deny {
+                reason: act.reason.clone(),
+            },
             ActionKind::Assign => Action::Assign {
                 owner: act.owner.clone().unwrap_or_default(),
             },
@@ -223,19 +224,14 @@ impl Play {
             ActionKind::Retry => Action::Retry,
             ActionKind::Skip => Action::Skip,
         };
-        let entitled = task
-            .approvers
-            .iter()
-            .flatten()
-            .next()
-            .or(task.owner.as_ref());
         let id = task.id.clone();
-        let by = act
-            .by
-            .as_ref()
-            .or(entitled)
-            .map_or(OPERATOR, String::as_str)
-            .to_owned();
+        let by = match &act.by {
+            Some(by) => by.clone(),
+            None if act.action == ActionKind::Approve => {
+                return Ok(self.world.approve_fully(&id).err());
+            }
+            None => self.world.somebody_for(&id, act.action),
+        };
         Ok(self.world.act(&id, &by, action).err())
     }
 

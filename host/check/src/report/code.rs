@@ -26,6 +26,8 @@ pub enum Code {
     Unused,
     NearLimit,
     Uncountable,
+    NoAmount,
+    SummaryGap,
     Unexplored,
     Scenario,
     ScenarioFile,
@@ -36,7 +38,7 @@ pub enum Code {
 
 impl Code {
     /// Those that can be warnings, and the failures that a workflow may have a use for.
-    pub const ALLOWABLE: [Self; 17] = [
+    pub const ALLOWABLE: [Self; 19] = [
         Self::Fault,
         Self::Nondeterministic,
         Self::UnhandledEnding,
@@ -53,6 +55,8 @@ impl Code {
         Self::Unused,
         Self::NearLimit,
         Self::Uncountable,
+        Self::NoAmount,
+        Self::SummaryGap,
         Self::DataChanged,
     ];
 
@@ -82,6 +86,8 @@ impl Code {
             Self::Unused => "unused",
             Self::NearLimit => "near_limit",
             Self::Uncountable => "uncountable",
+            Self::NoAmount => "no_amount",
+            Self::SummaryGap => "summary_gap",
             Self::Unexplored => "unexplored",
             Self::Scenario => "scenario",
             Self::ScenarioFile => "scenario_file",

@@ -97,13 +97,7 @@ pub fn read(table: Item<'_>, names: Names<'_>) -> Result<Vec<Expectation>> {
                     }
                 }
             }
-            "tasks" => {
-                let task = |task: Item<'_>| {
-                    task.only(&["type", "status", "on", "owner", "overdue", "question"])?
-                        .tree()
-                };
-                expect(item, About::Tasks, count_or_list(item, task)?);
-            }
+            "tasks" => expect(item, About::Tasks, count_or_list(item, task)?),
             _ => {
                 for of_kind in item.members()? {
                     let kind = names.check(Noun::Kind, of_kind.name.to_owned(), of_kind)?;
@@ -151,6 +145,12 @@ fn word(item: Item<'_>, words: impl Iterator<Item = &'static str>) -> Result<Tre
         item.word(&Vec::from_iter(words.map(|word| (word, word))))?
             .to_owned(),
     ))
+}
+
+fn task(item: Item<'_>) -> Result<Tree> {
+    let of_any = ["type", "status", "on", "owner", "overdue", "question"];
+    let of_approval = ["summary", "needs", "approved_by"];
+    item.only(&[&of_any[..], &of_approval].concat())?.tree()
 }
 
 /// A table, or a status alone.
@@ -245,6 +245,9 @@ impl Expectation {
                         "owner": task.owner,
                         "overdue": task.overdue_at().is_some_and(|at| at <= world.now()),
                         "question": task.question,
+                        "summary": task.request.as_ref().map(|request| &request.summary),
+                        "needs": world.approvals_needed(task),
+                        "approved_by": world.approved_by(task),
                     })
                 });
                 ("tasks".to_owned(), Json::of(&Vec::from_iter(tasks)))

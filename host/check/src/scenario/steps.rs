@@ -17,8 +17,8 @@ use super::{
 use crate::moves::{Act, BEHAVIOURS, Basis, Behaves, CHILD_FAILURES, ChildEnding, Move, OFFERS};
 
 /// The member that says what a step does, and the others that go with it.
-const VERBS: [(&str, &[&str]); 11] = [
-    ("send", &["data", "id", "refused"]),
+const VERBS: [(&str, &[&str]); 12] = [
+    ("send", &["data", "id", "by", "refused"]),
     ("wait", &[]),
     (
         "source",
@@ -30,6 +30,7 @@ const VERBS: [(&str, &[&str]); 11] = [
     ),
     ("effect", &["answer", "hold", "times"]),
     ("act", &["on", "by", "refused"]),
+    ("person", &["groups", "removed"]),
     ("child", &["label", "state", "data", "fails"]),
     ("cancel", &[]),
     ("upgrade", &[]),
@@ -42,7 +43,7 @@ const VERBS: [(&str, &[&str]); 11] = [
 
 const ACTIONS: [(ActionKind, &[&str]); 9] = [
     (ActionKind::Approve, &[]),
-    (ActionKind::Deny, &[]),
+    (ActionKind::Deny, &["reason"]),
     (ActionKind::Assign, &["owner"]),
     (ActionKind::Accept, &["at"]),
     (ActionKind::Decline, &[]),
@@ -142,6 +143,7 @@ fn input(step: Item<'_>, verb: Item<'_>, known: &[&str], names: Names<'_>) -> Re
                 .optional("data", Item::tree)?
                 .unwrap_or(Tree::Object(BTreeMap::new())),
             id: step.optional("id", Item::key)?,
+            by: step.optional("by", Item::key)?,
         },
         "wait" => match verb
             .text()
@@ -156,6 +158,7 @@ fn input(step: Item<'_>, verb: Item<'_>, known: &[&str], names: Names<'_>) -> Re
         "instance" => instance(verb, names)?,
         "decide" => decide(step, names.of(Noun::AnyEvent, verb)?)?,
         "child" => child(step, names.of(Noun::Child, verb)?)?,
+        "person" => person(step, verb.key()?)?,
         "cancel" => Move::Cancel(verb.text()?),
         _ if verb.truth()? => Move::Upgrade,
         _ => return Err(verb.must_be("`true`")),
@@ -205,6 +208,16 @@ fn source(step: Item<'_>, source: String) -> Result<Move> {
             Move::Version { source, pointer }
         }
     })
+}
+
+fn person(step: Item<'_>, subject: String) -> Result<Move> {
+    let groups = step.optional("groups", |groups| groups.list(Item::text))?;
+    let groups = match (groups, step.optional("removed", Item::truth)?) {
+        (groups, None) => Some(groups.unwrap_or_default()),
+        (None, Some(true)) => None,
+        _ => return Err(step.mistake("a `person` step has either `groups` or `removed = true`")),
+    };
+    Ok(Move::Person { subject, groups })
 }
 
 fn child(step: Item<'_>, kind: String) -> Result<Move> {
@@ -313,6 +326,7 @@ fn act(step: Item<'_>, verb: Item<'_>, known: &[&str], names: Names<'_>) -> Resu
         action,
         on: step.optional("on", |item| names.of(Noun::Kind, item))?,
         by: step.optional("by", Item::key)?,
+        reason: step.optional("reason", Item::text)?,
         owner: step.optional("owner", Item::key)?,
         at: step.optional("at", Item::parsed)?,
         answer: step.optional("answer", Item::tree)?,

@@ -49,12 +49,14 @@ fn members(input: &Move) -> Vec<(&str, Option<String>)> {
             event_type,
             data,
             id,
+            by,
         } => {
             let data = Some(value(data)).filter(|data| data != "{}");
             vec![
                 ("send", named(event_type)),
                 ("data", data),
                 ("id", id.as_deref().map(text)),
+                ("by", by.as_deref().map(text)),
             ]
         }
         Move::Wait(span) => vec![("wait", named(&span.to_string()))],
@@ -131,6 +133,7 @@ fn members(input: &Move) -> Vec<(&str, Option<String>)> {
             action,
             on,
             by,
+            reason,
             owner,
             at,
             answer,
@@ -139,11 +142,19 @@ fn members(input: &Move) -> Vec<(&str, Option<String>)> {
             ("act", named(action.as_str())),
             ("on", on.as_deref().map(text)),
             ("by", by.as_deref().map(text)),
+            ("reason", reason.as_deref().map(text)),
             ("owner", owner.as_deref().map(text)),
             ("at", at.as_ref().map(Time::to_string)),
             ("answer", answer.as_ref().map(value)),
             ("applied", applied.map(|applied| applied.to_string())),
         ],
+        Move::Person { subject, groups } => {
+            let what = match groups {
+                Some(groups) => ("groups", Some(value(&Json::of(groups).tree()))),
+                None => ("removed", Some("true".into())),
+            };
+            vec![("person", named(subject)), what]
+        }
         Move::Child { kind, label, ends } => {
             let child = [
                 ("child", named(kind)),

@@ -1,5 +1,6 @@
 //! Looks at what the last move set off, for anything that an author would want to know.
 
+mod approvals;
 mod blame;
 mod groups;
 mod hazards;
@@ -43,6 +44,7 @@ pub fn observations(play: &Play) -> Vec<Observation> {
             .chain(without_evidence(play)),
     );
     seen.extend(fragile_handoffs(play));
+    seen.extend(approvals::observations(play));
     seen.extend(groups::observations(play));
     seen.extend(hazards::observations(play));
     seen.extend(order::observations(play));

@@ -23,6 +23,9 @@ impl<G: Guest> World<G> {
 
     pub(super) fn dispatch(&mut self, id: &EffectId) {
         let effect = self.snapshot.effects[id].clone();
+        if let Some(owner) = effect.handoff.as_ref().and_then(|it| it.owner.as_ref()) {
+            self.make_known(owner);
+        }
         let payload = self.store.payloads[id].clone();
         let terms = &self.provider_mut(&effect.rules.connector).terms;
         let terms = terms.for_payload(&payload).into_owned();

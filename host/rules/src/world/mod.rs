@@ -14,6 +14,7 @@ mod inspect;
 mod ledgers;
 mod limits;
 mod order;
+mod people;
 mod provider;
 mod reads;
 mod received;
@@ -37,8 +38,8 @@ pub use timeline::{Line, Occurrence};
 
 use crate::{
     Action, Active, Actor, Answer, CONTACTS, Cause, Changes, Context, Definition, Directory,
-    EffectId, Event, Fact, Json, Limits, Machine, NOTES, Reason, Snapshot, Span, Task, TaskId,
-    Time, name::quote,
+    EffectId, Event, Fact, Json, Limits, Machine, NOTES, Provenance, Reason, Snapshot, Span, Task,
+    TaskId, Time, name::quote,
 };
 
 #[derive(Clone)]
@@ -47,7 +48,9 @@ pub struct World<G> {
     pub most_turns: u32,
     /// What comes first when several effects are due or in flight.
     pub order: Order,
-    pub directory: Directory,
+    directory: Directory,
+    /// Whether the directory has anybody but stand-ins, or has had.
+    has_named_people: bool,
     limits: Limits,
     guest: G,
     workflow: Arc<Active>,
@@ -82,6 +85,7 @@ impl<G: Guest> World<G> {
             most_turns: 100_000,
             order: Order::default(),
             directory: Directory::default(),
+            has_named_people: false,
             limits: Limits::default(),
             guest,
             snapshot: Snapshot::initial(&workflow, now),
@@ -103,7 +107,13 @@ impl<G: Guest> World<G> {
 
     /// Sends an event. The answer is its sender's, from before anything that the event set off.
     pub fn send(&mut self, event: Event) -> Result<Answer, Reason> {
-        let answer = self.receive(event);
+        self.send_as(None, event)
+    }
+
+    /// Like [`Self::send`], from the subject `sender`.
+    pub fn send_as(&mut self, sender: Option<&str>, event: Event) -> Result<Answer, Reason> {
+        let provenance = sender.map(Provenance::sent_by).unwrap_or_default();
+        let answer = self.receive(event, provenance);
         self.run_until_idle();
         answer
     }
@@ -177,6 +187,9 @@ impl<G: Guest> World<G> {
         let stored = stored
             .ok_or_else(|| Cause::TaskConflict.because(format!("there is no task {task}")))?;
         let name = action.kind();
+        if let Action::Assign { owner } = &action {
+            self.make_known(owner);
+        }
         self.remark(format!(
             "{} tries `{name}` on the {} {}",
             quote(subject),
@@ -260,6 +273,14 @@ impl<G: Guest> World<G> {
     }
 
     fn run_machine<T>(&mut self, input: impl FnOnce(&mut Machine<'_>) -> T) -> (T, Changes) {
+        self.run_machine_for(Provenance::default(), input)
+    }
+
+    fn run_machine_for<T>(
+        &mut self,
+        provenance: Provenance,
+        input: impl FnOnce(&mut Machine<'_>) -> T,
+    ) -> (T, Changes) {
         let workflow = &*self.workflow;
         let limits = &self.limits;
         let now = self.now;
@@ -275,7 +296,8 @@ impl<G: Guest> World<G> {
             directory: &self.directory,
         };
         let mut changes = Changes::default();
-        let mut machine = Machine::new(&mut self.snapshot, &mut changes, context);
+        let mut machine =
+            Machine::new(&mut self.snapshot, &mut changes, context).caused_by(provenance);
         let result = input(&mut machine);
         machine.finish();
         (result, changes)

@@ -2,19 +2,26 @@
 
 use super::{Call, Guest, GuestOutcome, Occurrence, Run, World};
 use crate::{
-    Answer, Conclusion, Decision, Event, Evidence, Proposal, Reason, Reception, Undecided, Waiting,
-    proposal::Violation,
+    Answer, Conclusion, Decision, Event, Evidence, Proposal, Provenance, Reason, Reception,
+    Undecided, Waiting, proposal::Violation,
 };
 
 impl<G: Guest> World<G> {
-    pub(super) fn receive(&mut self, event: Event) -> Result<Answer, Reason> {
+    pub(super) fn receive(
+        &mut self,
+        event: Event,
+        provenance: Provenance,
+    ) -> Result<Answer, Reason> {
         let dedup_record = self.store.dedup_records.get(&event.id).cloned();
-        let answer =
-            match self.commit(|machine| machine.receive(event.clone(), dedup_record.as_deref())) {
-                Ok(Reception::Ready(undecided)) => return self.decide(undecided),
-                Ok(Reception::Answered(answer)) => Ok(answer),
-                Err(refusal) => Err(refusal),
-            };
+        let (reception, changes) = self.run_machine_for(provenance, |machine| {
+            machine.receive(event.clone(), dedup_record.as_deref())
+        });
+        self.persist(changes);
+        let answer = match reception {
+            Ok(Reception::Ready(undecided)) => return self.decide(undecided),
+            Ok(Reception::Answered(answer)) => Ok(answer),
+            Err(refusal) => Err(refusal),
+        };
         self.record(Occurrence::Answered {
             event,
             answer: answer.clone(),
