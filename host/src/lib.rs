@@ -43,8 +43,8 @@ mod http;
 
 pub use api::*;
 pub use embed::{
-    Connector, EffectRequest, Limit, Lookup, Outcome, ReadRequest, Record, Source, SourceError,
-    Terms,
+    ApprovalRule, Connector, EffectRequest, Limit, Lookup, Outcome, ReadRequest, Record, Source,
+    SourceError, Terms,
 };
 #[cfg(feature = "http")]
 pub use http::*;

@@ -11,11 +11,11 @@ use stateward_connect::{
     settings::checked_timeout,
 };
 use stateward_rules::{
-    self as rules, ApprovalRule, ApprovalRules, Cause, CheckResult, ConnectorTerms, Json, Limits,
-    RateLimits, Span, name::clip,
+    self as rules, Cause, CheckResult, ConnectorTerms, Json, Limits, RateLimits, Span, name::clip,
 };
 
 use super::{
+    approval::ApprovalRule,
     isolation::{check_answer, run_isolated},
     limit::Limit,
 };
@@ -176,26 +176,23 @@ impl Terms {
 
     /// Demands an approval of each effect, whatever the workflow declares, by anyone who may act on
     /// the tenant's tasks.
-    pub fn approval(mut self, valid_for: Span) -> Self {
-        self.terms.approval = ApprovalRules::from(ApprovalRule {
-            valid_for,
-            ..ApprovalRule::default()
-        });
-        self
+    pub fn approval(self, valid_for: Span) -> Self {
+        self.approval_rule(ApprovalRule::needs(1).valid_for(valid_for))
     }
 
-    /// Like [`Self::approval`], by one of these subjects.
+    /// Like [`Self::approval`], by one of these subjects or a member of a `group:NAME`.
     pub fn approval_by(
-        mut self,
+        self,
         approvers: impl IntoIterator<Item = impl Into<String>>,
         valid_for: Span,
     ) -> Self {
-        let approvers = Some(approvers.into_iter().map(Into::into).collect());
-        self.terms.approval = ApprovalRules::from(ApprovalRule {
-            valid_for,
-            approvers,
-            ..ApprovalRule::default()
-        });
+        self.approval_rule(ApprovalRule::needs(1).by(approvers).valid_for(valid_for))
+    }
+
+    /// Adds a rule on who must approve an effect, whatever the workflow declares. Every rule that
+    /// applies must be met, so several make tiers.
+    pub fn approval_rule(mut self, rule: ApprovalRule) -> Self {
+        self.terms.approval.0.push(rule.0);
         self
     }
 

@@ -1,6 +1,7 @@
 //! Sources and connectors that an embedding program writes in Rust, and the bounds that the host
 //! holds them to.
 
+mod approval;
 mod connector;
 mod isolation;
 mod limit;
@@ -8,6 +9,7 @@ mod source;
 
 use std::sync::Arc;
 
+pub use approval::ApprovalRule;
 pub use connector::{Connector, EffectRequest, Lookup, Outcome, Terms};
 pub use limit::Limit;
 pub use source::{ReadRequest, Record, Source, SourceError};

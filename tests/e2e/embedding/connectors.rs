@@ -4,7 +4,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use parking_lot::Mutex;
-use stateward::{Connector, EffectRequest, Json, Lookup, Outcome, Terms};
+use stateward::{ApprovalRule, Connector, EffectRequest, Json, Lookup, Outcome, Terms};
 use tokio::sync::Semaphore;
 
 use super::{Embedded, sending, too_deep};
@@ -253,6 +253,36 @@ async fn demanded_approval_holds_over_a_tenants_earlier_connector() {
 }
 
 #[tokio::test]
+async fn a_connectors_rule_needs_two_others_above_its_amount() {
+    let large = ApprovalRule::needs(2).above("/cents", 500_000);
+    let mail = Mail::new(patient().approval_rule(large.exclude_sender()), []);
+    let database = Database::fresh().await;
+    let embedded = mail.host(&database).await;
+    let pay = async |cents: u64| {
+        let instance = embedded.flow.instance(&cents.to_string());
+        let effect = json!({"kind": "send", "label": "pay", "payload": {"cents": cents}});
+        instance.apply("go", json!({"effects": [effect]})).await;
+        instance
+    };
+    let paid = json!([{"status": "succeeded"}]);
+    let small = pay(500_000).await;
+    small.until_items("effects", paid.clone()).await;
+
+    let large = pay(500_001).await;
+    let acme = &embedded.acme;
+    let task = acme.only_task(json!({"needs": 2})).await;
+    let intent = json!({"intent": task["intent"]});
+    let by_sender = acme.act(&task, "approve", intent.clone()).await;
+    by_sender.problem(403, "not_yours");
+    for subject in ["dana", "lee"] {
+        assert_eq!(mail.ids().len(), 1);
+        let approver = acme.member(subject, &["operate"]).await;
+        approver.act(&task, "approve", intent.clone()).await.ok();
+    }
+    large.until_items("effects", paid).await;
+}
+
+#[tokio::test]
 async fn a_host_without_workers_leaves_effects_to_one_with() {
     let database = Database::fresh().await;
     let idle = Mail::new(patient(), []);
@@ -315,6 +345,7 @@ async fn terms_that_cannot_be_met_are_refused_at_the_start() {
             patient().approval_by(Vec::<String>::new(), span("1h")),
             "`approvers`",
         ),
+        (patient().approval_rule(ApprovalRule::needs(0)), "`needs`"),
     ] {
         let refusal = database
             .builder()
