@@ -1,10 +1,10 @@
-//! Refunds an order: read the order and the policy, propose a payment, have a person approve it,
-//! pay. The host pays only while both still read as they did. If not, the plan is dropped and made
+//! Refunds an order: read the order and the policy, propose a payment, have it approved, pay.
+//! The host pays only while both still read as they did. If not, the plan is dropped and made
 //! afresh.
 
 use State::*;
 use stateward_sdk::{
-    effect::{Reason, Stale, Succeeded},
+    effect::{Denial, Reason, Stale, Succeeded},
     prelude::*,
 };
 
@@ -12,7 +12,17 @@ type Step = stateward_sdk::Step<State, Data>;
 
 stateward_sdk::export!(workflow);
 
+/// In cents. A larger refund needs two different people.
+const ONE_PERSON_UP_TO: u64 = 500_000;
+
 fn workflow() -> Workflow<State, Data> {
+    let large = ApprovalRule::needs(2).above("/amount", ONE_PERSON_UP_TO);
+    let payment = Rules::new()
+        .once_per_instance()
+        .summary("Refund {payload:/amount|money:EUR} for order {label}")
+        .approval(hours(4))
+        .approval_rule(large.valid_for(hours(4)));
+
     Workflow::new(New)
         .edge([New], [Proposed, OnHold, Declined], request)
         .edge([Proposed], [OnHold, Declined], decide::<Stale<Pay>>)
@@ -23,10 +33,7 @@ fn workflow() -> Workflow<State, Data> {
         .timer::<HoldOver>(OnHold, days(7))
         .edge([OnHold], [Proposed, Declined], end_hold)
         .goto::<Cancel>([Proposed, OnHold], Cancelled)
-        .effect_with::<Pay>(
-            [Proposed],
-            Rules::new().once_per_instance().approval(hours(4)),
-        )
+        .effect_with::<Pay>([Proposed], payment)
         .effect::<Handoff<Investigate>>([Unpaid])
         .finals([Refunded, Declined, Cancelled, Unpaid])
 }
@@ -72,7 +79,7 @@ fn decide<On>(
         )
     } else {
         pay.declare(
-            "refund",
+            &step.data.order,
             Pay {
                 charge: order.charge,
                 amount,
@@ -122,13 +129,23 @@ fn not_paid(
     people: Emit<Handoff<Investigate>>,
 ) -> Result<State> {
     Ok(match failed.reason {
-        Some(Reason::ApprovalDenied) => noted(step, Declined, "the approver denied it"),
+        Some(Reason::ApprovalDenied) => noted(step, Declined, why_denied(failed.denial)),
         _ => escalate(
             step,
             failed.detail.as_deref().unwrap_or("the payment failed"),
             people,
         ),
     })
+}
+
+fn why_denied(denial: Option<Denial>) -> String {
+    let Some(Denial { by, reason, .. }) = denial else {
+        return "it was not approved".to_owned();
+    };
+    match reason {
+        Some(reason) => format!("denied by {by}: {reason}"),
+        None => format!("denied by {by}"),
+    }
 }
 
 fn escalate(step: &mut Step, cause: &str, people: Emit<Handoff<Investigate>>) -> State {

@@ -16,6 +16,19 @@ fn requested(amount: u64) -> Sim {
     sim
 }
 
+/// Under a policy that allows refunds of up to €10,000.
+fn large(amount: u64) -> Sim {
+    let mut sim = Simulation::new(workflow(), "r-1");
+    sim.source::<Order>().set(
+        "4821",
+        json!({"status": "delivered", "charge": "ch_1", "refundable": amount}),
+    );
+    sim.source::<Policy>()
+        .set("refunds", json!({"version": 3, "max_amount": 1_000_000}));
+    sim.send::<Request>(json!({"order": "4821", "amount": amount}));
+    sim
+}
+
 /// Approved while the provider was down, and flagged before it came back.
 fn on_hold() -> Sim {
     let mut sim = requested(12_900);
@@ -40,6 +53,37 @@ fn a_refund_is_paid_only_once_it_is_approved() {
         sim.received::<Pay>(),
         [json!({"charge": "ch_1", "amount": 12_900})]
     );
+}
+
+#[test]
+fn the_approver_reads_the_amount_and_the_order() {
+    let sim = requested(12_900);
+    assert_eq!(sim.approvals()[0].question, "Refund €129.00 for order 4821");
+}
+
+#[test]
+fn above_5000_euros_it_takes_two_different_people() {
+    let mut sim = large(500_000);
+    sim.approve::<Pay>("dana");
+    sim.assert_state(Refunded);
+
+    let mut sim = large(500_001);
+    sim.approve::<Pay>("dana");
+    assert!(sim.try_approve::<Pay>("dana").is_err());
+    assert!(sim.received::<Pay>().is_empty());
+    sim.approve::<Pay>("lee");
+    assert_eq!(sim.received::<Pay>().len(), 1);
+}
+
+#[test]
+fn an_order_flagged_between_two_approvals_is_not_paid() {
+    let mut sim = large(750_000);
+    sim.approve::<Pay>("dana");
+    sim.source::<Order>()
+        .change("4821", json!({"status": "fraud_review"}));
+    assert!(sim.try_approve::<Pay>("lee").is_err());
+    sim.assert_state(OnHold);
+    assert!(sim.received::<Pay>().is_empty());
 }
 
 #[test]
@@ -123,7 +167,18 @@ fn a_denial_declines() {
     let mut sim = requested(12_900);
     sim.deny::<Pay>("dana");
     sim.assert_state(Declined);
+    assert_eq!(sim.data().note.unwrap(), "denied by dana");
     assert_eq!(sim.handoffs(), []);
+}
+
+#[test]
+fn the_reason_for_a_denial_is_noted() {
+    let mut sim = requested(12_900);
+    sim.deny_because::<Pay>("dana", "the parcel was signed for");
+    assert_eq!(
+        sim.data().note.unwrap(),
+        "denied by dana: the parcel was signed for"
+    );
 }
 
 #[test]

@@ -59,5 +59,5 @@ async fn order_conforms() {
 
 #[tokio::test]
 async fn refund_conforms() {
-    conforms("refund", &[]).await;
+    conforms("refund", &["large.toml"]).await;
 }
