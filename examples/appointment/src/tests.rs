@@ -144,6 +144,42 @@ fn the_buyer_hears_of_a_call_only_once_it_is_accepted_and_for_the_time_accepted(
     );
 }
 
+/// Dana has accepted a call for 16:00, and its confirmation is queued.
+fn accepted_and_unconfirmed() -> Sim {
+    let mut sim = confirmed();
+    ask_for_a_call(&mut sim, Some(march(2, "16:00")));
+    sim.provider::<ConfirmCallback>().pause();
+    sim.accept::<Callback>("dana", None);
+    sim
+}
+
+#[test]
+fn a_call_that_changes_hands_is_not_confirmed_until_its_new_owner_accepts() {
+    let mut sim = accepted_and_unconfirmed();
+    sim.assign::<Callback>("lee");
+    sim.provider::<ConfirmCallback>().resume();
+    sim.assert_state(CallbackAssigned);
+    assert_eq!(sim.statuses::<ConfirmCallback>(), ["cancelled"]);
+
+    sim.accept::<Callback>("lee", march(2, "18:00"));
+    let confirmations = sim.received::<ConfirmCallback>();
+    assert_eq!(confirmations.len(), 1);
+    assert_eq!(confirmations[0]["at"], json!(march(2, "18:00")));
+}
+
+#[test]
+fn an_accepted_call_whose_time_has_passed_is_overdue_and_no_longer_confirmed() {
+    let mut sim = accepted_and_unconfirmed();
+    sim.advance_to(march(2, "15:59"));
+    assert!(!sim.handoffs()[0].overdue);
+
+    sim.advance_to(march(2, "16:01"));
+    sim.provider::<ConfirmCallback>().resume();
+    assert!(sim.handoffs()[0].overdue);
+    assert_eq!(json!(sim.data())["call"]["overdue"], true);
+    assert!(sim.received::<ConfirmCallback>().is_empty());
+}
+
 #[test]
 fn the_reminder_waits_while_a_person_has_the_conversation() {
     let mut sim = confirmed();
