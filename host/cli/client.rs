@@ -70,6 +70,8 @@ impl Client {
         // lack.
         if url.scheme() == "http" {
             http = http.tls_certs_only([]);
+        } else if let Some(authorities) = settings.authorities()? {
+            http = http.tls_certs_only(authorities);
         }
         let http = http
             .build()
@@ -238,7 +240,7 @@ impl Client {
         }
         request
             .header(AUTHORIZATION, &self.credential.header)
-            .timeout(TIMEOUT + route.wait.into())
+            .timeout(TIMEOUT + Duration::from(route.wait))
     }
 
     async fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Answer<T>> {
@@ -301,7 +303,10 @@ impl Client {
                 Exit::Unavailable,
                 format!("cannot reach a host at {base}: {cause}"),
             )
-            .hint("start one with `stateward serve`, or set STATEWARD_URL")
+            .hint(match cause.contains("certificate") {
+                true => "if a private authority has signed it, set STATEWARD_CA_CERT to its file",
+                false => "start one with `stateward serve`, or set STATEWARD_URL",
+            })
         } else {
             Failure::new(
                 Exit::Unavailable,

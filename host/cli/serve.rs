@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::Context;
-use stateward::{Host, HostBuilder, Span};
+use stateward::{Host, HostBuilder, HttpService, Span, TlsCertificate};
 
 use crate::{
     output::Output,
@@ -26,6 +26,12 @@ pub struct Serve {
     /// listens on]
     #[arg(long, value_name = "URL", env = "STATEWARD_PUBLIC_URL")]
     public_url: Option<String>,
+    /// Serve HTTPS with the certificate chain in this PEM file; a renewal needs no restart
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM file with that certificate's private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
     /// Where the database, the keys and compiled components are kept
     #[arg(long, value_name = "DIR", default_value = DATA_DIR)]
     data_dir: PathBuf,
@@ -73,6 +79,7 @@ impl Serve {
         let traces = telemetry::start_traces()?;
         allow_many_files();
         let stop = stop_signal()?;
+        let tls = self.certificate()?;
         let listener = tokio::net::TcpListener::bind(&self.listen).await;
         let listener = listener.with_context(|| {
             format!(
@@ -82,11 +89,10 @@ impl Serve {
         })?;
         let address = listener.local_addr()?;
         let host = self.builder(address).start().await?;
-        terminal::print(&Output::of(format!("listening on http://{address}"))).ok();
-        host.http()
-            .client_timeout(self.client_timeout.into())
-            .serve(listener, stop)
-            .await;
+        terminal::print(&Output::of(format!("listening on {}", self.url(address)))).ok();
+        let http = host.http().client_timeout(self.client_timeout.into());
+        let http = tls.into_iter().fold(http, HttpService::tls);
+        http.serve(listener, stop).await;
         host.shutdown().await;
         if let Some(traces) = traces
             && let Err(error) = tokio::task::spawn_blocking(move || traces.shutdown()).await?
@@ -97,10 +103,30 @@ impl Serve {
         Ok(())
     }
 
+    fn certificate(&self) -> anyhow::Result<Option<TlsCertificate>> {
+        let (Some(chain), Some(key)) = (&self.tls_cert, &self.tls_key) else {
+            return Ok(None);
+        };
+        // Its links would lead to a port that refuses them, and its cookies would not be `Secure`.
+        let public_url = self.public_url.as_deref().unwrap_or_default();
+        anyhow::ensure!(
+            !public_url.to_ascii_lowercase().starts_with("http:"),
+            "with --tls-cert the host speaks only HTTPS, so --public-url must begin with https://"
+        );
+        Ok(Some(TlsCertificate::from_files(chain, key)?))
+    }
+
+    fn url(&self, address: SocketAddr) -> String {
+        match self.tls_cert {
+            Some(_) => format!("https://{address}"),
+            None => format!("http://{address}"),
+        }
+    }
+
     /// A request's `Host` header is no substitute: whoever sends it would choose where links lead.
     fn public_url(&self, address: SocketAddr) -> Option<String> {
         let given = self.public_url.clone().filter(|url| !url.is_empty());
-        given.or_else(|| (address.ip().is_loopback()).then(|| format!("http://{address}")))
+        given.or_else(|| (address.ip().is_loopback()).then(|| self.url(address)))
     }
 
     fn builder(&self, address: SocketAddr) -> HostBuilder {

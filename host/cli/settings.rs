@@ -1,9 +1,9 @@
 //! Where the host is, which tenant is meant, and which token speaks for the user.
 
-use std::{env, fs, io::ErrorKind};
+use std::{env, fs, io::ErrorKind, path::PathBuf};
 
 use clap::Args;
-use reqwest::header::HeaderValue;
+use reqwest::{Certificate, header::HeaderValue};
 use stateward_rules::name::quote;
 use url::{Host, Url};
 
@@ -25,6 +25,10 @@ pub struct Settings {
     #[arg(long, global = true, env = "STATEWARD_URL", hide_env_values = true)]
     #[arg(default_value = "http://127.0.0.1:7070")]
     url: String,
+    /// Trust only the authorities in this PEM file, for a host with a private certificate
+    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(env = "STATEWARD_CA_CERT", hide_env_values = true)]
+    ca_cert: Option<PathBuf>,
     /// The tenant to work in
     #[arg(
         long,
@@ -48,6 +52,22 @@ pub struct Credential {
 impl Settings {
     pub fn url(&self) -> Result<Url> {
         parse_url(&self.url)
+    }
+
+    /// The authorities to trust in place of the system's, if any are given.
+    pub fn authorities(&self) -> Result<Option<Vec<Certificate>>> {
+        let Some(path) = &self.ca_cert else {
+            return Ok(None);
+        };
+        let unusable = |problem: String| {
+            Failure::usage(format!("{} {problem}", path.display()))
+                .hint("set STATEWARD_CA_CERT or --ca-cert to the authority's certificate")
+        };
+        let pem = fs::read(path).map_err(|error| unusable(format!("cannot be read: {error}")))?;
+        match Certificate::from_pem_bundle(&pem) {
+            Ok(authorities) if !authorities.is_empty() => Ok(Some(authorities)),
+            _ => Err(unusable("holds no certificate in PEM".into())),
+        }
     }
 }
 

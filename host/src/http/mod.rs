@@ -38,9 +38,11 @@ mod stream;
 mod subjects;
 mod task_links;
 mod tasks;
+mod tls;
 mod unpack;
 mod waiting;
 mod waiting_room;
 mod workflows;
 
 pub use service::HttpService;
+pub use tls::TlsCertificate;

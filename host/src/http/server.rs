@@ -14,12 +14,17 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::net::{TcpListener, TcpStream};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    time::timeout,
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     connections::{Connection, Connections},
     service::HttpService,
+    tls::TlsCertificate,
 };
 
 /// The most that a request's line and headers can be, and so the size of a connection's buffer.
@@ -34,6 +39,7 @@ impl HttpService {
     pub async fn serve(mut self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let client_timeout = self.client_timeout;
         self.waits_ended = Arc::new(self.waits_ended.child_token());
+        let tls = self.tls.take();
         let router = self.clone().router();
         let tasks = TaskTracker::new();
         let stopping = CancellationToken::new();
@@ -46,6 +52,7 @@ impl HttpService {
                         let must_close = connection.must_close.clone();
                         let serving = serve_connection(
                             stream,
+                            tls.clone(),
                             connection,
                             router.clone(),
                             client_timeout,
@@ -62,20 +69,28 @@ impl HttpService {
                 }
             }
         };
+        let renew = async {
+            match &tls {
+                Some(tls) => tls.follow_renewals().await,
+                None => std::future::pending().await,
+            }
+        };
         tokio::select! {
             () = accept => {}
+            () = renew => {}
             () = stop => {}
         }
         drop(listener);
         stopping.cancel();
         self.end_waits();
         tasks.close();
-        tokio::time::timeout(GRACE, tasks.wait()).await.ok();
+        timeout(GRACE, tasks.wait()).await.ok();
     }
 }
 
 async fn serve_connection(
     stream: TcpStream,
+    tls: Option<TlsCertificate>,
     connection: Arc<Connection>,
     router: Router,
     client_timeout: Duration,
@@ -87,6 +102,27 @@ async fn serve_connection(
     socket2::SockRef::from(&stream)
         .set_tcp_user_timeout(Some(client_timeout))
         .ok();
+    let Some(tls) = tls else {
+        return serve_requests(stream, connection, router, client_timeout, stopping).await;
+    };
+    // Until its first request the connection counts as idle, so a stalled handshake gives way.
+    let secured = async {
+        let handshake = timeout(client_timeout, tls.accept(stream));
+        if let Some(Ok(Some(stream))) = stopping.run_until_cancelled(handshake).await {
+            serve_requests(stream, connection, router, client_timeout, stopping).await;
+        }
+    };
+    // Boxed, or every plain connection's task would be as large as this.
+    Box::pin(secured).await;
+}
+
+async fn serve_requests(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    connection: Arc<Connection>,
+    router: Router,
+    client_timeout: Duration,
+    stopping: CancellationToken,
+) {
     let router = TowerToHyperService::new(router);
     let service = service_fn(|mut request: Request<Incoming>| {
         let connection = connection.clone();
@@ -115,6 +151,6 @@ async fn serve_connection(
         } else {
             GRACE
         };
-        tokio::time::timeout(grace, serving).await.ok();
+        timeout(grace, serving).await.ok();
     }
 }

@@ -6,6 +6,7 @@ use axum::http::request::Parts;
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
+use super::tls::TlsCertificate;
 use crate::{Caller, Host, Result};
 
 type Authenticate = dyn Fn(Parts) -> BoxFuture<'static, Result<Caller>> + Send + Sync;
@@ -35,6 +36,7 @@ pub struct HttpService {
     pub(super) host: Host,
     pub(super) client_timeout: Duration,
     pub(super) authenticate: Option<Arc<Authenticate>>,
+    pub(super) tls: Option<TlsCertificate>,
     /// In an `Arc`, since each request clones it and a token's own clone takes a lock.
     pub(super) waits_ended: Arc<CancellationToken>,
 }
@@ -46,6 +48,7 @@ impl Host {
             host: self.clone(),
             client_timeout: Duration::from_secs(30),
             authenticate: None,
+            tls: None,
             waits_ended: Arc::default(),
         }
     }
@@ -60,15 +63,23 @@ impl HttpService {
         }
     }
 
+    /// Has [`Self::serve`] speak HTTPS, and nothing else.
+    pub fn tls(self, certificate: TlsCertificate) -> Self {
+        Self {
+            tls: Some(certificate),
+            ..self
+        }
+    }
+
     /// Answers the waits and ends the streams of this service and its clones, now and from now on.
     /// If you mount the API, call it when your server begins to shut down, or they will hold that up.
     pub fn end_waits(&self) {
         self.waits_ended.cancel();
     }
 
-    /// Has `authenticate` say who each request is from, in place of the host's tokens. The host
-    /// still checks the caller's tenant and roles. To take tokens as well, call
-    /// [`Host::authenticate`] from it.
+    /// Has `authenticate` say who each request is from, in place of the host's tokens and its
+    /// single sign-on. The host still checks the caller's tenant and roles. To take tokens as well,
+    /// call [`Host::authenticate`] from it.
     ///
     /// It is not asked about health checks, the console's files, or hook deliveries, which are
     /// signed. It may trust a cookie: a form that a page of another origin submits is refused

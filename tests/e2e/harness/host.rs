@@ -177,7 +177,8 @@ impl Setup {
             .await
             .unwrap()
         {
-            if let Some(address) = line.strip_prefix("listening on http://") {
+            let url = line.strip_prefix("listening on ");
+            if let Some((_, address)) = url.and_then(|url| url.split_once("://")) {
                 return Ok(Process {
                     child,
                     address: address.to_owned(),
