@@ -35,6 +35,7 @@ pub struct Caller {
     tenant: Option<String>,
     roles: BTreeSet<Role>,
     token: Option<String>,
+    session: Option<Session>,
 }
 
 impl Caller {
@@ -46,6 +47,7 @@ impl Caller {
             tenant: None,
             roles: [Role::Admin].into(),
             token: None,
+            session: None,
         }
     }
 
@@ -60,6 +62,7 @@ impl Caller {
             tenant: Some(tenant.into()),
             roles: roles.into_iter().collect(),
             token: None,
+            session: None,
         }
     }
 
@@ -80,6 +83,11 @@ impl Caller {
             || (role == Role::Read && self.roles.contains(&Role::Operate))
     }
 
+    /// When their session ends at the latest, if they have come by single sign-on.
+    pub fn session_expires_at(&self) -> Option<Time> {
+        Some(self.session.as_ref()?.terms.expires_at)
+    }
+
     /// The holder of one of a tenant's tokens.
     pub(crate) fn holding(tenant: String, id: &str, token: &TokenRecord) -> Self {
         Self {
@@ -87,7 +95,19 @@ impl Caller {
             tenant: Some(tenant),
             roles: token.roles.clone(),
             token: Some(id.to_owned()),
+            session: None,
         }
+    }
+
+    /// The same person, for as long as `session` lasts.
+    pub(crate) fn during(self, session: Session) -> Self {
+        let session = Some(session);
+        Self { session, ..self }
+    }
+
+    /// Their session, if that is one of this tenant's.
+    pub(crate) fn session_in(&self, tenant: &str) -> Option<&Session> {
+        (self.session.as_ref()).filter(|_| self.tenant() == Some(tenant))
     }
 
     /// The id of their token, if that is one of this tenant's.
@@ -113,6 +133,27 @@ pub struct TokenRecord {
     pub roles: BTreeSet<Role>,
     pub created_at: Time,
     pub expires_at: Option<Time>,
+}
+
+/// A sign-in through a tenant's identity provider. Knowing this is not enough to use it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Session {
+    pub id: String,
+    pub terms: SessionTerms,
+}
+
+/// What must still hold for a session to last.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SessionTerms {
+    /// The id of its person's membership.
+    pub person: u32,
+    /// The id of the sign-in settings.
+    pub settings: u64,
+    /// The number of the last restore before it began.
+    pub restore: u32,
+    pub expires_at: Time,
+    /// So that a manual clock which stands still does not keep it for ever.
+    pub real_expires_at: Time,
 }
 
 /// A new token's id and text. The text names its tenant and id, so that checking it takes no

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_connect::hook::Hook;
-use stateward_engine::{catalog::Config, vault::SecretRecord};
+use stateward_engine::{catalog::Config, operations::sessions, vault::SecretRecord};
 use stateward_rules::{Span, Time, name};
 use stateward_store::{Edit, Kind, encode};
 
@@ -22,7 +22,8 @@ pub struct SecretView {
     pub name: String,
     /// The workflows that may use it; `*` for all.
     pub workflows: Vec<String>,
-    /// Where it may be sent; `hooks` if a hook verifies with it.
+    /// Where it may be sent; `hooks` if a hook verifies with it, and `sign-in at ISSUER` if it is
+    /// the client secret for single sign-on.
     pub origins: Vec<String>,
     /// When its value or its grants were last set.
     pub updated_at: Time,
@@ -162,7 +163,8 @@ fn origins_using(config: &Config, name: &str) -> BTreeSet<String> {
         );
     let uses = destinations
         .flat_map(|destinations| destinations.secrets)
-        .chain(config.hooks.values().map(Hook::secret_use));
+        .chain(config.hooks.values().map(Hook::secret_use))
+        .chain(sessions::secret_use(config));
     uses.filter(|used| used.name == name)
         .map(|used| used.origin)
         .collect()

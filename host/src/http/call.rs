@@ -1,7 +1,7 @@
 //! A request that has been let in. `B` is the body that its handler takes, which is read only when
 //! asked for.
 
-use std::{marker::PhantomData, sync::Arc};
+use std::{marker::PhantomData, sync::Arc, time::Duration};
 
 use axum::{extract::RawPathParams, http::request::Parts};
 use serde::de::DeserializeOwned;
@@ -15,6 +15,9 @@ use crate::{
     Caller, Common, Error, Host, Instance, PageRequest, Result, Role, Tenant, Workflow,
     api::Precondition,
 };
+
+/// How often a wait or a stream looks whether its session has ended.
+const CHECK_SESSION: Duration = Duration::from_secs(2);
 
 pub struct Call<B = NoBody> {
     pub host: Host,
@@ -86,10 +89,10 @@ impl<B> Call<B> {
         self.workflow().instance(self.path("key"))
     }
 
-    /// Asks an embedder whether the caller still has those of `roles` that it had when the request
-    /// began. The engine checks the host's own tokens.
+    /// Whether a session, or an embedder's caller, still has those of `roles` that it had when the
+    /// request began. The engine checks the host's own tokens.
     pub async fn authenticate_again(&self, roles: &[Role]) -> Result<()> {
-        if self.service.authenticate.is_none() {
+        if self.service.authenticate.is_none() && self.caller.session_expires_at().is_none() {
             return Ok(());
         }
         let now = self.service.identify(&self.parts).await?;
@@ -100,6 +103,23 @@ impl<B> Call<B> {
             ));
         }
         Ok(())
+    }
+
+    /// Why a wait or a stream must end early, once it must: the host is stopping, or the caller's
+    /// session has ended or lost one of `roles`.
+    pub async fn interruption(&self, roles: &[Role]) -> Error {
+        let withdrawal = async {
+            while self.caller.session_expires_at().is_some() {
+                tokio::time::sleep(CHECK_SESSION).await;
+                match self.authenticate_again(roles).await {
+                    Err(error) if !error.is_retryable() => return error,
+                    _ => {}
+                }
+            }
+            std::future::pending().await
+        };
+        let withdrawn = self.service.waits_ended.run_until_cancelled(withdrawal);
+        withdrawn.await.unwrap_or_else(Error::stopping)
     }
 
     pub fn page(&self) -> Result<PageRequest> {

@@ -1,15 +1,15 @@
-//! Who a request is from: by its bearer token, or by the word of the embedding program.
+//! Who a request is from: by its bearer token, its session cookie, or the word of the embedding program.
 
 use axum::http::{HeaderMap, Method, header::AUTHORIZATION, request::Parts};
 use stateward_base::ErrorKind;
 
-use super::service::HttpService;
+use super::{service::HttpService, sso};
 use crate::{Caller, Error, Result};
 
 impl HttpService {
     pub(super) async fn identify(&self, request: &Parts) -> Result<Caller> {
         let Some(authenticate) = &self.authenticate else {
-            return self.host.authenticate(bearer(&request.headers)?).await;
+            return self.by_own_credentials(request).await;
         };
         if is_another_sites_form(request) {
             let detail =
@@ -25,6 +25,17 @@ impl HttpService {
             ));
         }
         Ok(caller)
+    }
+
+    /// A token that is refused does not fall back on the cookie, whose holder may be someone else.
+    async fn by_own_credentials(&self, request: &Parts) -> Result<Caller> {
+        let token = bearer(&request.headers);
+        if token.is_err()
+            && let Some(caller) = sso::by_cookie(self, request).await?
+        {
+            return Ok(caller);
+        }
+        self.host.authenticate(token?).await
     }
 }
 

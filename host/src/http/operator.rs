@@ -10,7 +10,7 @@ use super::{
     query::FORCE,
     reply::OpenMetrics,
 };
-use crate::{Feed, Limits, Page, Result, Role, SendingView, TenantView, UsageView};
+use crate::{Feed, Limits, Page, Result, Role, SendingView, TenantView, Time, UsageView};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Health {
@@ -23,7 +23,7 @@ pub struct Health {
     detail: Option<String>,
 }
 
-/// Who holds a token.
+/// Who holds a token or a session.
 #[derive(Serialize, JsonSchema)]
 pub struct CallerView {
     subject: String,
@@ -31,6 +31,9 @@ pub struct CallerView {
     tenant: Option<String>,
     /// With the roles that others include.
     roles: Vec<Role>,
+    /// When the session ends, if they have come by single sign-on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session_expires_at: Option<Time>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -86,6 +89,7 @@ pub async fn whoami(Call { caller, .. }: Call) -> Result<CallerView> {
         subject: caller.subject().to_owned(),
         tenant: caller.tenant().map(str::to_owned),
         roles,
+        session_expires_at: caller.session_expires_at(),
     })
 }
 

@@ -19,7 +19,7 @@ use stateward_store::encode;
 use super::{
     call::Call, connections::Waiting, query::Parameter, reply::Reply, waiting::hold_connection,
 };
-use crate::{Change, Error, Result, Role, StreamEvent};
+use crate::{Change, Result, Role, StreamEvent};
 
 pub const LAST_EVENT_ID: Parameter = Parameter::text(
     "Last-Event-ID",
@@ -71,9 +71,11 @@ impl EventStream {
     }
 
     async fn next(&mut self) -> Result<Vec<Event>> {
-        let waits_ended = &self.call.service.waits_ended;
-        let updates = waits_ended.run_until_cancelled(self.follower.next()).await;
-        let updates = updates.ok_or_else(Error::stopping)??;
+        let updates = tokio::select! {
+            biased;
+            error = self.call.interruption(&[Role::Read]) => return Err(error),
+            updates = self.follower.next() => updates?,
+        };
         self.call.authenticate_again(&[Role::Read]).await?;
         let events = updates.into_iter().map(StreamEvent::of);
         Ok(events.map(|it| event(name(&it), it.id(), &it)).collect())

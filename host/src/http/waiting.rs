@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{http::StatusCode, response::Response};
+use futures_util::FutureExt;
 use schemars::SchemaGenerator;
 use serde_json::{Value, json};
 use stateward_engine::operations::waiting::Ended;
@@ -60,8 +61,8 @@ pub async fn get(call: Call, wait: Wait) -> Result<WaitedInstance> {
     let instance = call.instance();
     let _connection = hold_connection(&call)?;
     let waiter = instance.admit(&wait).await?;
-    let shutdown = call.service.waits_ended.cancelled();
-    let waited = instance.wait_as(waiter, shutdown).await;
+    let interruption = call.interruption(&[Role::Read]).map(drop);
+    let waited = instance.wait_as(waiter, interruption).await;
     call.authenticate_again(&[Role::Read]).await?;
     waited
 }
@@ -78,10 +79,11 @@ pub async fn send(
     let id = event.id.clone();
     let sent = instance.deliver(event, permit).await?;
     drop(std::mem::take(&mut call.body.charge));
-    let shutdown = call.service.waits_ended.cancelled();
-    let waited = instance.wait_after(waiter, &id, sent.clone(), shutdown);
+    let roles = [Role::Send, Role::Read];
+    let interruption = call.interruption(&roles).map(drop);
+    let waited = instance.wait_after(waiter, &id, sent.clone(), interruption);
     let waited = waited.await;
-    match call.authenticate_again(&[Role::Send, Role::Read]).await {
+    match call.authenticate_again(&roles).await {
         Ok(()) => waited,
         Err(error) => Ok(instance.waited(sent, Ended::by(&error))),
     }

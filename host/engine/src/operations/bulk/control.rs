@@ -94,6 +94,7 @@ pub async fn create(
         role: request.role()?,
         by: caller.subject().to_owned(),
         token: caller.token_in(tenant).map(str::to_owned),
+        session: caller.session_in(tenant).cloned(),
         start,
         restore: engine.restores.loss().map_or(0, |loss| loss.number),
         digest: (vault.lasting()).seal(tenant, &vault_name(&id), &digest(request)),

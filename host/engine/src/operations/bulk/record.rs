@@ -15,7 +15,7 @@ use stateward_store::{
 
 use super::request::{JobRequest, JobSelection};
 use crate::{
-    access::Role,
+    access::{Role, Session},
     engine::Engine,
     operations::subjects::{Erasure, Report},
     vault::Vault,
@@ -41,6 +41,9 @@ pub struct Record {
     pub by: String,
     /// The id of the token that started it, if that is one of the tenant's.
     pub token: Option<String>,
+    /// The session that started it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<Session>,
     pub start: Start,
     /// The number of the last restore before it began.
     pub restore: u32,

@@ -30,7 +30,10 @@ use crate::{
     access::Caller,
     catalog::Config,
     engine::Engine,
-    operations::subjects::{self, Erasure},
+    operations::{
+        sessions,
+        subjects::{self, Erasure},
+    },
 };
 
 /// How long other hosts leave a job alone after its holder's last sign of life.
@@ -112,6 +115,10 @@ impl Turn<'_> {
         if let Some(ending) = self.obstacle() {
             return Ok(Some(ending));
         }
+        if self.has_lost_its_session().await? {
+            let detail = "the session that started it has ended, or its person has lost the role";
+            return Ok(Some(Ending::stopped("revoked", detail)));
+        }
         let tenant = &*self.config.tenant;
         let vault = self.engine.vault();
         let mut work = Work::open(vault, tenant, &self.job.id, &self.claim.work)?;
@@ -145,6 +152,15 @@ impl Turn<'_> {
         let is_valid = token.is_some_and(|token| token.expires_at.is_none_or(|at| now < at));
         let detail = "the token that started it was revoked or has expired";
         (!is_valid).then(|| Ending::stopped("revoked", detail))
+    }
+
+    async fn has_lost_its_session(&self) -> Result<bool> {
+        let record = &self.job.record;
+        let Some(session) = &record.session else {
+            return Ok(false);
+        };
+        let holder = sessions::check(self.engine, self.config, &record.by, session).await?;
+        Ok(!holder.is_some_and(|holder| holder.may(record.role)))
     }
 
     fn caller(&self) -> Caller {

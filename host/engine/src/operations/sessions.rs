@@ -1,1 +1,0 @@
-//! The sessions of people who have signed in.
