@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Approval, ApprovalRule, ApprovalRules};
 use crate::{
-    Directory, Membership, Sender, Span, group_named, is_default, is_same_person, name::list,
+    Cause, Directory, Membership, Reason, Sender, Span, group_named, is_default, is_same_person,
+    name::{list, quote},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -139,6 +140,16 @@ impl Demand {
         };
         self.rules()
             .any(|rule| self.counts(rule, then) && !self.takes(rule, approval, directory))
+    }
+
+    /// Why `given` is no longer enough, if that is because an approver has left a group.
+    pub(crate) fn revocation(&self, given: &[Approval], directory: &Directory) -> Option<Reason> {
+        let lost = given.iter().find(|it| self.has_lost(it, directory))?;
+        let reason = Cause::ApprovalRevoked.because(format!(
+            "{} approved it, and has since left the group of its approvers",
+            quote(&lost.by)
+        ));
+        (self.missing(given, directory) > 0).then_some(reason)
     }
 
     /// The place of `subject` in the groups that the rules name.

@@ -38,10 +38,8 @@ impl Approval {
         if self.expires_at <= now {
             let at = self.expires_at;
             Some(Cause::ApprovalExpired.because(format!("the approval by {by} expired at {at}")))
-        } else if self.membership.is_some() && self.remaining(directory).is_none() {
-            Some(Cause::ApprovalRevoked.because(format!(
-                "{by} approved it, and has since been removed or has lost the role `operate`"
-            )))
+        } else if self.is_removed(directory, &[]) {
+            Some(self.removal())
         } else if self.token.as_deref().is_some_and(is_revoked) {
             Some(Cause::ApprovalRevoked.because(format!(
                 "the token with which {by} approved it has been revoked"
@@ -56,9 +54,24 @@ impl Approval {
         directory.remaining(&self.by, self.membership.as_ref()?)
     }
 
-    /// Whether the approver has been removed, or has left a group, since.
-    pub(crate) fn is_outdated(&self, directory: &Directory) -> bool {
-        self.remaining(directory) != self.membership
+    /// Whether the approver has been removed, or has left a group, since. `removed` are the subjects
+    /// of people who are gone, since they may have approved before they became people.
+    pub(crate) fn is_outdated(&self, directory: &Directory, removed: &[String]) -> bool {
+        self.is_removed(directory, removed) || self.remaining(directory) != self.membership
+    }
+
+    pub(crate) fn is_removed(&self, directory: &Directory, removed: &[String]) -> bool {
+        match self.membership {
+            Some(_) => self.remaining(directory).is_none(),
+            None => removed.contains(&self.by),
+        }
+    }
+
+    pub(crate) fn removal(&self) -> Reason {
+        Cause::ApprovalRevoked.because(format!(
+            "{} approved it, and has since been removed or has lost the role `operate`",
+            quote(&self.by)
+        ))
     }
 }
 

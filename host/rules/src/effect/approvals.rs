@@ -2,7 +2,8 @@
 
 use super::lifecycle::Effect;
 use crate::{
-    ApprovalRequest, ApprovalRules, ConnectorTerms, Demand, Directory, Evidence, Reason, Time,
+    ApprovalRequest, ApprovalRules, ConnectorTerms, Demand, Directory, Evidence, Reason, Status,
+    TaskStatus, Time,
 };
 
 impl Effect {
@@ -24,6 +25,17 @@ impl Effect {
             given: Vec::new(),
             denial: None,
         }
+    }
+
+    /// Whether it is yet to be sent, on the approval of someone who has since been removed or has
+    /// left a group. The gate deals with one in doubt.
+    pub fn has_outdated_approval(&self, directory: &Directory, removed: &[String]) -> bool {
+        let is_accepted = (self.task.as_ref()).is_some_and(|it| it.status == TaskStatus::Accepted);
+        let is_under_way = self.has_started_child() || (self.handoff.is_some() && is_accepted);
+        let mut approvals = self.approvals.iter();
+        self.status() == Status::Pending
+            && !is_under_way
+            && approvals.any(|it| it.is_outdated(directory, removed))
     }
 
     pub(crate) fn evidence_changed(&self, evidence: &Evidence) -> Reason {

@@ -55,10 +55,7 @@ impl Task {
     /// the subjects of people who are gone, since they may have got it before they became people.
     pub fn is_outdated(&self, directory: &Directory, removed: &[String]) -> bool {
         let mut given = self.request.iter().flat_map(|request| &request.given);
-        let has_lapsed = given.any(|it| match it.membership {
-            Some(_) => it.is_outdated(directory),
-            None => removed.contains(&it.by),
-        });
+        let has_lapsed = given.any(|it| it.is_outdated(directory, removed));
         !self.status.is_finished() && (has_lapsed || self.is_ownerless(directory, removed))
     }
 

@@ -1,7 +1,7 @@
-//! Brings a task into line with the directory, after a person was removed or has left a group.
+//! Brings tasks and approved effects into line with the directory, after a person was removed or has left a group.
 
 use super::Machine;
-use crate::{Anchor, Effect, Task, TaskEvent, TaskType};
+use crate::{Anchor, ApprovalRules, Effect, EffectId, Status, Task, TaskEvent, TaskType};
 
 impl Machine<'_> {
     /// `removed` are the subjects of people who are gone.
@@ -29,6 +29,33 @@ impl Machine<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Makes an effect stale now if its approvals are revoked, and not only when it is next due.
+    /// `connector` is what its connector demands for its payload.
+    pub fn review_approvals(
+        &mut self,
+        id: &EffectId,
+        connector: &ApprovalRules,
+        removed: &[String],
+    ) {
+        let directory = self.context.directory;
+        let effect = self.open_effect(id);
+        let Some(effect) = effect.filter(|it| it.has_outdated_approval(directory, removed)) else {
+            return;
+        };
+        let mut approvals = effect.approvals.iter();
+        let gone = approvals.find(|it| it.is_removed(directory, removed));
+        let left_group = || {
+            effect
+                .demand(connector)
+                .revocation(&effect.approvals, directory)
+        };
+        if let Some(reason) = gone.map(|it| it.removal()).or_else(left_group) {
+            self.update(id, |machine, effect| {
+                machine.abandon(effect, Status::Stale, reason)
+            });
         }
     }
 

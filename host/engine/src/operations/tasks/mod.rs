@@ -8,5 +8,5 @@ mod sequel;
 pub(crate) use act::act_guarded;
 pub use act::{TaskAction, act, act_if};
 pub use current::{current, find};
-pub use review::review;
+pub use review::{review, review_approvals};
 pub use sequel::{RetryOutcome, retry_outcome, successor};

@@ -1,10 +1,11 @@
-//! Brings a task into line with the directory.
+//! Brings a task or an approved effect into line with the directory.
 
 use stateward_base::{Address, Result};
-use stateward_rules::{Anchor, Task};
+use stateward_rules::{Anchor, EffectId, Task};
 
 use crate::{
     catalog::Config,
+    current_task::connector_rules,
     engine::Engine,
     instances::{Needs, TransitionContext},
 };
@@ -38,4 +39,27 @@ pub async fn review(
     };
     let needs = Needs::Task(task.id.clone());
     engine.instances.transition(address, needs, review).await
+}
+
+/// Makes an effect stale if what has happened to its approvers revokes it.
+pub async fn review_approvals(
+    engine: &Engine,
+    tenant: &str,
+    id: &EffectId,
+    removed: &[String],
+) -> Result<()> {
+    let Some((address, effect, payload)) = engine.store().effect(tenant, id).await? else {
+        return Ok(());
+    };
+    let removed = removed.to_vec();
+    let review = move |mut context: TransitionContext<'_>| {
+        let rules = connector_rules(context.config, &effect.rules.connector, payload.as_ref());
+        context
+            .machine
+            .review_approvals(&effect.id, &rules, &removed);
+    };
+    engine
+        .instances
+        .transition(&address, Needs::Nothing, review)
+        .await
 }

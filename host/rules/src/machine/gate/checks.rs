@@ -3,7 +3,6 @@
 use super::action::GateAction;
 use crate::{
     Cause, ConnectorTerms, Due, Effect, MORE, Reason, Span, Status, TaskStatus, machine::Machine,
-    name::quote,
 };
 
 /// Added to an attempt's timeout, for the commit that records it.
@@ -118,12 +117,7 @@ impl Machine<'_> {
         if demand.missing(&effect.approvals, directory) == 0 {
             return self.check_expiry(effect);
         }
-        let mut approvals = effect.approvals.iter();
-        if let Some(lost) = approvals.find(|it| demand.has_lost(it, directory)) {
-            let reason = Cause::ApprovalRevoked.because(format!(
-                "{} approved it, and has since left the group of its approvers",
-                quote(&lost.by)
-            ));
+        if let Some(reason) = demand.revocation(&effect.approvals, directory) {
             self.abandon(effect, Status::Stale, reason);
         } else if effect.doubt.is_some() {
             let lacking = "the connector now demands an approval that it lacks";
