@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 use stateward_connect::secret_use::SecretUse;
-use stateward_engine::catalog::Config;
+use stateward_engine::{catalog::Config, operations::sessions};
 use stateward_rules::{ConnectorTerms, Span, is_built_in};
 use stateward_store::Kind;
 
@@ -56,7 +56,7 @@ pub struct ApprovalDemand {
     /// How many different people must.
     pub needs: u32,
     /// By pointer into the payload, the largest amount that it does not apply to.
-    pub above: std::collections::BTreeMap<String, crate::Json>,
+    pub above: BTreeMap<String, crate::Json>,
     /// Whether the sender of the event may not approve.
     pub exclude_sender: bool,
 }
@@ -99,6 +99,10 @@ fn users(config: &Config) -> BTreeMap<(Kind, String), BTreeSet<String>> {
                 of_secret.insert(kind.path(name));
             }
         }
+    }
+    if let Some(used) = sessions::secret_use(config) {
+        let of_secret = users.entry((Kind::Secret, used.name)).or_default();
+        of_secret.insert(sessions::SSO.to_owned());
     }
     for (workflow, deployed) in &config.workflows {
         let definition = &deployed.active.definition;
