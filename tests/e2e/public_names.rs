@@ -33,6 +33,24 @@ fields! {
     ApprovalView: by, at, expires_at;
     AuditEntry: at, actor, action, resource, detail;
     AuditQuery: resource;
+    DenialView: by, reason;
+    RuleView: needs, approvers, given;
+    RetryView: outcome, detail;
+    EffectView: approvals;
+    TaskQuery: text, waits_for;
+    TaskView:
+        summary, kind, connector, needs, approvals, rules, denial, note, eligible, cannot_approve,
+        effect_status, effect_detail, replaced_by, retried;
+    GivenPerson: email, groups, roles;
+    PersonView: subject, email, groups, roles;
+    PersonChange: person, warnings, revoked_tokens, reopened_tasks, reviewing;
+    PersonQuery: group, text;
+    NotificationView: name, on, connector, to, channel, remind, escalate, digest, warnings, unreached;
+    MessageView: id, to, event, task, tasks, connector, status, reason, detail, attempts, at;
+    LinkSettings: valid_for, require_sign_in;
+    SsoSettings:
+        issuer, client_id, client_secret, scopes, subject_claim, groups_claim, roles, session_lifetime;
+    SsoView: settings, redirect_url, warnings;
     ChildView: workflow, key, effect, status;
     EffectView: child;
     InstanceView: parents, children;
@@ -152,7 +170,7 @@ variants! {
     Outcome: Applied, Retry, Failed, Unknown, Unauthorized;
     Role: Admin, Deploy, Send, Operate, Read;
     StreamEvent: Change, Instance, Reset;
-    TaskAction: Assign, Accept, Decline, Complete, Approve, Deny, Resolve, Retry, Skip;
+    TaskAction: Assign, Accept, Decline, Complete, Approve, Deny, DenyBecause, Resolve, Retry, Skip;
 }
 
 members! {
@@ -161,6 +179,12 @@ members! {
     Caller: subject, tenant, may;
     Common: rate_limits;
     Tenant: rate_limits;
+    Tenant:
+        put_person, check_person, remove_person, person, people, notifications, link_settings,
+        put_link_settings, reset_link_settings, sso, put_sso, delete_sso;
+    Notifications: put, check, get, list, delete, messages;
+    ApprovalRule: needs, valid_for, exclude_sender;
+    Terms: approval_rule;
     Common: acting_as, sources, connectors, put_secret, secret, secrets, delete_secret, audit_trail;
     Deliveries: list, get, replay, discard, replay_all;
     Error: code, status, detail, problems, stranded, removed, is_retryable;

@@ -18,6 +18,10 @@ const ROUTES: &str = "
     GET    /console                  public
     GET    /console/                 public
     GET    /console/{*file}          public
+    GET    /link/                    public
+    GET    /link/{*token}            public
+    POST   /link/{*token}            public
+    DELETE /v1/session               public
     POST   /v1/hooks/{tenant}/{name} public
     GET    /v1/whoami                any
     GET    /v1/clock                 any
@@ -106,6 +110,25 @@ const ROUTES: &str = "
     POST   T/tokens                  admin
     GET    T/tokens/{id}             admin
     DELETE T/tokens/{id}             admin
+    GET    T/people                  admin operate
+    GET    T/people/{subject}        admin operate
+    PUT    T/people/{subject}        admin
+    DELETE T/people/{subject}        admin
+    GET    T/notifications           admin operate read
+    GET    T/notifications/{name}    admin operate read
+    PUT    T/notifications/{name}    admin
+    DELETE T/notifications/{name}    admin
+    GET    T/notifications/{name}/messages admin operate read
+    GET    T/links                   admin
+    PUT    T/links                   admin
+    DELETE T/links                   admin
+    GET    T/sso                     admin
+    PUT    T/sso                     admin
+    DELETE T/sso                     admin
+    POST   T/sso/test                admin
+    GET    T/sso/status              public
+    GET    T/sso/sign-in             public
+    GET    T/sso/callback            public
     GET    T/tasks                   admin operate read
     POST   T/tasks/retry             admin operate
     GET    T/tasks/{id}              admin operate read
@@ -209,6 +232,11 @@ impl Estate {
         .await
         .ok();
         set_secret(&acme, SECRET).await;
+        acme.put("people/lee", json!({})).await.ok();
+        let notification = json!({"on": ["overdue"], "connector": "pay"});
+        acme.put("notifications/pay", notification).await.ok();
+        let sso = json!({"issuer": connector.config(json!({}))["url"], "client_id": "stateward"});
+        acme.put("sso", sso).await.ok();
         let order = orders(&acme).await.instance("1");
         let schedule = crate::schedules::hourly(json!({"workflow": "orders"}));
         acme.put("schedules/pay", schedule).await.ok();
@@ -254,6 +282,7 @@ impl Estate {
             ),
             ("{id}", "first".into()),
             ("{name}", "pay".into()),
+            ("{subject}", "lee".into()),
             ("{workflow}", "orders".into()),
             ("{key}", "1".into()),
             ("{action}", "skip".into()),
@@ -343,7 +372,13 @@ async fn every_route_lets_in_each_role_that_is_enough() {
     let estate = Estate::build(&host).await;
     for role in ROLES {
         let member = estate.acme.member("dana", &[role]).await;
-        for route in listed().filter(|route| route.admits(role)) {
+        // A sign-in is for a browser, and has tests of its own.
+        let is_for_tokens = |route: &Entry| {
+            !["/link/", "/sso/", "/session"]
+                .iter()
+                .any(|it| route.path.contains(it))
+        };
+        for route in listed().filter(|route| route.admits(role) && is_for_tokens(route)) {
             if route.path.ends_with("/stream") {
                 let order = member.workflow("orders").instance("1");
                 EventSource::open(&order, None)
@@ -355,9 +390,14 @@ async fn every_route_lets_in_each_role_that_is_enough() {
                 || route.path.ends_with("deliveries/replay")
             {
                 route.call(&member, &estate.path(&route, "acme")).await.ok();
-            } else if route.path.contains("/notes/") {
-                // Any JSON is a note, so the one that is put is there to delete.
+            } else if ["/notes/", "/people/", "/links"]
+                .iter()
+                .any(|it| route.path.contains(it))
+            {
+                // These can be empty, so the one that is put is there to delete.
                 assert!(route.call(&member, &route.vacant("acme")).await.status < 300);
+            } else if route.method == Method::DELETE && route.path.ends_with("/sso") {
+                route.call(&member, &route.vacant("acme")).await.expect(204);
             } else {
                 let answer = route.call(&member, &route.vacant("acme")).await;
                 assert!([404, 422].contains(&answer.status), "{role}: {answer:?}");
@@ -373,7 +413,9 @@ async fn another_tenants_resources_look_like_ones_that_do_not_exist() {
     let before = estate.traces().await;
     let other = host.tenant("other").await;
     let rival = other.member("eve", &ROLES).await;
-    for route in listed().filter(|route| route.path.starts_with("/v1/tenants/")) {
+    let is_private =
+        |route: &Entry| route.path.starts_with("/v1/tenants/") && !route.admits("nobody");
+    for route in listed().filter(is_private) {
         let real = route.call(&rival, &estate.path(&route, "acme")).await;
         real.problem(404, "not_found");
         assert_eq!(
@@ -419,6 +461,12 @@ async fn whatever_can_be_put_can_be_got_listed_and_deleted() {
         .iter()
         .rev()
         .filter(|route| route.method == Method::DELETE)
+        // A tenant has one of each, and a browser one session, so there is no list.
+        .filter(|route| {
+            !["/links", "/sso", "/session"]
+                .iter()
+                .any(|it| route.path.ends_with(it))
+        })
     {
         let path = estate.path(route, "acme");
         let (list, name) = path.rsplit_once('/').unwrap();
@@ -429,7 +477,7 @@ async fn whatever_can_be_put_can_be_got_listed_and_deleted() {
             }
             let items = host.items(list).await;
             items.as_array().unwrap().iter().any(|item| {
-                ["name", "id", "key"]
+                ["name", "id", "key", "subject"]
                     .iter()
                     .any(|member| item[member] == name)
             })
