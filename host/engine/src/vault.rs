@@ -8,11 +8,15 @@ use chacha20poly1305::{
     XChaCha20Poly1305,
     aead::{Aead, KeyInit, Payload},
 };
+use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretString, zeroize::Zeroizing};
 use serde::{Deserialize, Serialize};
+use sha2::Sha256;
 use stateward_base::{Error, Result};
 use stateward_rules::{Time, json};
 use stateward_store::Store;
+
+use crate::access::same_hash;
 
 /// A value sealed with the key in use, by which a wrong key is noticed before any secret is needed.
 const CANARY: &str = "vault_canary";
@@ -22,6 +26,8 @@ const KEY_CHECK: &str = "vault_key_check";
 const LASTING_KEY: &str = "lasting_key";
 /// No tenant can have this name.
 const HOST: &str = ":host";
+/// Half of an HMAC, which keeps a link short.
+const SIGNATURE_BYTES: usize = 16;
 
 /// A secret as it is stored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +46,9 @@ pub struct SecretRecord {
 pub struct Vault {
     /// The first seals. The others only open, for the time of a rotation.
     keys: Vec<Key>,
+    /// One for each of `keys`. They are not derived from the lasting key, so that a vault key which
+    /// has leaked signs nothing once it is retired.
+    signers: Vec<Hmac<Sha256>>,
     lasting: Key,
     salt: String,
 }
@@ -70,8 +79,13 @@ impl Vault {
         let lasting = open_with(&keys, HOST, LASTING_KEY, &sealed).ok_or_else(wrong_key)?;
         let key_for = |purpose| json::hash(&[purpose, lasting.expose_secret()]);
         store.set_hash_key(key_for("hashing"));
+        let signer = |text: &SecretString| {
+            let key = Zeroizing::new(json::hash(&["signing", text.expose_secret().trim(), &salt]));
+            hmac::KeyInit::new_from_slice(&*key).expect("HMAC takes a key of any length")
+        };
         Ok(Self {
             keys,
+            signers: texts.iter().map(signer).collect(),
             lasting: Key(XChaCha20Poly1305::new(&key_for("sealing").into())),
             salt: hex::encode(key_for("salting")),
         })
@@ -127,6 +141,15 @@ impl Vault {
 
     pub fn open(&self, tenant: &str, name: &str, sealed: &str) -> Option<SecretString> {
         open_with(&self.keys, tenant, name, sealed)
+    }
+
+    /// In hex. The first of `parts` names the purpose, so that no signature serves another.
+    pub fn sign(&self, parts: &[&str]) -> String {
+        signature(&self.signers[0], parts)
+    }
+
+    pub fn has_signed(&self, parts: &[&str], given: &str) -> bool {
+        (self.signers.iter()).any(|signer| same_hash(&signature(signer, parts), given))
     }
 
     pub(crate) fn has_old_keys(&self) -> bool {
@@ -197,4 +220,9 @@ impl Key {
 
 fn open_with(keys: &[Key], tenant: &str, name: &str, sealed: &str) -> Option<SecretString> {
     keys.iter().find_map(|key| key.open(tenant, name, sealed))
+}
+
+fn signature(signer: &Hmac<Sha256>, parts: &[&str]) -> String {
+    let signed = signer.clone().chain_update(json::hash(parts)).finalize();
+    hex::encode(&signed.into_bytes()[..SIGNATURE_BYTES])
 }
