@@ -276,3 +276,19 @@ UPDATE stateward.audit SET
     actor = substring(record FROM '"actor":(".*"),"action":"'),
     action = substring(record FROM '"action":"([^"]*)"');
 CREATE INDEX audit_changes ON stateward.audit (tenant, position) WHERE action <> 'use';
+
+-- For notifications. `notify_at` is when a task may next have news, and each write of the task sets it to 0. `notified`
+-- says by hashes who has been told what. `stamp` counts the row's writes: the compared value.
+ALTER TABLE stateward.tasks
+    ADD COLUMN stamp BIGINT NOT NULL DEFAULT 0,
+    ADD COLUMN notify_at BIGINT NOT NULL DEFAULT 0,
+    ADD COLUMN notified TEXT;
+-- The second condition always holds. It keeps the planner off this index unless a statement repeats it.
+CREATE INDEX tasks_to_notify ON stateward.tasks (tenant, notify_at, id) WHERE is_open = 1 AND notify_at >= 0;
+CREATE INDEX resources_notifying ON stateward.resources (tenant) WHERE kind = 'notification';
+
+-- An accepted task is overdue a second after the time that it was accepted for. Quotes within a text are escaped, and
+-- an accepted task has no answer yet, so only its own member matches.
+UPDATE stateward.tasks
+SET overdue_at = round(extract(epoch FROM CAST(substring(record FROM ',"at":"([^"]+)"') AS TIMESTAMPTZ)) * 1000) + 1000
+WHERE is_open = 1 AND status = 'accepted';

@@ -286,3 +286,17 @@ UPDATE audit SET
     actor = record -> '$.actor',
     action = record ->> '$.action';
 CREATE INDEX audit_changes ON audit (tenant, position) WHERE action <> 'use';
+
+-- For notifications. `notify_at` is when a task may next have news, and each write of the task sets it to 0. `notified`
+-- says by hashes who has been told what. `stamp` counts the row's writes: the compared value.
+ALTER TABLE tasks ADD COLUMN stamp INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN notify_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN notified TEXT;
+-- The second condition always holds. It keeps the planner off this index unless a statement repeats it.
+CREATE INDEX tasks_to_notify ON tasks (tenant, notify_at, id) WHERE is_open = 1 AND notify_at >= 0;
+CREATE INDEX resources_notifying ON resources (tenant) WHERE kind = 'notification';
+
+-- An accepted task is overdue a second after the time that it was accepted for.
+UPDATE tasks
+SET overdue_at = CAST(round((julianday(record ->> '$.at') - julianday('1970-01-01')) * 86400000) AS INTEGER) + 1000
+WHERE is_open = 1 AND status = 'accepted';

@@ -134,6 +134,7 @@ impl Engine {
         Schedules::start(engine.instances.clone(), engine.schedule_alarm.clone());
         Arc::new(engine.maintenance()).start();
         crate::health::start(engine.instances.clone());
+        crate::notifier::start(engine.instances.clone());
         let poll = watches::poll(engine.instances.environment.watches.clone());
         engine.services.spawner.spawn_until_stopped(poll);
         Ok(Arc::new(engine))

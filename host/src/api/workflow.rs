@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use stateward_engine::{
     catalog::{Config, Deployed, ShadowRecord, WorkflowRecord},
+    notifications::outbox,
     operations::{deploy::ConfigGuard, erasure},
 };
 use stateward_rules::{Definition, Json, Time};
@@ -161,7 +162,9 @@ impl Workflow {
             .store()
             .definition(&deployed.record.digest, None)
             .await?;
+        let built_in = (*self.name == *outbox::WORKFLOW).then(|| outbox::DEFINITION.to_owned());
         let definition = text
+            .or(built_in)
             .map(|text| decode(text.trim_start_matches('\u{feff}')))
             .transpose()?;
         let jobs = self

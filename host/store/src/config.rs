@@ -12,6 +12,7 @@ use crate::{
     jobs,
     limits::review::review_edited,
     lock::{COMMON, TxLock},
+    notifying,
     resources::{Edit, Kind, StoredTenant},
     sql::sql,
     store::Store,
@@ -108,6 +109,9 @@ pub(super) async fn apply(tx: &mut Tx, tenant: &str, edits: Vec<Edit>) -> Result
     let drops_tokens = |edit: &Edit| matches!(edit, Edit::Delete(kind, _) if has_tokens(*kind));
     if edits.iter().any(drops_tokens) {
         tx.run(access_tokens::drop_all(tenant)).await?;
+    }
+    if let Some(update) = notifying::reconsider(tenant, &edits) {
+        tx.run(update).await?;
     }
     for edit in edits {
         review_edited(tx, tenant, &edit).await?;

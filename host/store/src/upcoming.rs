@@ -3,11 +3,11 @@
 use stateward_base::Result;
 use stateward_rules::{Moment, Time};
 
-use crate::{sql::sql, store::Store};
+use crate::{notifying, sql::sql, store::Store};
 
 /// The work of all tenants, as of one moment.
 pub struct Upcoming {
-    /// The first workflow time on the agenda, which may be past.
+    /// The first workflow time on the agenda or for a notification, which may be past.
     pub agenda: Option<Time>,
     pub schedule: Option<Time>,
     /// When a queue behind a limit next moves, as a [`Moment::combined`].
@@ -30,6 +30,7 @@ impl Store {
             (SELECT count(*) FROM @agenda WHERE is_real = 1 AND due_at <= ?)
             + (SELECT count(*) FROM @limit_notices)
             + (SELECT count(*) FROM @jobs WHERE kind IN ('activation', 'waking'))";
+        let select = format!("{select}, ({})", notifying::first_due());
         let rows = self.db.rows(sql!(select, now.real)).await?;
         let row = &rows[0];
         let time = |column| -> Result<_> {
@@ -38,7 +39,7 @@ impl Store {
             Ok(time.filter(|time| *time < Time::MAX))
         };
         Ok(Upcoming {
-            agenda: time(0)?,
+            agenda: time(0)?.into_iter().chain(time(5)?).min(),
             schedule: time(1)?,
             limit: time(2)?,
             has_attempt_in_flight: row.count(3)? > 0,

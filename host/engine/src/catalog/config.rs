@@ -1,6 +1,9 @@
 //! One tenant's configuration at one epoch.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use serde::{Deserialize, Serialize};
 use stateward_base::{Error, Result};
@@ -14,7 +17,11 @@ use stateward_store::{COMMON, Kind};
 
 use super::registered::Registered;
 use crate::{
-    access::TokenRecord, person::PersonRecord, quota::Quota, services::Services,
+    access::TokenRecord,
+    notifications::{Notification, outbox},
+    person::PersonRecord,
+    quota::Quota,
+    services::Services,
     vault::SecretRecord,
 };
 
@@ -35,6 +42,19 @@ pub struct Deployed {
     pub record: WorkflowRecord,
     pub active: Arc<Active>,
 }
+
+/// Every tenant can run it, and it is in no list of theirs.
+static OUTBOX: LazyLock<Arc<Deployed>> = LazyLock::new(|| {
+    let active = outbox::ACTIVE.clone();
+    let record = WorkflowRecord {
+        version: active.version,
+        digest: outbox::WORKFLOW.into(),
+        generation: active.generation,
+        activated_at: Time::default(),
+        renames: BTreeMap::new(),
+    };
+    Arc::new(Deployed { record, active })
+});
 
 /// Which version shadows a workflow, as it is stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +92,7 @@ pub struct Config {
     pub tokens: BTreeMap<String, TokenRecord>,
     pub people: BTreeMap<String, PersonRecord>,
     pub directory: Directory,
+    pub notifications: BTreeMap<String, Notification>,
     pub pauses: Pauses,
     pub is_revoked: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// Why each resource that this host cannot read is left out. A later release may have stored
@@ -90,6 +111,7 @@ impl Config {
     pub fn workflow(&self, name: &str) -> Result<&Arc<Deployed>> {
         self.workflows
             .get(name)
+            .or_else(|| (name == outbox::WORKFLOW).then(|| &*OUTBOX))
             .ok_or_else(|| self.absence(Kind::Workflow, name))
     }
 
@@ -103,7 +125,7 @@ impl Config {
 
     /// Why a resource is not among those that were loaded. If it is there, another host may serve
     /// the request.
-    fn absence(&self, kind: Kind, name: &str) -> Error {
+    pub fn absence(&self, kind: Kind, name: &str) -> Error {
         match self.is_unreadable(kind, name) {
             true => self.not_configured(kind, name).into(),
             false => Error::not_found(kind.as_str(), name),
@@ -112,6 +134,13 @@ impl Config {
 
     pub fn is_unreadable(&self, kind: Kind, name: &str) -> bool {
         self.unreadable.contains_key(&(kind, name.to_owned()))
+    }
+
+    pub(crate) fn check_readable(&self, kind: Kind, name: &str) -> Result<(), Reason> {
+        match self.is_unreadable(kind, name) {
+            true => Err(self.not_configured(kind, name)),
+            false => Ok(()),
+        }
     }
 
     fn not_configured(&self, kind: Kind, name: &str) -> Reason {
@@ -239,7 +268,11 @@ impl Config {
     ) -> Context<'a> {
         Context {
             workflow: &workflow.active,
-            limits: &self.limits,
+            // A tenant's limits are on its guests, and a low one must not stop its notifications.
+            limits: match workflow.record.digest == outbox::WORKFLOW {
+                true => &Limits::CEILING,
+                false => &self.limits,
+            },
             now: services.clock.now(),
             real_now: services.clock.real_now(),
             entropy: services.system.random(),
@@ -249,10 +282,12 @@ impl Config {
     }
 
     /// The sealed value, if `workflow` may send it there. Without the grant, a secret is one that
-    /// does not exist.
+    /// does not exist. A notification needs none, since an admin has named its connector.
     pub fn granted(&self, workflow: &str, wanted: &SecretUse) -> Result<&str, Reason> {
         let is_granted = |secret: &&SecretRecord| {
-            secret.workflows.contains(workflow) || secret.workflows.contains("*")
+            secret.workflows.contains(workflow)
+                || secret.workflows.contains("*")
+                || workflow == outbox::WORKFLOW
         };
         match self.secrets.get(&wanted.name).filter(is_granted) {
             Some(secret) if secret.origins.contains(&wanted.origin) => Ok(&secret.sealed),

@@ -112,6 +112,7 @@ impl Loader {
             secrets: parse_each(&records, Kind::Secret, &mut unreadable, Ok),
             directory: directory(&people, &tokens),
             people,
+            notifications: parse_each(&records, Kind::Notification, &mut unreadable, Ok),
             tokens,
             pauses: pauses(&records)?,
             unreadable,

@@ -26,6 +26,7 @@ use crate::{
     instances::{Instances, Needs, TransitionContext},
     lane_permits::LanePermit,
     limiter::Ticket,
+    notifier::Message,
     restore::RestoreGuard,
     secrets::AccessTokens,
     services::Services,
@@ -65,6 +66,10 @@ struct Target<'a> {
     config: &'a Config,
     driver: &'a dyn ConnectorDriver,
     context: AttemptContext<'a>,
+    /// A notification's. Its tasks are to it what evidence is to another effect.
+    message: Option<&'a Message>,
+    /// What the breaker counts its failures under.
+    subject: &'a str,
 }
 
 /// A check of the evidence, with the epoch and the secrets that the request was prepared under.
@@ -81,12 +86,17 @@ struct Pass {
     action: GateAction,
     details: EffectDetails,
     first_due_at: Time,
+    /// Its attempts so far, but for those whose credentials were refused.
+    failures: u32,
 }
 
 impl Dispatch<'_> {
     pub async fn run(self) -> Result<()> {
         let Pass {
-            action, details, ..
+            action,
+            details,
+            failures,
+            ..
         } = self
             .permit
             .release_if_slow(self.gate(Needs::StaleReadOk, None))
@@ -101,7 +111,7 @@ impl Dispatch<'_> {
         span.about(self.address)
             .note("stateward.effect", &self.id)
             .note("stateward.connector", self.connector);
-        self.follow_gate(action, details)
+        self.follow_gate(action, details, failures)
             .with_context(span.0.clone())
             .await
     }
@@ -115,7 +125,12 @@ impl Dispatch<'_> {
     }
 
     /// Does what the gate asks until it has no more to ask.
-    async fn follow_gate(&self, mut action: GateAction, details: EffectDetails) -> Result<()> {
+    async fn follow_gate(
+        &self,
+        mut action: GateAction,
+        details: EffectDetails,
+        failures: u32,
+    ) -> Result<()> {
         let Dispatcher {
             services,
             catalog,
@@ -132,10 +147,19 @@ impl Dispatch<'_> {
             // under any other.
             let config = &*catalog.recent(&self.address.tenant).await?;
             let driver = &*config.connector(self.connector)?;
+            let message = Message::of(
+                services,
+                config,
+                self.address,
+                self.connector,
+                &self.payload,
+            );
+            let message = message.await?;
+            let written = message.as_ref().and_then(|it| it.payload.as_ref().ok());
             let context = AttemptContext {
                 address: self.address,
                 id: &self.id,
-                payload: &self.payload,
+                payload: written.unwrap_or(&self.payload),
                 details: &details,
                 limits: &config.limits,
                 real_now: self.real_now(),
@@ -148,10 +172,17 @@ impl Dispatch<'_> {
                     reader: limits::reader(sources, config, self.address, &self.id, &details),
                 },
             };
+            // Digests keep messages too few to open a breaker, unless each of their attempts counts.
+            let subject = match message {
+                Some(_) => format!("{} {failures}", self.id),
+                None => self.id.0.clone(),
+            };
             let target = Target {
                 config,
                 driver,
                 context,
+                message: message.as_ref(),
+                subject: &subject,
             };
             action = match action {
                 GateAction::CheckEvidence(evidence) => {
@@ -221,6 +252,7 @@ impl Dispatch<'_> {
                 first_due_at: effect
                     .and_then(|effect| effect.first_due_at)
                     .unwrap_or_default(),
+                failures: effect.map_or(0, |it| it.attempts.saturating_sub(it.unauthorized)),
             }
         };
         self.dispatcher
@@ -243,12 +275,14 @@ impl Dispatch<'_> {
     ) -> Result<GateAction> {
         let Target { config, driver, .. } = target;
         let breaker = self.breaker(config);
-        let prepared = match breaker
-            .as_ref()
-            .map(|breaker| breaker.check(config.epoch, &self.id.0))
-        {
-            Some(Err(paused)) => Err(CheckResult::Unavailable(paused)),
-            _ => {
+        let unwritten = target.message.and_then(|it| it.payload.clone().err());
+        let obstacle = unwritten.or_else(|| {
+            let paused = breaker.as_ref()?.check(config.epoch, target.subject).err();
+            paused.map(CheckResult::Unavailable)
+        });
+        let prepared = match obstacle {
+            Some(obstacle) => Err(obstacle),
+            None => {
                 self.permit
                     .release_if_slow(self.prepare_and_check(target, evidence))
                     .await
@@ -273,11 +307,11 @@ impl Dispatch<'_> {
             Err(result) => (Err(result), None),
         };
 
-        // With nothing to read, waiting for a permit has aged nothing.
-        let checked_at = if evidence.is_empty() {
-            self.real_now()
-        } else {
-            read_at
+        let checked_at = match target.message {
+            Some(message) => message.read_at,
+            // With nothing to read, waiting for a permit has aged nothing.
+            None if evidence.is_empty() => self.real_now(),
+            None => read_at,
         };
         let result = ready.as_ref().err().cloned().unwrap_or(CheckResult::Holds);
         let mut ready = ready.ok();
@@ -393,7 +427,12 @@ impl Dispatch<'_> {
     /// Waits for room at the provider, and then asks the breaker. `None` if the host is stopping.
     async fn admit<'a>(
         &self,
-        Target { config, driver, .. }: Target<'a>,
+        Target {
+            config,
+            driver,
+            subject,
+            ..
+        }: Target<'a>,
         breaker: Option<&'a Arc<Breaker>>,
     ) -> Option<Result<Admitted<'a>, Reason>> {
         let most = || {
@@ -404,7 +443,7 @@ impl Dispatch<'_> {
         let permit = config.quota.attempts.acquire(self.connector, most);
         let permit = self.services().spawner.unless_stopping(permit).await?;
         let call = breaker
-            .map(|breaker| breaker.admit(config.epoch, &self.id.0))
+            .map(|breaker| breaker.admit(config.epoch, subject))
             .transpose();
         Some(call.map(|call| Admitted::new(permit, call)))
     }
@@ -447,13 +486,17 @@ impl Dispatch<'_> {
             config,
             driver,
             context,
+            message,
+            ..
         }: Target<'a>,
     ) -> Result<Prepared<'a>, CheckResult> {
         if context.details.attach.is_empty() || driver.takes_attachments() {
-            return driver
-                .prepare(context)
-                .await
-                .map_err(|result| self.count_outage(config, result));
+            let prepared = driver.prepare(context).await;
+            let prepared = prepared.map_err(|result| self.count_outage(config, result))?;
+            return Ok(match message {
+                Some(message) => message.hiding_links(prepared),
+                None => prepared,
+            });
         }
         Err(CheckResult::Unsendable(format!(
             "it has `attach`, which only a `model` connector can use, and {} is not one; read the \

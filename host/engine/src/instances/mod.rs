@@ -19,7 +19,7 @@ pub use command::{Guard, Needs, TransitionContext};
 pub use environment::Environment;
 use opentelemetry::trace::SpanKind;
 use stateward_base::{Address, Error, ErrorClass, Result, trace::traceparent};
-use stateward_rules::{Decision, Event, Provenance};
+use stateward_rules::{Decision, Event, Provenance, is_built_in, name::quote};
 use stateward_store::Handled;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -69,6 +69,39 @@ impl Instances {
 
     /// The same, on conditions.
     pub async fn deliver_with(
+        &self,
+        conditions: Conditions,
+        address: &Address,
+        event: Event,
+        provenance: Provenance,
+        permit: Option<OwnedSemaphorePermit>,
+    ) -> Result<Sent> {
+        if is_built_in(&address.workflow) {
+            return Err(Error::invalid(format!(
+                "the workflow {} is the host's own, and takes no events from others",
+                quote(&address.workflow)
+            )));
+        }
+        self.enqueue(conditions, address, event, provenance, permit)
+            .await
+    }
+
+    /// Hands an event to the host's own workflow, if the tenant is still at `epoch`.
+    pub async fn deliver_own(
+        &self,
+        address: &Address,
+        event: Event,
+        epoch: Option<i64>,
+    ) -> Result<Sent> {
+        let conditions = Conditions {
+            epoch,
+            ..Conditions::default()
+        };
+        self.enqueue(conditions, address, event, Provenance::default(), None)
+            .await
+    }
+
+    async fn enqueue(
         &self,
         Conditions {
             parent,

@@ -18,10 +18,14 @@ use stateward_rules::{
     Cause, Changes, Conclusion, Decision, Event, Evidence, FailedCall, Json, PriorOutcomes,
     Proposal, Reason, Snapshot, Time, Waiting,
 };
-use stateward_store::Loaded;
+use stateward_store::{Kind, Loaded};
 
 use super::{environment::Scope, reads::StepReads};
-use crate::{failed_call, shadows::LiveStep};
+use crate::{
+    failed_call,
+    notifications::{Notification, outbox},
+    shadows::LiveStep,
+};
 
 pub struct StepRunner<'a> {
     scope: Scope<'a>,
@@ -169,6 +173,11 @@ impl<'a> StepRunner<'a> {
             facts: &self.facts,
             spent: self.spent,
         };
+        if self.is_outbox() {
+            // One that a later release has stored must not pass for deleted.
+            config.check_readable(Kind::Notification, outbox::split_key(&address.key).0)?;
+            return Ok(outbox::decide(self.notification(), &input));
+        }
         let run = services
             .guests
             .decide(
@@ -189,6 +198,17 @@ impl<'a> StepRunner<'a> {
         Ok(run)
     }
 
+    fn is_outbox(&self) -> bool {
+        &*self.scope.address.workflow == outbox::WORKFLOW
+    }
+
+    /// The one whose outbox this instance is.
+    fn notification(&self) -> Option<&Notification> {
+        let key = self.is_outbox().then_some(&self.scope.address.key)?;
+        let (name, _) = outbox::split_key(key);
+        self.scope.config.notifications.get(name)
+    }
+
     async fn check(
         &self,
         proposal: Proposal,
@@ -203,6 +223,9 @@ impl<'a> StepRunner<'a> {
         let facts = |source: &str, key: &str| self.facts.get(&(source.into(), key.into())).cloned();
         if let Ok(plan) = &mut checked {
             plan.summarize(&self.scope.address.key, &facts);
+        }
+        if let (Ok(plan), Some(notification)) = (&mut checked, self.notification()) {
+            outbox::route(notification, plan);
         }
         Ok(match checked {
             Err(reason) => Conclusion::Fault(reason),

@@ -297,11 +297,14 @@ row_type! {
         overdue_at: Option<Time>,
         record: String,
     }
-    const UPSERT = "INSERT INTO @tasks
+    /// Each write makes the task due for notifications.
+    const UPSERT = "INSERT INTO @tasks AS old
         (tenant, id, instance, type, status, is_open, owner, overdue_at, record) {values}
         ON CONFLICT (tenant, id) DO UPDATE
         SET status = excluded.status, is_open = excluded.is_open, owner = excluded.owner,
-        overdue_at = excluded.overdue_at, record = excluded.record";
+        overdue_at = excluded.overdue_at, record = excluded.record,
+        stamp = old.stamp + 1, notify_at = 0,
+        notified = CASE WHEN excluded.is_open = 1 THEN old.notified END";
 }
 
 impl<'a> TaskRow<'a> {
