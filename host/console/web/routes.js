@@ -12,6 +12,7 @@ import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { limitsPage } from "./pages/limits.js";
 import { notePage, notesPage } from "./pages/notes.js";
+import { notificationPage, notificationsPage } from "./pages/notifications.js";
 import { overviewPage } from "./pages/overview.js";
 import { peoplePage } from "./pages/people.js";
 import { resourcesPage } from "./pages/resources.js";
@@ -50,6 +51,7 @@ const SECTIONS = [
   { name: "limits", group: "Connections", roles: ["admin"] },
   { name: "secrets", group: "Connections", roles: ["admin"] },
   { name: "people", group: "Tenant", roles: ["operate"] },
+  { name: "notifications", group: "Tenant", roles: ["read"] },
   { name: "tokens", group: "Tenant", roles: ["admin"] },
   { name: "sso", label: "Single sign-on", group: "Tenant", roles: ["admin"] },
   { name: "usage", group: "Tenant", roles: ["read"] },
@@ -86,6 +88,8 @@ const PAGES = new Map(
     ["limits", limitsPage],
     ["secrets", secretsPage],
     ["people", peoplePage],
+    ["notifications", notificationsPage],
+    ["notifications/*", notificationPage],
     ["tokens", tokensPage],
     ["sso", ssoPage],
     ["usage", usagePage],

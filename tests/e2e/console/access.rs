@@ -52,6 +52,7 @@ async fn a_reader_is_offered_no_action_no_other_tenant_and_nothing_once_revoked(
             "Jobs",
             "Notes",
             "Contacts",
+            "Notifications",
             "Usage"
         ]
     );
