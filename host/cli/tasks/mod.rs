@@ -1,5 +1,6 @@
 //! `stateward tasks`: lists what waits for a person, and acts on it.
 
+mod approval;
 mod view;
 
 use clap::{Args, Subcommand};
@@ -27,6 +28,9 @@ pub struct Tasks {
 
 #[derive(Args, Default, PartialEq)]
 struct Filter {
+    /// Only those that wait for this person, who may approve them or is to do them
+    #[arg(long = "for", value_name = "SUBJECT")]
+    waits_for: Option<String>,
     /// Only this status: open, assigned, accepted, completed, withdrawn or all [default: the
     /// unfinished ones]
     #[arg(long)]
@@ -34,10 +38,10 @@ struct Filter {
     /// Only this type: approval, handoff or exception
     #[arg(long = "type", value_name = "TYPE")]
     task_type: Option<String>,
-    /// Only those that nobody accepted in time
+    /// Only those that nobody accepted, or completed, in time
     #[arg(long)]
     overdue: bool,
-    /// Only this person's
+    /// Only those assigned to this person, or to group:NAME
     #[arg(long)]
     owner: Option<String>,
     /// Only this workflow's
@@ -54,6 +58,12 @@ struct Filter {
 enum Action {
     /// List tasks, oldest first (the default)
     List(Filter),
+    /// List the tasks that have TEXT as a part of their key, question, workflow or owner
+    Search {
+        text: String,
+        #[command(flatten)]
+        filter: Filter,
+    },
     /// Show a task with its payload and the facts as they are now
     Show { id: String },
     /// Approve an effect, after seeing its payload and the facts
@@ -67,8 +77,13 @@ enum Action {
         yes: bool,
     },
     /// Deny an approval, which fails its effect
-    Deny { id: String },
-    /// Give a task to a person
+    Deny {
+        id: String,
+        /// Why, for the workflow and for whoever reads the task
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Give a task to a person or to group:NAME, also one that someone has accepted
     Assign { id: String, owner: String },
     /// Accept a task that is assigned to you
     Accept {
@@ -92,7 +107,7 @@ enum Action {
         #[command(flatten)]
         resolution: Resolution,
     },
-    /// Try a blocked event or a waiting effect again
+    /// Try a blocked event or a waiting effect again; exits with 1 if it fails again
     Retry(Retry),
     /// Drop the event that blocks an instance
     Skip { id: String },
@@ -138,16 +153,17 @@ struct Completion {
 impl Tasks {
     pub async fn run(self, client: &Client) -> Result<Report> {
         let Some(action) = self.action else {
-            return self.filter.list(client).await;
+            return self.filter.list(client, None).await;
         };
         if self.filter != Filter::default() {
             return Err(Failure::usage(
-                "filters go after `tasks list`, and no other action takes them",
+                "filters go after `tasks list` or `tasks search`, and no other action takes them",
             ));
         }
         let nothing = || Json::of(&json!({}));
         let (id, name, body) = match action {
-            Action::List(filter) => return filter.list(client).await,
+            Action::List(filter) => return filter.list(client, None).await,
+            Action::Search { text, filter } => return filter.list(client, Some(text)).await,
             Action::Show { id } => {
                 let Answer { json, view } = client.get::<TaskView>(&route(client, &id)?).await?;
                 return Ok(Report {
@@ -159,7 +175,11 @@ impl Tasks {
                 let intent = review(client, &id, intent, yes).await?;
                 (id, "approve", Json::of(&json!({ "intent": intent })))
             }
-            Action::Deny { id } => (id, "deny", nothing()),
+            Action::Deny { id, reason } => (
+                id,
+                "deny",
+                reason.map_or_else(nothing, |reason| Json::of(&json!({ "reason": reason }))),
+            ),
             Action::Assign { id, owner } => (id, "assign", Json::of(&json!({ "owner": owner }))),
             Action::Accept { id, at } => (
                 id,
@@ -179,7 +199,7 @@ impl Tasks {
                 "resolve",
                 Json::of(&json!({ "applied": resolution.applied })),
             ),
-            Action::Retry(Retry { id: Some(id), .. }) => (id, "retry", nothing()),
+            Action::Retry(Retry { id: Some(id), .. }) => return retry(client, &id).await,
             Action::Retry(filters) => return retry_all(client, &filters).await,
             Action::Skip { id } => (id, "skip", nothing()),
         };
@@ -196,6 +216,29 @@ fn route(client: &Client, id: &str) -> Result<Route> {
     client.tenant.at("tasks").key("task id", id)
 }
 
+async fn retry(client: &Client, id: &str) -> Result<Report> {
+    let route = route(client, id)?.at("retry");
+    let Answer { json, view } = client.post::<TaskView>(&route, &json!({})).await?;
+    let outcome = view.retried.as_ref().map(|it| (it.outcome, &it.detail));
+    let said = match outcome {
+        Some(("worked", detail)) => format!("The retry worked: {detail}."),
+        Some(("failed", _)) | None => view::summary(&view),
+        Some((_, detail)) => format!("The retry has no outcome yet: {detail}."),
+    };
+    let output = Output::of(said);
+    let report = Report { json, output };
+    let Some(("failed", detail)) = outcome else {
+        return Ok(report);
+    };
+    let failure = Failure::refused(format!("it failed again: {detail}")).after(report);
+    Err(match &view.replaced_by {
+        Some(next) => failure.hint(format!(
+            "mend the cause, and then `stateward tasks retry {next}`"
+        )),
+        None => failure,
+    })
+}
+
 async fn retry_all(client: &Client, filters: &Retry) -> Result<Report> {
     let Answer { json, view } = client
         .post::<Retried>(&client.tenant.at("tasks").at("retry"), filters)
@@ -205,10 +248,13 @@ async fn retry_all(client: &Client, filters: &Retry) -> Result<Report> {
         (retried, 0) => format!("Retried {retried}."),
         (retried, left) => format!("Retried {retried}, and left {left} that `retry` does not fit."),
     };
-    Ok(Report {
-        json,
-        output: Output::of(said),
-    })
+    let output = Output::of(said);
+    if view.retried > 0 {
+        terminal::tell(&Output::of(
+            "Any that fails again is a new task in `stateward tasks --type exception`.",
+        ));
+    }
+    Ok(Report { json, output })
 }
 
 /// Shows the approver what they approve, and returns the intent that they agreed to.
@@ -234,12 +280,15 @@ async fn review(client: &Client, id: &str, given: Option<String>, yes: bool) -> 
 }
 
 impl Filter {
-    async fn list(self, client: &Client) -> Result<Report> {
-        let is_filtered = Self {
-            list_limit: self.list_limit,
-            ..Self::default()
-        } != self;
+    async fn list(self, client: &Client, text: Option<String>) -> Result<Report> {
+        let is_filtered = text.is_some()
+            || Self {
+                list_limit: self.list_limit,
+                ..Self::default()
+            } != self;
         let route = (client.tenant.at("tasks"))
+            .query("q", text)
+            .query("for", self.waits_for)
             .query("status", self.status)
             .query("type", self.task_type)
             .flag("overdue", self.overdue)

@@ -3,6 +3,7 @@
 use stateward::{FactView, TaskView};
 use stateward_rules::{Json, Time, name::quote};
 
+use super::approval;
 use crate::{
     output::Output,
     text::{compact, join, when},
@@ -23,19 +24,20 @@ pub fn row(task: TaskView) -> [String; 6] {
     ]
 }
 
-/// `None` unless it can be approved now.
+/// `None` unless the caller can approve it now.
 pub fn intent_to_approve(task: &TaskView) -> Option<String> {
     task.intent
         .clone()
-        .filter(|_| task.actions.contains(&"approve"))
+        .filter(|_| task.actions.contains(&"approve") && task.cannot_approve.is_none())
 }
 
 fn status(task: &TaskView) -> String {
-    format!(
-        "{}{}",
-        task.status,
-        if task.overdue { ", overdue" } else { "" }
-    )
+    let notes = [
+        Some(task.status.to_owned()),
+        task.overdue.then(|| "overdue".to_owned()),
+        approval::progress(task),
+    ];
+    join(notes.into_iter().flatten())
 }
 
 fn instance(task: &TaskView) -> String {
@@ -63,14 +65,10 @@ pub fn summary(task: &TaskView) -> String {
 pub fn what_follows(task: &TaskView, action: &str) -> String {
     let look = format!("`stateward show {}`", instance(task));
     match action {
-        "retry" if task.workflow.is_empty() => "What waited is tried again now.".into(),
+        "approve" if task.needs > 0 => approval::still_needed(task),
         "skip" if task.workflow.is_empty() => {
             "The chain's messages that waited are cancelled.".into()
         }
-        "retry" => format!(
-            "It runs again now, and opens a new task if it fails again. {look} tells how it \
-                 went."
-        ),
         "skip" => format!(
             "The event is dropped for good, and a skipped timer does not fire again. {look} \
                  tells what is left to wake the instance."
@@ -84,7 +82,7 @@ pub fn describe(task: &TaskView) -> Output {
     let time = |time: Option<Time>| time.map(when).unwrap_or_default();
     let document = |json: &Option<Json>| json.as_ref().map(compact).unwrap_or_default();
     let mut output = Output::new();
-    output.fields([
+    let asked = [
         (task.task_type, task.question.clone()),
         (
             "status",
@@ -92,20 +90,31 @@ pub fn describe(task: &TaskView) -> Output {
         ),
         ("cause", task.reason.unwrap_or_default().to_owned()),
         ("instance", instance(task)),
+        ("note", text(&task.note)),
         ("effect", text(&task.effect)),
         ("event", text(&task.event)),
         ("owner", text(&task.owner)),
-        ("approvers", join(task.approvers.iter().flatten())),
         ("requested for", time(task.requested_at)),
         ("accept by", time(task.accept_by)),
         ("accepted for", time(task.at)),
+        ("sends", approval::destination(task)),
         ("payload", document(&task.payload)),
         ("intent", text(&task.intent)),
+    ];
+    let ending = [
         ("answer schema", document(&task.answer_schema)),
         ("answer", document(&task.answer)),
         ("resolution", text(&task.resolution)),
+        ("then", approval::sending(task)),
+        ("replaced by", text(&task.replaced_by)),
         ("actions", join(&task.actions)),
-    ]);
+    ];
+    output.fields(
+        asked
+            .into_iter()
+            .chain(approval::fields(task))
+            .chain(ending),
+    );
     output
         .table(
             ["FACT", "SINCE READ", "VALUE NOW"],

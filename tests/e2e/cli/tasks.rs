@@ -156,11 +156,10 @@ async fn a_blocked_instance_shows_why_and_its_event_can_be_retried_or_skipped() 
         &["blocked", "broken", text(&first["id"])],
     );
 
-    run(&host, &format!("tasks retry {}", text(&first["id"])))
-        .await
-        .ok();
+    let retried = run(&host, &format!("tasks retry {}", text(&first["id"]))).await;
     let second = acme.only_task(json!({"type": "exception"})).await;
     assert_ne!(first["id"], second["id"]);
+    retried.fails(1, &["it failed again", "broken", text(&second["id"])]);
     run(&host, &format!("tasks skip {}", text(&second["id"])))
         .await
         .ok();
@@ -195,4 +194,81 @@ async fn an_effect_in_doubt_is_sent_again_only_when_resolved_as_not_applied() {
             )
             .await;
     }
+}
+
+#[tokio::test]
+async fn a_retry_that_works_says_so() {
+    let (host, acme, workflow) = start().await;
+    acme.limit(json!({"data_bytes": 4})).await;
+    let sent = workflow
+        .instance("k")
+        .send("go", json!({"data": "too long"}))
+        .await;
+    sent.queued("blocked");
+    let task = acme.only_task(json!({})).await;
+    acme.limit(json!({"data_bytes": 100})).await;
+    let retried = run(&host, &format!("tasks retry {}", text(&task["id"]))).await;
+    assert_mentions(retried.ok(), &["The retry worked"]);
+}
+
+#[tokio::test]
+async fn approvals_are_found_by_a_part_counted_and_denied_with_a_reason() {
+    let host = Host::start().await;
+    let acme = host.tenant("acme").await;
+    let kind = json!({
+        "summary": "Refund {payload:/cents|money:EUR}",
+        "approval": {"needs": 2, "approvers": ["group:finance"]},
+    });
+    let puppet = Puppet::standard().with(json!({"effects": {"send": kind}}));
+    let workflow = acme.deploy("w", &puppet.wasm()).await;
+    let _mail = acme.connector("mail", json!({})).await;
+    let join_finance = async |subject: &str| {
+        let person = json!({"groups": ["finance"]});
+        acme.put(&format!("people/{subject}"), person).await.ok();
+        acme.member(subject, &["operate"]).await.token().to_owned()
+    };
+    let dana = join_finance("dana").await;
+    let lee = join_finance("lee").await;
+    let propose = async |key: &str| {
+        let script = json!({"effects": [{"kind": "send", "payload": {"cents": 12900}}]});
+        workflow.instance(key).apply("go", script).await;
+        let found = acme
+            .until_items(&format!("tasks?key={key}"), json!([{}]))
+            .await;
+        text(&found[0]["id"]).to_owned()
+    };
+    let north = propose("north-1").await;
+    let south = propose("south-1").await;
+    let keys = async |line| column(&run(&host, line).await.json()["items"], "/key");
+    assert_eq!(keys("tasks search ORTH --json").await, ["north-1"]);
+
+    let approve = format!("tasks approve {north} --yes");
+    run(&host, &approve).await.fails(5, &["group:finance"]);
+    let first = run_as(&host, &dana, &approve).await.ok();
+    assert_mentions(first, &["1 of 2 approvals", "1 more approval"]);
+    assert_eq!(keys("tasks --for dana --json").await, ["south-1"]);
+    let show = format!("tasks show {north}");
+    let shown = [
+        "Refund €129.00",
+        "`send` on the connector `mail`",
+        r#"{"cents":12900}"#,
+        "2 of group:finance, and has 1",
+        "`dana` at",
+        "can approve  lee",
+        "you have approved it already",
+    ];
+    assert_mentions(run_as(&host, &dana, &show).await.ok(), &shown);
+
+    run_as(&host, &lee, &approve).await.ok();
+    let sent = json!([{"status": "succeeded"}]);
+    let effects = workflow
+        .instance("north-1")
+        .until_items("effects", sent)
+        .await;
+    let finished = ["`dana` at", "`lee` at", text(&effects[0]["explanation"])];
+    assert_mentions(run(&host, &show).await.ok(), &finished);
+
+    let deny = format!("tasks deny {south} --reason duplicate");
+    let denied = run_as(&host, &lee, &deny).await.ok();
+    assert_mentions(denied, &["denied by `lee`: duplicate"]);
 }
