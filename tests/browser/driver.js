@@ -53,9 +53,12 @@ const control = (name) => {
   return named("button").or(named("link")).or(named("checkbox")).first();
 };
 
+/** A click that has to wait for this scrolls the page meanwhile. */
+const unshielded = () => page.locator(":root:not(.shielded)").waitFor();
+
 /** Stops the page's timers during `act`, so that two presses are in quick succession however slow the machine is. */
 async function inAnInstant(act) {
-  await page.locator(":root:not(.shielded)").waitFor();
+  await unshielded();
   await page.evaluate(() => {
     const [start, cancel, held] = [setTimeout, clearTimeout, new Map()];
     let last = 0;
@@ -70,12 +73,20 @@ async function inAnInstant(act) {
   return act().finally(() => page.evaluate("resumeTimers()"));
 }
 
-/** The name of the button or link at a point, whatever lies over it. */
-const controlAt = (point) =>
-  page.evaluate(
-    ({ x, y }) => document.elementsFromPoint(x, y).find((it) => it.matches("a, button"))?.textContent,
-    point,
-  );
+const cut = (route) => cutOff.add(route.request().url()) && route.abort();
+const pressAt = ({ x, y }, isTouch) => (isTouch ? page.touchscreen.tap(x, y) : page.mouse.click(x, y));
+
+/** Presses as soon as `cause` has made `text` appear. Returns the name of the control there, whatever lies over it. */
+function pressAfter(cause, point, isTouch, text) {
+  const nameAt = ({ x, y }) => document.elementsFromPoint(x, y).find((it) => it.matches("a, button"))?.textContent;
+  return inAnInstant(async () => {
+    await cause();
+    await shown(text).waitFor();
+    const name = await page.evaluate(nameAt, point);
+    await pressAt(point, isTouch);
+    return name;
+  });
+}
 
 const commands = {
   async open(url) {
@@ -109,15 +120,8 @@ const commands = {
     const { x, y, width, height } = await control(name).boundingBox();
     return { x: x + width / 2, y: y + height / 2 };
   },
-  pressTwice: ({ x, y }, isTouch, text) =>
-    inAnInstant(async () => {
-      const press = () => (isTouch ? page.touchscreen.tap(x, y) : page.mouse.click(x, y));
-      await press();
-      await shown(text).waitFor();
-      const target = await controlAt({ x, y });
-      await press();
-      return target;
-    }),
+  pressTwice: (point, isTouch, text) => pressAfter(() => pressAt(point, isTouch), point, isTouch, text),
+  releaseAndPress: (point, isTouch, text) => pressAfter(release, point, isTouch, text),
   strikeTwice: (key, isHeld, text) =>
     inAnInstant(async () => {
       await page.keyboard.down(key);
@@ -140,8 +144,7 @@ const commands = {
     });
   },
   async setOffline(isOffline) {
-    if (!isOffline) return page.unroute("**/v1/**");
-    await page.route("**/v1/**", (route) => cutOff.add(route.request().url()) && route.abort());
+    await (isOffline ? page.route("**/v1/**", cut) : page.unroute("**/v1/**", cut));
   },
   async clickAndHold(name) {
     let arrive;
@@ -149,6 +152,7 @@ const commands = {
       arrive = resolve;
     });
     await page.route("**/v1/**", (route) => (route.request().method() === "GET" ? route.continue() : arrive(route)));
+    await unshielded();
     await commands.click(name);
     const route = await arrival;
     release = () => route.continue().then(() => page.unroute("**/v1/**"));
@@ -163,6 +167,7 @@ const commands = {
   fill: (label, text) => labelled(label).fill(text),
   choose: (label, option) => labelled(label).selectOption({ label: option }),
   upload: (label, path) => labelled(label).setInputFiles(path),
+  type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),
   resize: (width, height) => page.setViewportSize({ width, height }),
   sees: (text) => shown(text).waitFor(),

@@ -50,7 +50,7 @@ interface Definition {
   states: Record<string, { final?: boolean; timers?: Record<string, string> }>;
   edges: Edge[];
   events?: Record<string, { starts?: boolean; schema?: Schema }>;
-  effects?: Record<string, { connector: string; valid_in: string[] | "*"; approval?: Approval; once?: string }>;
+  effects?: Record<string, { connector: string; valid_in: string[] | "*"; approval?: ApprovalRules; once?: string }>;
 }
 interface Limit {
   resource: string;
@@ -65,10 +65,6 @@ interface Limit {
   restored_at: string | null;
 }
 
-interface Approval {
-  valid_for: string;
-  approvers?: string[] | null;
-}
 interface Workflow extends Tagged {
   name: string;
   version: number;
@@ -195,7 +191,7 @@ interface Effect {
   declared_at: string;
   due_at: string | null;
   evidence: Evidence[];
-  approval: { by: string; at: string; expires_at: string } | null;
+  approvals: Approval[];
   task: string | null;
   child: ChildLink | null;
   can_resend: boolean;
@@ -203,43 +199,6 @@ interface Effect {
   timeline: Mark[];
   response: unknown;
   payload?: unknown;
-}
-
-interface Fact {
-  source: string;
-  key: string;
-  fields: string[];
-  value: unknown;
-  changed: boolean | null;
-  error: string | null;
-}
-interface Task extends Tagged {
-  id: string;
-  type: string;
-  status: string;
-  overdue: boolean;
-  owner: string | null;
-  question: string;
-  workflow: string;
-  key: string;
-  resource: string | null;
-  intent: string | null;
-  reason: string | null;
-  effect: string | null;
-  event: string | null;
-  requested_at: string | null;
-  accept_by: string | null;
-  at: string | null;
-  answer: unknown;
-  approvers: string[] | null;
-  actions: string[];
-  created_at: string;
-  finished_at: string | null;
-  resolution: string | null;
-  log: string;
-  payload?: unknown;
-  answer_schema?: Schema;
-  facts?: Fact[];
 }
 
 /** As much of JSON Schema as a form is made from. */
@@ -325,7 +284,7 @@ interface Resource extends Tagged {
 interface Dependency {
   name: string;
   owner: "tenant" | "operator" | "program" | null;
-  approval: Approval | null;
+  approval: ApprovalRules | null;
   if_lost: "repeat" | "look_up" | "resend" | "ask" | null;
   secrets: string[];
   used_by: string[];

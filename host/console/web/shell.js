@@ -6,6 +6,7 @@ import { holdNotice } from "./hold.js";
 import { go } from "./place.js";
 import { sections } from "./routes.js";
 import { caller, canSignOut, may, ownTenant, readClock, toOwn } from "./session.js";
+import { toasts } from "./ui/feedback.js";
 import { icon } from "./ui/icons.js";
 import { showShortcuts } from "./ui/keys.js";
 import { live } from "./ui/live.js";
@@ -14,6 +15,16 @@ import { capital, moment, retime } from "./ui/text.js";
 
 const THEME = "stateward-theme";
 const MOST_COUNTED = 99;
+const NARROW = matchMedia("(max-width: 860px)");
+
+/** Toasts take room in whichever of the top bar and the sidebar is in view, and so lie over no page. */
+function dockToasts() {
+  const dock = document.querySelector(NARROW.matches ? ".top-bar .dock" : ".sidebar .dock");
+  if (dock && !dock.contains(toasts)) dock.append(toasts);
+}
+
+NARROW.addEventListener("change", dockToasts);
+addEventListener("page-shown", dockToasts);
 
 export function applyTheme() {
   document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
@@ -31,7 +42,7 @@ function switchTheme() {
 /** @param {boolean} isOpen */
 function showMenu(isOpen) {
   document.body.classList.toggle("menu-open", isOpen);
-  document.querySelector(".top-bar button")?.setAttribute("aria-expanded", String(isOpen));
+  document.querySelector(".top-bar > button")?.setAttribute("aria-expanded", String(isOpen));
 }
 
 /** @param {() => void} skipToPage */
@@ -39,7 +50,7 @@ export function topBar(skipToPage) {
   const toggle = () => showMenu(!document.body.classList.contains("menu-open"));
   return [
     h("button.button.skip", { type: "button", click: skipToPage }, "Skip to the page"),
-    h("div.top-bar", brand(), tool("Menu", "menu", toggle)),
+    h("div.top-bar", brand(), h("div.dock"), tool("Menu", "menu", toggle)),
   ];
 }
 
@@ -69,6 +80,7 @@ export async function sidebar(tenant, signOut) {
     hold,
     isReadable && search(),
     h("nav", { "aria-label": "Sections" }, links),
+    h("div.dock"),
     clock,
     h(
       "div.account",

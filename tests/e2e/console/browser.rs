@@ -9,6 +9,7 @@ use std::{
     process::Stdio,
 };
 
+use serde::Serialize;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
     process::{ChildStdin, ChildStdout, Command},
@@ -22,6 +23,23 @@ const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser");
 pub struct Browser {
     input: ChildStdin,
     output: Lines<BufReader<ChildStdout>>,
+    is_phone: bool,
+}
+
+/// How a change goes astray.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    /// It never reaches the host.
+    Request,
+    /// The host makes it, and the connection breaks.
+    Answer,
+    /// The host makes it, and a proxy answers 504.
+    Gateway,
+    /// The host makes it, and the browser gets the answer to a repetition.
+    Repeat,
+    /// The host makes it, and nothing gets through until [`Browser::reconnect`].
+    Connection,
 }
 
 impl Browser {
@@ -55,6 +73,7 @@ impl Browser {
         Some(Self {
             input: driver.stdin.take().unwrap(),
             output,
+            is_phone: false,
         })
     }
 
@@ -113,8 +132,9 @@ impl Browser {
     /// Saves the page light, dark and on a phone, if `STATEWARD_SCREENSHOTS` names a folder.
     pub async fn screenshot(&mut self, name: &str) {
         if let Some(folder) = env::var_os("STATEWARD_SCREENSHOTS") {
-            self.run(json!(["screenshots", Path::new(&folder).join(name)]))
-                .await;
+            let size = if self.is_phone { "narrow-" } else { "" };
+            let stem = Path::new(&folder).join(format!("{size}{name}"));
+            self.run(json!(["screenshots", stem])).await;
         }
     }
 
@@ -138,6 +158,42 @@ impl Browser {
 
     pub async fn release(&mut self) {
         self.run(json!(["release"])).await;
+    }
+
+    /// The middle of a control, in the window.
+    pub async fn place_of(&mut self, name: &str) -> Value {
+        self.run(json!(["placeOf", name])).await
+    }
+
+    /// Clicks at a place, or taps on a phone, and does so again as soon as `text` appears. Returns
+    /// the name of the control that was there for the second press.
+    pub async fn press_twice(&mut self, place: &Value, text: &str) -> Value {
+        self.run(json!(["pressTwice", place, self.is_phone, text]))
+            .await
+    }
+
+    /// Like [`Self::press_twice`], with [`Self::release`] in place of the first press.
+    pub async fn release_and_press(&mut self, place: &Value, text: &str) -> Value {
+        self.run(json!(["releaseAndPress", place, self.is_phone, text]))
+            .await
+    }
+
+    /// Holds a key down, so that it repeats as soon as `text` appears.
+    pub async fn hold_key(&mut self, key: &str, text: &str) {
+        self.run(json!(["strikeTwice", key, true, text])).await;
+    }
+
+    /// Strikes a key, and does so again as soon as `text` appears.
+    pub async fn strike_twice(&mut self, key: &str, text: &str) {
+        self.run(json!(["strikeTwice", key, false, text])).await;
+    }
+
+    pub async fn lose_next_change(&mut self, loss: Loss) {
+        self.run(json!(["loseNextChange", loss])).await;
+    }
+
+    pub async fn reconnect(&mut self) {
+        self.run(json!(["setOffline", false])).await;
     }
 
     /// Clicks, and returns the file that this downloads.
@@ -175,7 +231,13 @@ impl Browser {
         }
     }
 
+    /// Types into whatever has the focus.
+    pub async fn write(&mut self, text: &str) {
+        self.run(json!(["type", text])).await;
+    }
+
     pub async fn become_a_phone(&mut self) {
+        self.is_phone = true;
         self.run(json!(["resize", 360, 740])).await;
     }
 

@@ -105,13 +105,18 @@ function resend({ id, kind, connector }, api) {
 }
 
 /** @param {Effect} effect */
-function particulars({ id, revision, evidence, approval, payload, response }) {
+function particulars({ id, revision, evidence, approvals, payload, response }) {
   return properties([
     ["Id", h("span.id", id)],
     ["Revision", revision],
     ["Evidence", evidence.length ? reads(evidence) : none("It rests on no facts.")],
-    ["Approval", approval && [`By ${approval.by} at `, moment(approval.at), ", until ", moment(approval.expires_at)]],
+    [approvals.length > 1 ? "Approvals" : "Approval", approvals.length > 0 && approvals.map(approval)],
     ["Payload", payload === undefined ? none("Not kept once the effect has ended.") : code(payload)],
     ["Response", response !== null && code(response)],
   ]);
+}
+
+/** @param {Approval} given */
+function approval({ by, at, expires_at }) {
+  return h("div", `By ${by} at `, moment(at), ", until ", moment(expires_at));
 }

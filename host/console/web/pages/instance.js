@@ -28,7 +28,7 @@ import { adminButtons, fireButton } from "./repair.js";
 import { earlierRuns } from "./runs.js";
 import { sendButton } from "./send.js";
 import { stallNotice } from "./stall.js";
-import { taskRow } from "./tasks.js";
+import { taskRow } from "./tasks/row.js";
 import { timeline } from "./timeline.js";
 
 const MOST_LISTED = 20;
@@ -89,7 +89,7 @@ export async function instancePage({ tenant, path, query: { view } }) {
       }),
       pause,
       terminationNotice(instance),
-      stallNotice({ api, tasks }, instance, inbox.items, stallTask),
+      stallNotice(api, instance, inbox.items, stallTask),
       columns(
         [
           groupsCard(instance.groups, path),

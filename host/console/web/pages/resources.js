@@ -6,7 +6,7 @@ import { address, here } from "../place.js";
 import { growing } from "../ui/live.js";
 import { badge, button, card, chips, empty, heading, none, table } from "../ui/parts.js";
 import { pauseButton, pauseNotice, pausesOf } from "../ui/pause.js";
-import { approvalRule, capital } from "../ui/text.js";
+import { approvalRules, capital } from "../ui/text.js";
 import { dependenciesOf, missingNotice, usersOf } from "./dependencies.js";
 import { add, edit, remove } from "./resource-dialogs.js";
 
@@ -135,10 +135,10 @@ function isCommon(dependency) {
 function title({ name, own, dependency, pause }) {
   const isHidden = own && isCommon(dependency);
   const state = isHidden ? badge("Hidden by a common one", "warn") : pause && badge("Paused", "warn");
-  const approval = dependency?.approval;
+  const rules = approvalRules(dependency?.approval);
   return [
-    h("span.cluster", h("span.medium", name), state, approval && badge("Needs approval", "accent")),
-    approval && h("div.meta", approvalRule(approval)),
+    h("span.cluster", h("span.medium", name), state, rules.length > 0 && badge("Needs approval", "accent")),
+    rules.length > 0 && h("div.meta", rules),
   ];
 }
 

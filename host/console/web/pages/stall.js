@@ -8,23 +8,24 @@ import { actionButton } from "../ui/feedback.js";
 import { callout, chip } from "../ui/parts.js";
 import { moment, relative, sentence } from "../ui/text.js";
 import { block, code } from "../ui/values.js";
-import { unblockButtons } from "./task-actions.js";
+import { Buttons } from "./tasks/buttons.js";
 
 /** @typedef {import("../api.js").Api} Api */
 
 /**
- * @param {{api: Api, tasks: Api}} apis The instance's, and that of the tenant's tasks.
+ * @param {Api} api The instance's.
  * @param {Instance} instance
  * @param {Waiting[]} inbox
  * @param {Task | undefined} task The stall's.
  */
-export function stallNotice({ api, tasks }, { key, status, stall }, inbox, task) {
+export function stallNotice(api, { key, status, stall }, inbox, task) {
   // A pause has a notice of its own.
   if (!stall || stall.reason === "paused") return null;
   const { detail, since, retry_at, event, log } = stall;
   const isBlocked = status === "blocked";
   const isGuestsFault = isBlocked && stall.reason !== "loop";
   const data = inbox.find(({ id }) => id === event?.id)?.data;
+  const buttons = task && may("operate") && new Buttons(task);
   return callout(
     isBlocked ? "bad" : "warn",
     `${isBlocked ? "This instance is blocked" : "An event is waiting"}, and nothing is sent meanwhile`,
@@ -35,7 +36,7 @@ export function stallNotice({ api, tasks }, { key, status, stall }, inbox, task)
     h("p.muted", "Since ", moment(since), retry_at && [". The host tries again ", relative(retry_at)], "."),
     h(
       "div.cluster",
-      task && may("operate") && unblockButtons(tasks.at(task.id), task),
+      buttons && [buttons.retry(), buttons.skip()],
       isGuestsFault && may("admin") && actionButton("Download the export", () => download(api, key)),
       task && h("a.button.quiet", { href: to(["tasks", task.id]) }, "Open the task"),
     ),

@@ -9,7 +9,7 @@ import { filters, select } from "../ui/forms.js";
 import { live } from "../ui/live.js";
 import { badge, button, callout, card, chip, chips, heading, none, table, tabs } from "../ui/parts.js";
 import { pauseButton, pauseNotice } from "../ui/pause.js";
-import { approvalRule, grouped, sentence } from "../ui/text.js";
+import { approvalRules, grouped, sentence } from "../ui/text.js";
 import { sendButton } from "./send.js";
 import { uploadShadow, uploadVersion } from "./upload.js";
 import { countsOf, total } from "./workflows.js";
@@ -163,7 +163,7 @@ function effectKinds({ effects = {} }) {
       ["Connector", ({ connector }) => connector],
       ["Valid in", ({ valid_in }) => (valid_in === "*" ? none("any state") : some(valid_in))],
       ["Once per", ({ once = "revision" }) => once],
-      ["Approval", ({ approval }) => (approval ? approvalRule(approval) : none())],
+      ["Approval", ({ approval }) => (approval ? approvalRules(approval) : none())],
     ]),
   );
 }

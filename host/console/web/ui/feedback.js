@@ -7,7 +7,8 @@ import { refresh } from "./live.js";
 import { button, callout } from "./parts.js";
 import { sentence } from "./text.js";
 
-const toasts = /** @type {HTMLElement} */ (document.getElementById("toasts"));
+/** The shell gives it a place of its own, so that it covers nothing. */
+export const toasts = /** @type {HTMLElement} */ (document.getElementById("toasts"));
 
 /** Stops a form, to show what a person must know before they go on. */
 export class Caution extends Error {
@@ -19,8 +20,21 @@ export class Caution extends Error {
   }
 }
 
+/** A failure that is no refusal, and has a title of its own. */
+export class Verdict extends Error {
+  /** @param {Tone} tone @param {string} title @param {string} detail */
+  constructor(tone, title, detail) {
+    super(detail);
+    this.tone = tone;
+    this.title = title;
+  }
+}
+
 /** @param {unknown} error @param {string} [title] */
 export function failure(error, title = "") {
+  if (error instanceof Verdict) {
+    return h("div", { role: "alert" }, callout(error.tone, error.title, h("p", sentence(error.message))));
+  }
   if (error instanceof Caution) {
     return h("div", { role: "alert" }, callout("warn", error.message, error.explanation, error.consent));
   }
@@ -47,7 +61,7 @@ export function clearFailure() {
 /** Good news goes by itself, and anything else stays until it is dismissed. @param {Child} content */
 function toast(content, isFleeting = false) {
   const dismiss = h("button.tool", { type: "button", "aria-label": "Dismiss", click: clearToasts }, icon("close"));
-  const shown = h("div.toast", content, dismiss);
+  const shown = h(isFleeting ? "div.toast.fleeting" : "div.toast", content, dismiss);
   toasts.replaceChildren(shown);
   if (isFleeting) setTimeout(() => shown.remove(), 5000);
 }
@@ -58,11 +72,23 @@ export function announce(message, warnings = []) {
   toast(callout(warnings.length ? "warn" : "good", message, details), !warnings.length);
 }
 
+/** @param {Outcome} outcome @param {Child} [subject] What it is about. */
+export function announceOutcome({ tone, title, detail }, subject) {
+  const content = callout(tone, title, subject, detail && h("p", sentence(detail)));
+  toast(tone === "bad" ? h("div", { role: "alert" }, content) : content, tone === "good");
+}
+
 /** @param {unknown} error */
 export function announceFailure(error) {
-  const isRefusal = error instanceof Problem && error.status >= 400 && error.status < 500;
-  const isCaution = error instanceof Caution;
-  toast(failure(isCaution ? error.message : error, isRefusal ? "The host refused" : "That did not go through"));
+  // Without an answer from the host itself, a change may have been made or not.
+  const status = error instanceof Problem ? error.status : null;
+  const title =
+    status === null
+      ? "That did not go through"
+      : status >= 400 && status < 500
+        ? "The host refused"
+        : "That was not confirmed";
+  toast(failure(error instanceof Caution ? error.message : error, title));
 }
 
 /**
@@ -80,5 +106,6 @@ export function actionButton(label, act, look) {
     pressed.ariaDisabled = null;
   };
   const pressed = button(label, press, look);
+  pressed.toggleAttribute("data-at-once");
   return pressed;
 }

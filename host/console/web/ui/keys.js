@@ -1,4 +1,4 @@
-// Keyboard shortcuts. They only move about: none approves or changes anything.
+// Keyboard shortcuts. They move about, select and open dialogs. None approves or changes anything.
 
 import { h } from "../dom.js";
 import { go } from "../place.js";
@@ -13,46 +13,94 @@ const DESTINATIONS = new Map([
   ["e", "effects"],
   ["w", "workflows"],
 ]);
+/** @type {[string, string[]][]} */
+const EVERYWHERE = [
+  ["Search", ["/"]],
+  ["Next row", ["j"]],
+  ["Previous row", ["k"]],
+  ["Open the row", ["Enter"]],
+];
+/** @type {[string, string[]][]} */
+const FOR_TASKS = [
+  ["Search tasks", ["f"]],
+  ["Select the row", ["x"]],
+  ["Select all", ["*"]],
+  ["Next task", ["j"]],
+  ["Previous task", ["k"]],
+  ["Back to the list", ["u"]],
+  ["Approve, accept", ["a"]],
+  ["Deny", ["d"]],
+  ["Retry", ["r"]],
+  ["Skip", ["s"]],
+  ["Complete", ["c"]],
+  ["Assign to me", ["m"]],
+  ["Assign", ["o"]],
+];
+
+/** Gives a control of the page a key. @param {string} key @param {HTMLElement} control */
+export function shortcut(key, control) {
+  control.ariaKeyShortcuts = key;
+  control.title = `${control.ariaLabel ?? "Shortcut"}: ${key}`;
+  return control;
+}
 
 export function listenForKeys() {
   let previous = "";
   addEventListener("keydown", (event) => {
-    const isTyping = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-    const destination = previous === "g" && ownTenant() && DESTINATIONS.get(event.key);
-    previous = event.key;
+    const { key, target } = event;
+    if (!(target instanceof Element) || event.ctrlKey || event.metaKey || event.altKey) return;
+    const isLeavingFilter = key === "ArrowDown" && target.matches(".filters [type=search]");
+    if (!isLeavingFilter && target.closest("input:not([type=checkbox]), textarea, select, dialog")) return;
+    const destination = previous === "g" && ownTenant() && DESTINATIONS.get(key);
+    const control = document.querySelector(`main [aria-keyshortcuts="${CSS.escape(key)}"]`);
+    previous = key;
     if (destination) go(toOwn([destination]));
-    else if (event.key === "/") document.getElementById("find")?.focus();
-    else if (event.key === "j") moveBy(1);
-    else if (event.key === "k") moveBy(-1);
-    else if (event.key === "?") showShortcuts();
+    else if (control instanceof HTMLElement) event.repeat || reach(control);
+    else if (key === "/") document.getElementById("find")?.focus();
+    else if (key === "j" || isLeavingFilter) moveBy(1);
+    else if (key === "k") moveBy(-1);
+    else if (key === "x") target.closest("li")?.querySelector("input")?.click();
+    else if (key === "?") showShortcuts();
     else return;
     event.preventDefault();
   });
 }
 
-/** @param {number} rows */
+/** A button that acts at once only gets the focus, so that it takes Enter as well. @param {HTMLElement} control */
+function reach(control) {
+  if (control.matches("[data-at-once], [type=search]")) control.focus();
+  else control.click();
+}
+
+/** From the row that has the focus, or else to the first that is in view. @param {number} rows */
 function moveBy(rows) {
   const links = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll(".row-link"))];
-  links[Math.max(links.indexOf(/** @type {HTMLElement} */ (document.activeElement)) + rows, 0)]?.focus();
+  const current = links.findIndex((link) => link.closest("li, tr")?.contains(document.activeElement));
+  const firstInView = links.find((link) => link.getBoundingClientRect().top > 0);
+  (current < 0 ? firstInView : links[current + rows])?.focus();
 }
 
 export function showShortcuts() {
-  const keys = (/** @type {string[]} */ ...names) =>
-    h(
-      "span.cluster",
-      names.map((name) => h("kbd", name)),
+  /** @param {[string, string[]][]} shortcuts */
+  const table = (shortcuts) =>
+    properties(
+      shortcuts.map(([what, keys]) => [
+        what,
+        h(
+          "span.cluster",
+          keys.map((key) => h("kbd", key)),
+        ),
+      ]),
     );
+  /** @type {[string, string[]][]} */
+  const destinations = [...DESTINATIONS].map(([key, name]) => [`Go to ${name}`, ["g", key]]);
   showDialog("Keyboard shortcuts", (close) =>
     h(
-      "div.stack",
-      properties([
-        ["Search", keys("/")],
-        ["Next row", keys("j")],
-        ["Previous row", keys("k")],
-        ["Open the row", keys("Enter")],
-        ...[...DESTINATIONS].map(([key, name]) => /** @type {[string, Child]} */ ([`Go to ${name}`, keys("g", key)])),
-      ]),
+      "div.stack.shortcuts",
+      table([...EVERYWHERE, ...destinations]),
+      h("h3", "Tasks"),
+      table(FOR_TASKS),
+      h("p.muted", "A key opens an action's dialog, or goes to its button. Enter then does it."),
       h("footer", button("Close", close)),
     ),
   );

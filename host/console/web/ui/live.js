@@ -7,7 +7,7 @@ import { follow } from "./follow.js";
 import { button, callout, card, empty } from "./parts.js";
 import { sentence } from "./text.js";
 
-const PAGE_SIZE = 50;
+export const PAGE_SIZE = 50;
 /** @type {WeakMap<Element, {isDue: () => boolean, isSound: () => boolean, update: () => Promise<void>}>} */
 const regions = new WeakMap();
 
@@ -17,6 +17,7 @@ const regions = new WeakMap();
  * @template T
  * @param {() => Promise<T>} load
  * @param {(data: T) => Child} draw
+ * @param {{everySeconds?: number | (() => number), isQuiet?: boolean}} [options]
  */
 export async function live(load, draw, { everySeconds = 4, isQuiet = false } = {}) {
   const [warning, content] = [h("div.contents"), h("div.contents")];
@@ -31,12 +32,13 @@ export async function live(load, draw, { everySeconds = 4, isQuiet = false } = {
       if (turn !== loads) return;
       warning.replaceChildren();
       const text = stringify([data]);
-      if (text !== drawn) replaceKeepingPlace(content, draw(data));
+      if (text !== drawn) keepingRows(content, () => replaceKeepingPlace(content, draw(data)));
       drawn = text;
     } catch (error) {
       if (turn === loads) throw error;
     } finally {
-      if (turn === loads) dueAt = Date.now() + everySeconds * 1000;
+      if (turn === loads)
+        dueAt = Date.now() + (typeof everySeconds === "number" ? everySeconds : everySeconds()) * 1000;
     }
   };
   const warn = (/** @type {Error} */ error) => {
@@ -69,11 +71,11 @@ function gone() {
  * @param {(most: number) => Promise<T>} load
  * @param {(data: T, more: (label?: string) => Child) => Child} draw
  */
-export async function growing(load, draw, everySeconds = 4) {
-  let most = PAGE_SIZE;
+export async function growing(load, draw, everySeconds = 4, atFirst = PAGE_SIZE) {
+  let most = atFirst;
   const grow = () => {
     most *= 2;
-    return regions.get(region)?.update();
+    return update(region);
   };
   const more = (label = "Show more") => h("div.more", button(label, grow));
   /** @type {HTMLElement} */
@@ -97,14 +99,19 @@ export function following(instance, region) {
   const isOpen = follow(instance, region, () => {
     hasChanged = true;
   });
-  const update = async () => {
+  const catchUp = async () => {
     [hasChanged, isLoading] = [false, true];
     await polled.update();
     isLoading = false;
   };
   const isDue = () => !isLoading && (hasChanged || (!(isOpen() && polled.isSound()) && polled.isDue()));
-  regions.set(region, { ...polled, isDue, update });
+  regions.set(region, { ...polled, isDue, update: catchUp });
   return region;
+}
+
+/** Loads one region again now. @param {HTMLElement} region */
+export function update(region) {
+  return regions.get(region)?.update();
 }
 
 function onPage() {
@@ -154,4 +161,24 @@ export function replaceKeepingPlace(parent, children) {
   const heir = focused && position >= 0 && twins(focused)[position];
   if (heir instanceof HTMLElement || heir instanceof SVGElement) heir.focus({ preventScroll: true });
   if (parent.isConnected) scrollTo(x, y);
+}
+
+/**
+ * Keeps the rows in view where they are, when `redraw` adds or removes others above them. If the row with the focus
+ * goes, the one after it gets the focus.
+ * @param {HTMLElement} parent
+ * @param {() => void} redraw
+ */
+function keepingRows(parent, redraw) {
+  const links = () => [.../** @type {NodeListOf<HTMLAnchorElement>} */ (parent.querySelectorAll(".row-link"))];
+  const before = links().map((link) => ({ href: link.href, top: link.getBoundingClientRect().top }));
+  const focused = links().findIndex((link) => link.closest("li, tr")?.contains(document.activeElement));
+  const isScrolledPast = before[0]?.top < 0;
+  redraw();
+  const after = new Map(links().map((link) => [link.href, link]));
+  const anchor = isScrolledPast && before.find(({ href, top }) => top >= 0 && after.has(href));
+  if (anchor) scrollBy(0, (after.get(anchor.href)?.getBoundingClientRect().top ?? 0) - anchor.top);
+  if (focused < 0 || parent.contains(document.activeElement)) return;
+  const heir = before.slice(focused).find(({ href }) => after.has(href));
+  if (heir) after.get(heir.href)?.focus({ preventScroll: true });
 }

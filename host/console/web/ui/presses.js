@@ -15,6 +15,7 @@ const root = document.documentElement;
 let pressed = null;
 /** @type {{key: string, target: EventTarget | null} | null} */
 let struck = null;
+let beganOnShield = false;
 let isKeyRecent = false;
 let reach = REACH.mouse;
 const timers = { shield: 0, key: 0 };
@@ -24,9 +25,9 @@ export function guardPresses() {
   addEventListener("click", onClick, early);
   addEventListener("pointerdown", onPointerDown, early);
   // It would take the focus from a dialog's first field.
-  addEventListener("mousedown", (event) => isOnShield(event) && event.preventDefault(), early);
+  addEventListener("mousedown", (event) => beganOnShield && event.preventDefault(), early);
   addEventListener("keydown", onKey, early);
-  addEventListener("page-shown", () => pressed?.control.isConnected === false && raiseShield());
+  addEventListener("page-shown", () => pressed?.control.checkVisibility() === false && raiseShield());
   addEventListener("input", forgetKey, early);
 }
 
@@ -40,7 +41,8 @@ const replacement = new MutationObserver(() => {
 /** @param {PointerEvent} event */
 function onPointerDown(event) {
   forgetKey();
-  if (isOnShield(event)) raiseShield();
+  beganOnShield = isOnShield(event);
+  if (beganOnShield) raiseShield();
   else reach = event.pointerType === "mouse" ? REACH.mouse : REACH.finger;
 }
 
@@ -51,7 +53,7 @@ function onClick(event) {
   if (event.detail === 0) return;
   // The system's own time for a double click may be longer than the pause.
   if (event.detail > 1 && control) return swallow(event);
-  if (isOnShield(event)) return swallow(event);
+  if (beganOnShield) return swallow(event);
   pressed = control ? { control, x: event.clientX, y: event.clientY } : null;
   if (!pressed) return;
   raiseShield();
@@ -70,11 +72,11 @@ function raiseShield() {
   timers.shield = setTimeout(() => root.classList.remove("shielded"), PAUSE_MS);
 }
 
-/** The shield is drawn by the body, or by the dialog that lies over it. @param {MouseEvent} event */
-function isOnShield({ target, clientX, clientY }) {
+/** It goes by the place and not by the target, since a browser moves a tap to the nearest control.
+ * @param {PointerEvent} event */
+function isOnShield({ clientX, clientY }) {
   if (!pressed || !root.classList.contains("shielded")) return false;
-  const isNear = Math.max(Math.abs(clientX - pressed.x), Math.abs(clientY - pressed.y)) <= reach;
-  return isNear && target instanceof Element && target.matches("body, dialog");
+  return Math.max(Math.abs(clientX - pressed.x), Math.abs(clientY - pressed.y)) < reach;
 }
 
 /** @param {KeyboardEvent} event */

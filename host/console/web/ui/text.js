@@ -84,9 +84,19 @@ export function bytes(count) {
   return `${(size / 1024 ** power).toLocaleString(undefined, { maximumFractionDigits: 1 })} ${units[power]}`;
 }
 
-/** @param {Approval} approval */
-export function approvalRule({ approvers, valid_for }) {
-  return `${approvers?.join(" or ") ?? "Any operator"}, valid for ${valid_for}`;
+/** A line for each rule, which may be none. @param {ApprovalRules | null | undefined} rules */
+export function approvalRules(rules) {
+  return [rules ?? []].flat().map(({ needs = 1, above = {}, approvers, valid_for = "24h", exclude_sender }) => {
+    const amounts = Object.entries(above).map(([pointer, amount]) => `${pointer} is above ${amount}`);
+    const who =
+      needs === 1
+        ? (approvers?.join(" or ") ?? "Any operator")
+        : approvers
+          ? `${needs} of ${approvers.join(", ")}`
+          : `Any ${needs} operators`;
+    const condition = amounts.length > 0 && ` if ${amounts.join(" or ")}`;
+    return h("div", who, condition, exclude_sender && ", but not the sender", `, valid for ${valid_for}`);
+  });
 }
 
 /** `needs_human` as "Needs human". @param {string} word */
@@ -100,8 +110,8 @@ export function capital(word) {
  * @param {string} text
  * @returns {Child}
  */
-export function sentence(text) {
-  const capitalised = text.replace(/^[a-z](?=[a-z]*:? )/, (letter) => letter.toUpperCase());
+export function sentence(text, isAtStart = true) {
+  const capitalised = isAtStart ? text.replace(/^[a-z](?=[a-z]*:? )/, (letter) => letter.toUpperCase()) : text;
   return capitalised.split(/(`[^`\n]+`|\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((part, index) => {
     if (index % 2 === 0) return part;
     return part.startsWith("`") ? h("code", part.slice(1, -1)) : moment(part);

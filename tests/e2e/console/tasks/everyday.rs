@@ -54,9 +54,7 @@ async fn a_manager_approves_a_refund_on_a_phone_with_its_payload_and_facts_in_vi
     browser.sign_in(&shop.dana, "acme/tasks").await;
     browser.sees(&["amount: 12900"]).await;
     browser.assert_fits_its_window().await;
-    browser
-        .click("Approve the effect pay (refund) on payments?")
-        .await;
+    browser.press(&["j", "Enter"]).await;
     browser
         .sees(&["What would be sent", "ch_4821", "orders/4821", "delivered"])
         .await;

@@ -1,10 +1,10 @@
 // The form for a handoff's answer, made from its schema so that nobody has to write JSON.
 
-import { parseTyped } from "../json.js";
-import { checkbox, field, input, select, textArea } from "../ui/forms.js";
+import { parseTyped } from "../../json.js";
+import { checkbox, field, input, select, textArea } from "../../ui/forms.js";
 
 /**
- * @typedef {import("../ui/forms.js").Entered} Entered
+ * @typedef {import("../../ui/forms.js").Entered} Entered
  * @typedef {{body: HTMLElement[], read: (entered: Entered) => unknown}} Part Left blank, it reads as undefined.
  */
 
