@@ -14,6 +14,7 @@ use super::{
     operation::{Access, Operation},
     routes,
     service::HttpService,
+    task_links,
 };
 use crate::Error;
 
@@ -42,7 +43,7 @@ impl HttpService {
             )
         };
         operations
-            .fold(console::router(), route)
+            .fold(console::router().merge(task_links::router()), route)
             .fallback(async || {
                 Error::new(
                     ErrorKind::NotFound,
