@@ -110,9 +110,13 @@ export function capital(word) {
  * @param {string} text
  * @returns {Child}
  */
-export function sentence(text, isAtStart = true) {
-  const capitalised = isAtStart ? text.replace(/^[a-z](?=[a-z]*:? )/, (letter) => letter.toUpperCase()) : text;
-  return capitalised.split(/(`[^`\n]+`|\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((part, index) => {
+export function sentence(text) {
+  return clause(text.replace(/^[a-z](?=[a-z]*:? )/, (letter) => letter.toUpperCase()));
+}
+
+/** Like `sentence`, within one of the console's own. @param {string} text @returns {Child} */
+export function clause(text) {
+  return text.split(/(`[^`\n]+`|\d{4}-\d\d-\d\dT[\d:.]+Z)/).map((part, index) => {
     if (index % 2 === 0) return part;
     return part.startsWith("`") ? h("code", part.slice(1, -1)) : moment(part);
   });

@@ -79,7 +79,7 @@ async fn twenty_of_three_hundred_are_cleared_by_keyboard_and_the_list_keeps_its_
 async fn tasks_are_found_by_a_part_and_approved_together_once_each_is_shown(mut desk: Desk) {
     desk.add_people().await;
     desk.approval("south-1", 1).await;
-    for (key, cents) in [("north-1", 1100), ("north-2", 2200), ("north-3", 3300)] {
+    for (key, cents) in [("north-1", 1100), ("north-2", 750_000), ("north-3", 3300)] {
         desk.approval_on_facts(key, cents).await;
     }
     desk.handoff("north-4", json!({"question": "Call back"}))
@@ -101,9 +101,9 @@ async fn tasks_are_found_by_a_part_and_approved_together_once_each_is_shown(mut 
     desk.browser.sees(&shown).await;
     let mut payloads = desk.browser.texts(".batch .fields dd").await;
     payloads.sort();
-    assert_eq!(payloads, ["1100", "2200"]);
+    assert_eq!(payloads, ["1100", "750000"]);
     let rows = desk.browser.texts(".batch li").await.concat();
-    assert_mentions(rows, &["Refund €22.00 for north-2", "pay on payments"]);
+    assert_mentions(rows, &["Refund €7,500.00 for north-2", "pay on payments"]);
     assert_eq!(desk.browser.texts(".batch .badge").await, ["Left out"; 2]);
     desk.browser.assert_fits_its_window().await;
     desk.browser.screenshot("approve-many").await;
@@ -111,12 +111,16 @@ async fn tasks_are_found_by_a_part_and_approved_together_once_each_is_shown(mut 
 
     desk.browser.click("Approve 2 tasks").await;
     (desk.browser)
-        .sees(&["Approved 2 tasks", "2 selected"])
+        .sees(&[
+            "Approved 2 tasks",
+            "1 must be approved by others too",
+            "2 selected",
+        ])
         .await;
     assert_eq!(desk.browser.entered("Search tasks").await, "ORTH");
     let mut left = column(&desk.acme.items("tasks").await, "/key");
     left.sort();
-    assert_eq!(left, ["north-3", "north-4", "south-1"]);
+    assert_eq!(left, ["north-2", "north-3", "north-4", "south-1"]);
 }
 
 async fn a_batch_is_assigned_denied_and_retried_and_tells_what_failed(mut desk: Desk) {

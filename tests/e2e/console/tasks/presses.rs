@@ -78,12 +78,20 @@ async fn a_held_or_doubled_key_does_not_confirm_the_dialog_that_it_opens(mut des
 }
 
 async fn a_double_press_elsewhere_in_the_console_does_one_thing(mut desk: Desk) {
-    desk.flow.post("pause", json!({})).await.ok();
-    desk.open("acme/workflows/flow").await;
+    // With a name this long, the buttons are on a line of their own on a phone.
+    let path = "schedules/hourly-reconciliation-of-orders";
+    let schedule = json!({"every": "1h", "workflow": "flow", "key": "1", "type": "go"});
+    desk.acme.put(path, schedule).await.ok();
+    desk.acme
+        .post(&format!("{path}/pause"), json!({}))
+        .await
+        .ok();
+    desk.open(&format!("acme/{path}")).await;
     let place = desk.browser.place_of("Resume").await;
-    assert_eq!(desk.browser.press_twice(&place, "Pause…").await, "Pause…");
+    let under = desk.browser.press_twice(&place, "Backfill…").await;
+    assert!(under.is_string(), "no button has taken its place");
 
-    // A dialog would be in the way of this.
-    desk.browser.click("Versions").await;
-    desk.browser.sees(&["Digest"]).await;
+    // An open dialog would hide this button, and a second pause would have replaced it.
+    desk.browser.click("Pause").await;
+    desk.acme.until(path, json!({"paused": true})).await;
 }

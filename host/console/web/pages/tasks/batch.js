@@ -135,13 +135,22 @@ export function askForBatch(batch, tasks, onDone) {
     };
     /** @param {import("../../ui/forms.js").Entered} entered @param {Task[]} ready */
     const run = async (entered, ready) => {
-      const rows = await inTurns(ready, (task) => attempt(batch, task, entered, onDone));
+      let unmet = 0;
+      const note = (/** @type {Task} */ after) => {
+        if (batch.action === "approve" && !after.finished_at) unmet += 1;
+        onDone?.(after);
+      };
+      const rows = await inTurns(ready, (task) => attempt(batch, task, entered, note));
       const troubled = rows.filter((row) => row !== null);
       await refresh();
       const done = `${batch.done} ${counted(ready.length - troubled.length, "task")}`;
       if (troubled.length === 0) {
         close();
-        return announceOutcome({ tone: "good", title: done });
+        return announceOutcome({
+          tone: "good",
+          title: done,
+          detail: unmet ? `${unmet} must be approved by others too` : null,
+        });
       }
       const title = `${troubled.length} of ${counted(ready.length, "task")} ${troubled.length === 1 ? "needs" : "need"} another look`;
       if (!content.isConnected) return announceOutcome({ tone: "bad", title });
@@ -190,14 +199,14 @@ function review({ verb, consequence, isDangerous, field, particulars }, examined
  * @param {Batch} batch
  * @param {Task} task
  * @param {import("../../ui/forms.js").Entered} entered
- * @param {(task: Task) => void} [onDone]
+ * @param {(after: Task) => void} onDone
  */
 async function attempt({ action, read }, task, entered, onDone) {
   try {
     const after = await perform(task, { action, body: read?.(entered, task) });
     const outcome = outcomeOf(action, after);
     if (outcome.tone !== "good") return row({ ...task, id: after.replaced_by ?? task.id }, outcome);
-    onDone?.(task);
+    onDone(after);
     return null;
   } catch (error) {
     const { message } = /** @type {Error} */ (error);

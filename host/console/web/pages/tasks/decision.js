@@ -2,7 +2,7 @@
 
 import { h } from "../../dom.js";
 import { caller, may } from "../../session.js";
-import { sentence } from "../../ui/text.js";
+import { clause } from "../../ui/text.js";
 import { hookOf } from "../deliveries.js";
 import { scheduleOf } from "../schedules.js";
 import { isGroup, someOf } from "./people.js";
@@ -52,7 +52,7 @@ function forApproval(task) {
   return [
     (soFar || needs > 1) && h("strong", soFar, `${stillNeeded(task)}.`),
     cannot_approve
-      ? h("p", "You cannot approve this: ", sentence(cannot_approve, false), ".")
+      ? h("p", "You cannot approve this: ", clause(cannot_approve), ".")
       : h("p", "You approve exactly this payload, on these facts. If they change first, nothing is sent."),
   ];
 }
