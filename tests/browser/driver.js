@@ -93,7 +93,7 @@ const commands = {
     origin = new URL(url).origin;
     await page.goto(url);
   },
-  admit: (other) => void admitted.add(other),
+  admit: async (other) => void admitted.add(other),
   async tab(number) {
     page = context.pages()[number] ?? (await context.newPage());
     await page.bringToFront();
