@@ -104,6 +104,11 @@ fn users(config: &Config) -> BTreeMap<(Kind, String), BTreeSet<String>> {
         let of_secret = users.entry((Kind::Secret, used.name)).or_default();
         of_secret.insert(sessions::SSO.to_owned());
     }
+    for (name, notification) in &config.notifications {
+        let connector = (Kind::Connector, notification.settings.connector.clone());
+        let of_connector = users.entry(connector).or_default();
+        of_connector.insert(Kind::Notification.path(name));
+    }
     for (workflow, deployed) in &config.workflows {
         let definition = &deployed.active.definition;
         let sources = definition.sources.iter().map(|name| (Kind::Source, name));
