@@ -251,7 +251,7 @@ pub(super) fn reconsider(tenant: &str, edits: &[Edit]) -> Option<Sql> {
         Edit::Limits(_) | Edit::Audit(_) => false,
     };
     let update =
-        format!("UPDATE @tasks AS t SET notify_at = 0 WHERE {IS_INDEXED} AND t.notify_at > 0");
+        format!("UPDATE @tasks AS t SET notify_at = 0 WHERE t.notify_at > 0 AND {IS_INDEXED}");
     let own = Some(tenant).filter(|tenant| *tenant != COMMON);
     (edits.iter().any(matters)).then(|| sql!(update).when("AND t.tenant = ?", own))
 }

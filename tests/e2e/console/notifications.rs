@@ -27,6 +27,8 @@ async fn a_notification_is_added_mended_followed_and_deleted() {
     browser.click("Save").await;
     browser.loses("is not configured").await;
     office.refund("4821").await;
+    let kim = format!("people/{}", encode("<b>kim</b>"));
+    office.acme.put(&kim, json!({})).await.ok();
     office.handoff("1", json!({"owner": "<b>kim</b>"})).await;
     office.settle().await;
     browser.reload().await;

@@ -265,9 +265,10 @@ async fn filters_choose_by_type_workflow_kind_and_reason() {
 async fn whoever_cannot_be_reached_is_recorded_and_told_once_they_can_be() {
     let office = Office::telling(json!({})).await;
     office.hire("kim", json!({"email": null})).await;
-    for (key, owner) in [("1", "kim"), ("2", "eve@other.example")] {
-        office.handoff(key, json!({"owner": owner})).await;
-    }
+    office.handoff("1", json!({"owner": "kim"})).await;
+    let stranger = json!({"approval": {"approvers": ["eve@other.example"]}});
+    office.acme.connector("pay", stranger).await;
+    office.declare("2", "pay", json!({})).await;
     assert_eq!(office.sent().await, [""; 0]);
     let view = office.acme.get("notifications/tell").await.ok();
     assert_eq!(

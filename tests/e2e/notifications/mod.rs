@@ -147,7 +147,19 @@ fn puppet() -> Vec<u8> {
     let kinds = ["send", "refund", "pay", "ask", "message"];
     let go = json!({"from": "*", "on": "go", "to": ["a", "b", "c", "done"], "effects": kinds});
     let puppet = Puppet::standard().with(json!({"effects": effects}));
-    puppet.edge(go).wasm()
+    let denied = json!({"from": "*", "on": "effect:refund:failed"});
+    puppet.edge(go).edge(denied).wasm()
+}
+
+/// The ids of the tasks that an endpoint was told of, sorted.
+fn told_to(endpoint: &Endpoint) -> Vec<String> {
+    let ids = |body: Value| match body["ids"].is_array() {
+        true => column(&body["ids"], ""),
+        false => vec![text(&body["task"]["id"]).to_owned()],
+    };
+    let mut told = Vec::from_iter(endpoint.applied().iter().map(Request::json).flat_map(ids));
+    told.sort();
+    told
 }
 
 /// The one recipient, without the usual domain.

@@ -168,6 +168,7 @@ async fn messages_are_paged_newest_first_and_the_command_shows_them() {
     assert_mentions(run(&[]).await, &["There are no notifications."]);
     let settings = json!({"on": ["handoff"], "connector": "mail", "remind": {"every": "9h"}});
     run(&["set", "tell", &settings.to_string()]).await;
+    office.hire("kim", json!({"email": null})).await;
     for owner in ["dana", "kim", "lee"] {
         office.handoff(owner, json!({"owner": owner})).await;
         office.pass("1s").await;

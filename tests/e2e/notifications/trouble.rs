@@ -40,13 +40,10 @@ async fn an_outage_is_one_task_that_another_connector_reports_and_the_backlog_fo
         .until_items("tasks?type=exception", json!([]))
         .await;
     office.pass("1h").await;
-    let ids = |body: Value| match body["ids"].is_array() {
-        true => column(&body["ids"], ""),
-        false => vec![text(&body["task"]["id"]).to_owned()],
-    };
-    let mut told = Vec::from_iter(hook.applied().iter().map(Request::json).flat_map(ids));
-    told.sort();
-    assert_eq!(told, column(&office.acme.items("tasks").await, "/id"));
+    assert_eq!(
+        told_to(&hook),
+        column(&office.acme.items("tasks").await, "/id")
+    );
     assert_eq!(office.sent().await.len(), 1);
 }
 
