@@ -88,8 +88,9 @@ function problems(tone, title, lines) {
 }
 
 /** @param {NotificationMessage} message */
-function failure(message) {
-  return [chip(message.to ?? message.connector), " ", sentence(message.detail ?? "it failed")];
+function failure({ to, connector, detail }) {
+  const isNamed = detail?.startsWith(`\`${to}\``);
+  return [!isNamed && [chip(to ?? connector), " "], sentence(detail ?? "it failed")];
 }
 
 /** @param {TaskNotification} notification */
