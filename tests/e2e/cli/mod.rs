@@ -10,6 +10,7 @@ mod health;
 mod instances;
 mod limits;
 mod operating;
+mod people;
 mod runs;
 mod schedules;
 mod serving;
