@@ -214,12 +214,13 @@ fn report(verb: &str, Answer { json, view }: Answer<PersonView>) -> Report {
     Report { json, output }
 }
 
-/// Adds what a change to a person did to tokens and tasks.
+/// Adds what a change to a person did to tokens, tasks and effects.
 pub fn consequences(change: &Json, output: &mut Output) {
     let change = change.tree();
     for (verb, noun, pointer) in [
         ("Revoked", "token", "/revoked_tokens"),
         ("Reopened", "task", "/reopened_tasks"),
+        ("Stopped", "approved effect", "/stale_effects"),
     ] {
         let number: u64 = member(&change, pointer);
         if number > 0 {

@@ -8,5 +8,6 @@ interface PersonChange {
   warnings: string[];
   revoked_tokens: number;
   reopened_tasks: number;
+  stale_effects: number;
   reviewing: boolean;
 }

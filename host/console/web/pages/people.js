@@ -155,11 +155,12 @@ function target(api, seen) {
 }
 
 /** @param {string} done @param {PersonChange} change */
-function report(done, { warnings, revoked_tokens, reopened_tasks, reviewing }) {
+function report(done, { warnings, revoked_tokens, reopened_tasks, stale_effects, reviewing }) {
   const parts = [
     done,
     revoked_tokens > 0 && `${counted(revoked_tokens, "token")} revoked`,
     reopened_tasks > 0 && `${counted(reopened_tasks, "task")} reopened`,
+    stale_effects > 0 && `${counted(stale_effects, "approved effect")} stopped`,
   ];
   const unfinished = reviewing ? ["the host is still going through the tasks, and may reopen more"] : [];
   announce(parts.filter(Boolean).join(" · "), [...warnings, ...unfinished]);

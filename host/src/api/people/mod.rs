@@ -53,6 +53,8 @@ pub struct PersonChange {
     pub revoked_tokens: u64,
     /// How many unfinished tasks have lost their owner or an approval so far.
     pub reopened_tasks: u64,
+    /// How many unsent effects have gone stale so far, because an approval of theirs was revoked.
+    pub stale_effects: u64,
     /// Whether the host is still going through the tasks, and may reopen more.
     pub reviewing: bool,
 }
@@ -153,7 +155,8 @@ fn change(subject: &str, stored: Stored) -> PersonChange {
         person: view(subject, &stored.record),
         warnings: stored.warnings,
         revoked_tokens: stored.revoked_tokens,
-        reopened_tasks: stored.reviewed.reopened,
+        reopened_tasks: stored.reviewed.reopened_tasks,
+        stale_effects: stored.reviewed.stale_effects,
         reviewing: stored.reviewed.is_unfinished,
     }
 }

@@ -53,13 +53,11 @@ struct PersonBody(#[schemars(with = "GivenPerson")] Json);
 
 impl PersonBody {
     fn of(self, subject: &str) -> Result<GivenPerson> {
-        let Tree::Object(mut members) = self.0.tree() else {
-            return Err(Error::invalid(
-                "the body must be an object with `email`, `groups` and `roles`",
-            ));
-        };
-        members.retain(|name, value| name != "subject" || value.scalar() != Some(subject));
-        json::read(&Tree::Object(members).json()).map_err(Error::invalid)
+        let mut body = self.0.tree();
+        if let Tree::Object(members) = &mut body {
+            members.retain(|name, value| name != "subject" || value.scalar() != Some(subject));
+        }
+        json::read(&body.json()).map_err(Error::invalid)
     }
 }
 

@@ -16,5 +16,5 @@ pub(crate) use indexing::Indexing;
 pub(crate) use queue::Job;
 pub use queue::{Queue, Scope};
 pub use runner::Progress;
-pub use task_review::TaskReview;
+pub use task_review::{ReviewCursor, TaskReview};
 pub(crate) use waking::wake_waiting;

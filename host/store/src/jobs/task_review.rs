@@ -1,16 +1,18 @@
-//! The job that goes through a tenant's unfinished tasks after a person has lost something.
+//! The job that goes through a tenant's unfinished tasks and then its open effects, after a person
+//! has lost something.
 //!
-//! Tasks change through their instances' mailboxes, so the engine runs its batches, and the store
+//! They change through their instances' mailboxes, so the engine runs its batches, and the store
 //! only keeps its place. A tenant has at most one: a new review covers all that an earlier one had
 //! left.
 
 use serde::{Deserialize, Serialize};
-use stateward_base::Result;
-use stateward_rules::Time;
+use stateward_base::{Hash, Result};
+use stateward_rules::{Effect, Time};
 
 use crate::{
     config,
     lock::TxLock,
+    page::Fetched,
     resources::Edit,
     sql::{Row, encode, sql},
     store::Store,
@@ -26,15 +28,52 @@ pub struct TaskReview {
     /// The subjects of the people who are gone. A task from before they were people knows them by
     /// nothing else.
     pub removed: Vec<String>,
-    /// The id of the last task that has been looked at.
-    pub after: String,
-    /// Whether a task could not be reviewed, so that it takes another pass.
+    pub cursor: ReviewCursor,
+    /// Whether something could not be reviewed, so that it takes another pass.
     pub has_missed: bool,
     /// Other hosts leave it alone until this real time.
     pub leased_until: Option<Time>,
 }
 
+/// What a review has looked at last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewCursor {
+    Task(String),
+    /// Its instance, and its id.
+    Effect(Hash, String),
+}
+
+impl Default for ReviewCursor {
+    fn default() -> Self {
+        Self::Task(String::new())
+    }
+}
+
 impl Store {
+    /// A page of the tenant's open effects, by their instances and their ids.
+    pub async fn open_effects_after(
+        &self,
+        tenant: &str,
+        instance: Hash,
+        id: &str,
+        limit: u64,
+    ) -> Result<Fetched<(Hash, Effect)>> {
+        // Left alone, SQLite may also read the effects that have ended.
+        let index = match self.db.is_postgres() {
+            true => "",
+            false => "INDEXED BY effects_open",
+        };
+        let select = format!(
+            "SELECT instance, record FROM @effects {index}
+             WHERE tenant = ? AND is_open = 1 AND instance >= ? AND (instance > ? OR id > ?)
+             ORDER BY instance, id"
+        );
+        let select = sql!(select, tenant, instance, instance, id);
+        let read = |row: &Row| Ok((row.hash(0)?, row.record(1)?));
+        self.page(select, "record", limit, read).await
+    }
+
     /// Like [`Self::configure`], and begins `review` in the same transaction.
     pub async fn configure_people(
         &self,
