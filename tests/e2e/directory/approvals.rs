@@ -65,6 +65,9 @@ async fn an_unsent_effect_goes_stale_once_its_approver_is_removed_even_if_they_a
     let company = Company::start().await;
     let task = company.propose("pay").await;
     approve(&company.dana, &task).await.ok();
+    // Otherwise the gate may be the one that stops it.
+    let waiting = json!([{"reason": "not_before"}]);
+    company.order.until_items("effects", waiting).await;
     assert_eq!(company.remove("dana").await["stale_effects"], 1);
     company.put("dana", &["finance"]).await;
     company.assert_revoked().await;

@@ -109,6 +109,11 @@ async fn a_review_finds_the_approved_effects_among_many_that_wait() {
     for task in tasks.as_array().unwrap() {
         approve(&company.dana, task).await.ok();
     }
+    for key in ["1", "2"] {
+        let instance = company.acme.workflow("flow").instance(key);
+        let waiting = json!(vec![json!({"reason": "not_before"}); 300]);
+        instance.until_items("effects?limit=1000", waiting).await;
+    }
     let change = company.put("dana", &[]).await;
     assert_has(&change, json!({"stale_effects": 10, "reviewing": false}));
 }
