@@ -100,7 +100,7 @@ export function showShortcuts() {
       table([...EVERYWHERE, ...destinations]),
       h("h3", "Tasks"),
       table(FOR_TASKS),
-      h("p.muted", "A key opens an action's dialog, or goes to its button. Enter then does it."),
+      h("p.muted", "A key opens an action's dialog, or goes to its button. Nothing is done until you confirm."),
       h("footer", button("Close", close)),
     ),
   );

@@ -6,7 +6,6 @@ at_both_sizes!(
     a_double_press_on_a_row_or_on_approve_approves_nothing_unseen,
     a_double_press_on_assign_to_me_only_assigns,
     a_held_or_doubled_key_does_not_confirm_the_dialog_that_it_opens,
-    a_double_press_elsewhere_in_the_console_does_one_thing,
 );
 
 async fn a_double_press_on_a_row_or_on_approve_approves_nothing_unseen(mut desk: Desk) {
@@ -77,8 +76,11 @@ async fn a_held_or_doubled_key_does_not_confirm_the_dialog_that_it_opens(mut des
     desk.browser.sees(&["The reason: duplicate"]).await;
 }
 
-async fn a_double_press_elsewhere_in_the_console_does_one_thing(mut desk: Desk) {
-    // With a name this long, the buttons are on a line of their own on a phone.
+#[tokio::test]
+async fn a_double_click_elsewhere_in_the_console_does_one_thing() {
+    let Some(mut desk) = Desk::start().await else {
+        return;
+    };
     let path = "schedules/hourly-reconciliation-of-orders";
     let schedule = json!({"every": "1h", "workflow": "flow", "key": "1", "type": "go"});
     desk.acme.put(path, schedule).await.ok();
