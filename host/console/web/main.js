@@ -45,6 +45,8 @@ function showSignIn(error) {
   if (hasStatus(error, 401)) forgetToken();
   closeDialogs();
   clearToasts();
+  // On a phone, "Sign out" is in the menu, which hides the page while it is open.
+  document.body.classList.remove("menu-open");
   main.replaceChildren();
   document.title = "Sign in · Stateward";
   fill(app, signInPage(error, enter));

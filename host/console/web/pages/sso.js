@@ -2,12 +2,13 @@
 
 import { hasStatus, tenantApi } from "../api.js";
 import { h } from "../dom.js";
+import { address } from "../place.js";
 import { caller } from "../session.js";
 import { askToChange, askToDelete } from "../ui/conflict.js";
 import { actionButton, announce } from "../ui/feedback.js";
 import { ask, field, input, textArea } from "../ui/forms.js";
 import { live } from "../ui/live.js";
-import { button, callout, card, chips, columns, empty, heading, none, properties, table } from "../ui/parts.js";
+import { button, callout, card, chips, columns, empty, heading, none, padded, properties, table } from "../ui/parts.js";
 import { counted, sentence } from "../ui/text.js";
 
 /** @typedef {import("../api.js").Api} Api */
@@ -41,12 +42,16 @@ export function ssoPage({ tenant }) {
         .then(() => null);
     }
   };
-  return live(load, (sso) => (sso ? configured(api, sso) : unconfigured(api)), { everySeconds: 10 });
+  return live(load, (sso) => (sso ? configured(api, sso) : unconfigured(api, tenant)), { everySeconds: 10 });
 }
 
-/** @param {Api} api */
-function unconfigured(api) {
-  const advice = "Register this host with your identity provider as a web application, and enter what it gives you.";
+/** @param {Api} api @param {string} tenant */
+function unconfigured(api, tenant) {
+  const advice = [
+    "Register this host with your identity provider as a web application. Its redirect URL is the host's public URL followed by ",
+    h("code", `/${address(["v1", "tenants", tenant, "sso", "callback"])}`),
+    ".",
+  ];
   return [
     heading({ title: TITLE, lead: LEAD, actions: button("Set it up…", () => setUp(api), "primary") }),
     card(null, empty("sso", "Not set up yet", advice)),
@@ -80,7 +85,7 @@ function configured(api, sso) {
   return [
     heading({ title: TITLE, lead: LEAD, actions }),
     sso.warnings.map((warning) => callout("warn", null, h("p", sentence(warning)))),
-    columns(card("Provider", provider), card("Roles by group", roles)),
+    columns(card("Provider", padded(provider)), card("Roles by group", roles)),
   ];
 }
 
