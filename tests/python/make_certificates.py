@@ -1,7 +1,7 @@
 """Writes certificates for 127.0.0.1 into the folder that it is given.
 
-`root.pem` has signed an intermediate authority. For each kind of key, `KIND.pem` is a chain of the host's certificate
-and that authority's, and `KIND.key` is its key in PKCS #8.
+`root.pem` has signed an intermediate authority, and `stranger.pem` nothing. For each kind of key, `KIND.pem` is a chain
+of the host's certificate and that authority's, and `KIND.key` is its key in PKCS #8.
 """
 
 import datetime
@@ -42,6 +42,7 @@ def main() -> None:
     folder = Path(sys.argv[1])
     root, middle = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
     (folder / "root.pem").write_bytes(certify("root", root, "root", root, True).public_bytes(Encoding.PEM))
+    (folder / "stranger.pem").write_bytes(certify("other", middle, "other", middle, True).public_bytes(Encoding.PEM))
     intermediate = certify("middle", middle, "root", root, True).public_bytes(Encoding.PEM)
     keys: dict[str, Key] = {
         "rsa": rsa.generate_private_key(65537, 2048),

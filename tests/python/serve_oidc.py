@@ -24,7 +24,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 with warnings.catch_warnings(record=True):
     import oidc_provider_mock
+    from oidc_provider_mock._app import AuthorizationCodeGrant
 
+# It registers public clients, but would not let them redeem a code.
+AuthorizationCodeGrant.TOKEN_ENDPOINT_AUTH_METHODS = ["client_secret_basic", "client_secret_post", "none"]
 app = oidc_provider_mock.app(require_client_registration=True, require_nonce=True)
 # Its own layout loads a style sheet from the internet, and the browser would ask for an icon.
 LAYOUT = '<!doctype html><link rel="icon" href="data:,"><main>{% block content %}{% endblock %}</main>'

@@ -50,22 +50,21 @@ async fn a_link_to_a_task_leads_through_the_provider_and_back() {
 
     // The provider's page is the same site, so the browser sends the cookie along.
     browser.switch_to_tab(1).await;
-    browser
-        .evaluate(&format!("location.href = '{}'", company.origin))
-        .await;
+    let leave = format!("setTimeout(() => location.assign('{}'))", company.origin);
+    browser.evaluate(&leave).await;
     browser.sees(&["OpenID"]).await;
-    let decline = format!(
-        "http://{}{}/decline",
-        host.address(),
-        acme.resolve(&format!("tasks/{}", text(&task["id"])))
+    let decline = acme.resolve(&format!("tasks/{}/decline", text(&task["id"])));
+    let submit = format!(
+        r#"new Promise((resolve) => {{
+          document.body.innerHTML = '<iframe name="answer"></iframe><form method="post" target="answer">';
+          document.querySelector("iframe").onload = () => resolve();
+          Object.assign(document.forms[0], {{ action: "http://{}{decline}" }}).submit();
+        }})"#,
+        host.address()
     );
-    let form = format!(
-        "Object.assign(document.createElement('form'), {{method: 'post', action: '{decline}'}})"
-    );
-    browser
-        .evaluate(&format!("document.body.appendChild({form}).submit()"))
-        .await;
-    browser.sees(&["own pages"]).await;
+    browser.evaluate(&submit).await;
+    let has_refused = async || host.get("/metrics").await.text.contains("\"403\"");
+    eventually("the host refuses the form", has_refused).await;
     acme.only_task(json!({"owner": DANA})).await;
 
     browser.switch_to_tab(0).await;

@@ -99,6 +99,11 @@ async fn one_account_is_one_subject_and_one_subject_one_account() {
         .await;
     assert_eq!(subject_of(&company, &acme, "3").await, "Omar@acme.example");
 
+    acme.put("people/kim@acme.example", json!({})).await.ok();
+    let kelvin = verified("\u{212a}im@acme.example");
+    company.put_account("6", kelvin).await;
+    assert_refused(&company.visit(&acme, "6").await.1, 409, "letter case");
+
     for subject in ["people/ann", "people/bob"] {
         let shared = json!({"email": "desk@acme.example"});
         acme.put(subject, shared).await.ok();

@@ -112,7 +112,7 @@ async fn plain_http_is_told_so_and_the_command_trusts_a_private_authority() {
     let set_up = "sso set --issuer https://id.acme.example --client-id stateward";
     for (authority, code, said) in [
         ("root.pem", 0, format!("{url}/v1/tenants/acme/sso/callback")),
-        ("rsa.pem", 6, "STATEWARD_CA_CERT".into()),
+        ("stranger.pem", 6, "STATEWARD_CA_CERT".into()),
         ("rsa.key", 2, "holds no certificate".into()),
     ] {
         let mut command = host.cli("acme");
