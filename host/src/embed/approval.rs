@@ -43,7 +43,7 @@ impl ApprovalRule {
         self
     }
 
-    /// Whoever sent the event that led to the effect may not approve it.
+    /// Whoever sent the event that led to the effect does not count toward this rule.
     pub fn exclude_sender(mut self) -> Self {
         self.0.exclude_sender = true;
         self
