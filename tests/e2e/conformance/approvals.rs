@@ -65,7 +65,7 @@ async fn stand_ins_do_not_make_other_names_unknown() {
 async fn a_pointer_that_finds_nothing_in_a_declared_payload_is_a_warning() {
     let rules = json!({
         "approval": [{"above": {"/cents": 100}}, {"above": {"/cnets": 100}}],
-        "summary": "{payload:/cents|money:EUR} to {payload:/too}, {fact:orders:/paid} {fact:orders:/name}",
+        "summary": "{payload:/cents|money:EUR} to {payload:/too}, {fact:orders:/name}",
     });
     let report = report(&sending(json!({"cents": 12900}), rules)).await;
     let warnings = report.findings().iter();
