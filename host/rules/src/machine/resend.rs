@@ -29,6 +29,7 @@ impl Machine<'_> {
         } = ended;
         let changed = self.changes.effects.get(&effect.id).cloned();
         let mut failed = changed.map_or(effect, Arc::unwrap_or_clone);
+        self.rename_old_states(&mut failed);
         let refusal = |why| Unfit::Conflict(format!("the effect cannot be sent again: {why}"));
         self.check_resend(&failed, &prior_outcomes)
             .map_err(refusal)?;

@@ -91,6 +91,19 @@ impl Machine<'_> {
         }
     }
 
+    /// An upgrade passes over ended effects, so theirs may be names of an earlier version.
+    pub(super) fn rename_old_states(&self, effect: &mut Effect) {
+        let States::Listed(states) = &mut effect.rules.valid_in else {
+            return;
+        };
+        let known = &self.definition().states;
+        for state in states.iter_mut().filter(|it| !known.contains_key(*it)) {
+            for renamed in self.context.workflow.renames.values() {
+                rename(NameKind::State, state, renamed);
+            }
+        }
+    }
+
     fn rename_waiting(&mut self, renamed: &Renamed) {
         for event in self
             .snapshot

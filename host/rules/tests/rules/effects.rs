@@ -238,3 +238,36 @@ fn a_lookup_waits_as_long_as_the_provider_asked_up_to_an_hour() {
         assert_eq!(rig.gate(&id, &terms), GateAction::LookUp { attempt: 1 });
     }
 }
+
+#[test]
+fn a_failed_effect_can_be_sent_again_after_its_state_was_renamed() {
+    let mut rig = Rig::new();
+    rig.step(Proposal {
+        state: Some("sent".into()),
+        ..declaring([effect("late", json!({}))])
+    });
+    let failed = rig.newest();
+    let rejected = Outcome::Failed {
+        detail: "422".into(),
+        response: None,
+    };
+    rig.attempt(&failed, &ConnectorTerms::default(), rejected);
+    let renamed = document().to_string().replace(r#""sent""#, r#""mailed""#);
+    rig.activate(&serde_json::from_str(&renamed).unwrap());
+    let renames = [("sent".to_owned(), "mailed".to_owned())];
+    rig.workflow.renames.insert(2, renames.into());
+
+    let ended = EndedEffect {
+        effect: rig.effect(&failed).clone(),
+        payload: Some(Json::null()),
+        prior_outcomes: PriorOutcomes::new(),
+    };
+    let who = Intervention {
+        by: "ann".into(),
+        at: rig.now,
+        reason: None,
+    };
+    let copy = rig.run(|machine| machine.resend(&who, ended)).unwrap();
+    rig.attempt(&copy, &ConnectorTerms::default(), applied());
+    assert_eq!(rig.effect(&copy).status(), Status::Succeeded);
+}
