@@ -43,7 +43,7 @@ fields! {
         effect_status, effect_detail, replaced_by, retried;
     GivenPerson: email, groups, roles;
     PersonView: subject, email, groups, roles;
-    PersonChange: person, warnings, revoked_tokens, reopened_tasks, reviewing;
+    PersonChange: person, warnings, revoked_tokens, reopened_tasks, stale_effects, reviewing;
     PersonQuery: group, text;
     NotificationView: name, on, connector, to, channel, remind, escalate, digest, warnings, unreached;
     MessageView: id, to, event, task, tasks, connector, status, reason, detail, attempts, at;

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{EffectId, EffectKind, Evidence, Handoff, Identity, Json, Options, Recurrence, Time};
+use crate::{
+    EffectId, EffectKind, Evidence, Handoff, Identity, Json, Options, Recurrence, Summary, Time,
+    summary::Facts,
+};
 
 /// A proposal that passed.
 #[derive(Clone, Debug)]
@@ -37,6 +40,17 @@ pub struct PlannedTimer {
 }
 
 impl Plan {
+    /// Renders its effects' summaries, while the records that the step read are at hand.
+    pub fn summarize(&mut self, key: &str, facts: Facts<'_>) {
+        for effect in &mut self.effects {
+            let template = effect.rules.summary.take();
+            let summary = template.and_then(|it| Summary::parse(&it).ok());
+            let label = &effect.identity.label;
+            effect.summary = summary
+                .map(|it| it.render(key, label, &effect.payload.tree(), &effect.evidence, facts));
+        }
+    }
+
     /// The identities whose prior outcomes must be loaded before this is applied.
     pub fn identities(&self) -> BTreeSet<&Identity> {
         self.effects

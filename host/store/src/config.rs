@@ -80,6 +80,24 @@ impl Store {
         tx.commit().await.map(|()| true)
     }
 
+    /// Like [`Self::configure`], and begins `review` in the same transaction.
+    pub async fn configure_people(
+        &self,
+        tenant: &str,
+        epoch: i64,
+        edits: Vec<Edit>,
+        review: Option<jobs::TaskReview>,
+    ) -> Result<bool> {
+        let Some(mut tx) = self.begin_configuring(tenant, epoch).await? else {
+            return Ok(false);
+        };
+        apply(&mut tx, tenant, edits).await?;
+        if let Some(review) = review {
+            review.begin(&mut tx, tenant).await?;
+        }
+        tx.commit().await.map(|()| true)
+    }
+
     /// Raises the epoch. From here on no commit of the tenant's is in flight, and older ones will
     /// conflict.
     pub(super) async fn begin_configuring(&self, tenant: &str, epoch: i64) -> Result<Option<Tx>> {

@@ -4,4 +4,5 @@ mod money;
 mod render;
 mod template;
 
+pub(crate) use render::Facts;
 pub use template::Summary;

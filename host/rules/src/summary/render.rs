@@ -8,7 +8,7 @@ use super::{
     template::{Format, Part, Summary, Value},
 };
 use crate::{
-    Evidence, Fact, Plan, PlannedEffect, Time,
+    Evidence, Fact, Time,
     json::Tree,
     name::{clip, inert},
     zone::Zone,
@@ -18,28 +18,23 @@ use crate::{
 const VALUE_BYTES: usize = 120;
 
 /// The record that the step read from a source under a key.
-type Facts<'a> = &'a dyn Fn(&str, &str) -> Option<Arc<Fact>>;
-
-impl Plan {
-    /// Renders its effects' summaries, while the records that the step read are at hand.
-    pub fn summarize(&mut self, key: &str, facts: Facts<'_>) {
-        for effect in &mut self.effects {
-            let template = effect.rules.summary.take();
-            let summary = template.and_then(|it| Summary::parse(&it).ok());
-            effect.summary = summary.map(|summary| summary.render(effect, key, facts));
-        }
-    }
-}
+pub type Facts<'a> = &'a dyn Fn(&str, &str) -> Option<Arc<Fact>>;
 
 impl Summary {
-    fn render(&self, effect: &PlannedEffect, key: &str, facts: Facts<'_>) -> String {
-        let payload = effect.payload.tree();
+    pub(crate) fn render(
+        &self,
+        key: &str,
+        label: &str,
+        payload: &Tree,
+        evidence: &[Evidence],
+        facts: Facts<'_>,
+    ) -> String {
         let render = |part: &Part| match part {
             Part::Text(text) => text.clone(),
             Part::Key => plain(key),
-            Part::Label => plain(&effect.identity.label),
+            Part::Label => plain(label),
             Part::Value(value) => {
-                (value.render(&payload, &effect.evidence, facts)).unwrap_or_else(|marked| marked)
+                (value.render(payload, evidence, facts)).unwrap_or_else(|marked| marked)
             }
         };
         self.0.iter().map(render).collect()

@@ -10,10 +10,9 @@ use stateward_base::{Hash, Result};
 use stateward_rules::{Effect, Time};
 
 use crate::{
-    config,
+    db::Tx,
     lock::TxLock,
     page::Fetched,
-    resources::Edit,
     sql::{Row, encode, sql},
     store::Store,
 };
@@ -33,6 +32,17 @@ pub struct TaskReview {
     pub has_missed: bool,
     /// Other hosts leave it alone until this real time.
     pub leased_until: Option<Time>,
+}
+
+impl TaskReview {
+    /// Stores it in the place of the tenant's unfinished one.
+    pub(crate) async fn begin(&self, tx: &mut Tx, tenant: &str) -> Result<()> {
+        let upsert = "INSERT INTO @jobs (tenant, workflow, number, kind, done, record)
+            VALUES (?, ?, 1, 'task_review', 0, ?)
+            ON CONFLICT (tenant, workflow, number) DO UPDATE SET record = excluded.record";
+        let upsert = sql!(upsert, tenant, QUEUE, encode(self));
+        tx.run(upsert).await.map(drop)
+    }
 }
 
 /// What a review has looked at last.
@@ -72,27 +82,6 @@ impl Store {
         let select = sql!(select, tenant, instance, instance, id);
         let read = |row: &Row| Ok((row.hash(0)?, row.record(1)?));
         self.page(select, "record", limit, read).await
-    }
-
-    /// Like [`Self::configure`], and begins `review` in the same transaction.
-    pub async fn configure_people(
-        &self,
-        tenant: &str,
-        epoch: i64,
-        edits: Vec<Edit>,
-        review: Option<TaskReview>,
-    ) -> Result<bool> {
-        let Some(mut tx) = self.begin_configuring(tenant, epoch).await? else {
-            return Ok(false);
-        };
-        config::apply(&mut tx, tenant, edits).await?;
-        if let Some(review) = review {
-            let upsert = "INSERT INTO @jobs (tenant, workflow, number, kind, done, record)
-                VALUES (?, ?, 1, 'task_review', 0, ?)
-                ON CONFLICT (tenant, workflow, number) DO UPDATE SET record = excluded.record";
-            tx.run(sql!(upsert, tenant, QUEUE, encode(&review))).await?;
-        }
-        tx.commit().await.map(|()| true)
     }
 
     pub async fn task_review(&self, tenant: &str) -> Result<Option<TaskReview>> {
