@@ -22,6 +22,7 @@ pub async fn offer(stage: &Stage) -> Result<()> {
     let token = stage
         .capture("TOKEN", "token create dana --role admin")
         .await?;
+    let mail = stage.mail.mail("dana", "4823").await?;
     // With nobody there, waiting would be a hang.
     if !(io::stdin().is_terminal() && io::stdout().is_terminal())
         || std::env::var_os("CI").is_some()
@@ -36,8 +37,13 @@ Token    {token}
 
 Approve r-3, try to approve r-4, and accept the call. Then search for r-1, to see why it was not \
          paid.
+You can also approve r-3 by the link in Dana's mail, which takes no token:
+
+{}
+
 Press Enter here when you are done.",
-        stage.url()
+        stage.url(),
+        mail.link()?
     ));
     stage.provider.report_requests();
     // On a thread of its own, since the runtime would wait for a blocking read after Ctrl-C.
@@ -53,16 +59,7 @@ async fn leave_tasks(stage: &Stage) -> Result<()> {
          for a call.",
     );
     for (key, order, amount) in [("r-3", "4823", 8900), ("r-4", "4824", 15900)] {
-        let record = json!({ "status": "delivered", "charge": format!("ch_{order}"), "refundable": amount, "version": 1 });
-        stage.provider.change(&format!("orders/{order}"), record);
-        stage
-            .ask(&format!(
-                r#"send refund {key} request {{"order":"{order}","amount":{amount}}}"#
-            ))
-            .await?;
-        stage
-            .expect(&format!("tasks --key {key}"), "/items/0/type", "approval")
-            .await?;
+        stage.ask_for_refund(key, order, amount).await?;
     }
     stage
         .provider

@@ -1,8 +1,10 @@
 //! A tour of Stateward through its real command line, judged by the ledger of a mock provider.
 //! `./demo`, at the root of the repository, builds what this needs and runs it.
 
+mod approvers;
 mod console;
 mod invoices;
+mod mail;
 mod provider;
 mod refunds;
 mod screen;
@@ -11,6 +13,7 @@ mod stage;
 use std::{env, path::Path, process::ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
+use mail::MailServer;
 use provider::{Entry, Provider};
 use screen::{heading, say, shell_word};
 use serde_json::Value;
@@ -82,21 +85,22 @@ async fn tour() -> Result<()> {
          the orders and a\nledger of all that it was made to do. The clock is manual, so weeks \
          pass in seconds.",
     );
-    let mut stage = Stage::new(&build, provider)?;
+    let mut stage = Stage::new(&build, provider, MailServer::start().await?)?;
     stage.start_host().await?;
 
     invoices::play(&mut stage).await?;
     refunds::play(&stage).await?;
+    approvers::play(&stage).await?;
 
     heading("The provider's ledger");
     say(&stage.provider.ledger_text());
     check_ledger(
         stage.provider.ledger(),
-        [invoices::claims(), refunds::claims()].concat(),
+        [invoices::claims(), refunds::claims(), approvers::claims()].concat(),
     )?;
     say(
-        "Checked: two reminders for inv-1, one for inv-2 and none for inv-3; one refund for order \
-         4822 and none\nfor 4821. Nothing was done twice.",
+        "Checked: two reminders for inv-1, one for inv-2 and none for inv-3; one refund each for \
+         orders 4822 and\n4830, and none for 4821 or 4831. Nothing was done twice.",
     );
 
     heading("Your turn");

@@ -98,13 +98,11 @@ impl Provider {
                 json!({ "paid": false, "email": format!("{name}@example.com"), "amount": amount });
             self.change(&format!("invoices/{key}"), invoice);
         }
-        for (key, amount) in [("4821", 12900), ("4822", 4500)] {
-            let order = json!({ "status": "delivered", "charge": format!("ch_{key}"), "refundable": amount, "version": 1 });
-            self.change(&format!("orders/{key}"), order);
-        }
+        self.add_order("4821", 12900);
+        self.add_order("4822", 4500);
         self.change(
             "policies/refunds",
-            json!({ "version": 17, "max_amount": 20000 }),
+            json!({ "version": 17, "max_amount": 1_000_000 }),
         );
         self.change(
             "buyers/b-7",
@@ -119,6 +117,11 @@ impl Provider {
             self.change(&format!("customers/{key}"), page);
             key = next.unwrap_or_default();
         }
+    }
+
+    pub fn add_order(&self, key: &str, amount: u32) {
+        let order = json!({ "status": "delivered", "charge": format!("ch_{key}"), "refundable": amount, "version": 1 });
+        self.change(&format!("orders/{key}"), order);
     }
 
     /// Sets some members of the record at `SOURCE/KEY`, which is made if need be. Its `version`, if

@@ -35,14 +35,7 @@ pub async fn play(stage: &Stage) -> Result<()> {
          policy, and proposes.",
     );
     for (key, order, amount) in REQUESTS {
-        stage
-            .run(&format!(
-                r#"send refund {key} request {{"order":"{order}","amount":{amount}}}"#
-            ))
-            .await?;
-        stage
-            .expect(&format!("tasks --key {key}"), "/items/0/type", "approval")
-            .await?;
+        stage.ask_for_refund(key, order, amount).await?;
     }
     stage.run("tasks").await?;
 

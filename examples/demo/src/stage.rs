@@ -14,12 +14,13 @@ use tokio::{
 };
 
 use crate::{
+    mail::MailServer,
     provider::{self, Provider},
     screen::{prompt, say, shell_word},
 };
 
 /// The longest wait for anything, with room for a busy machine.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 const GUESTS: &str = "target/wasm32-wasip2/guest";
 const EXAMPLES: [(&str, &str); 3] = [
     (
@@ -52,6 +53,7 @@ impl Build {
 
 pub struct Stage {
     pub provider: Provider,
+    pub mail: MailServer,
     stateward: PathBuf,
     url: String,
     // Declared before the folder, so that the host is stopped before its files go.
@@ -60,8 +62,8 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Lays out the examples as they are in the repository, but pointed at this provider's port.
-    pub fn new(build: &Build, provider: Provider) -> Result<Self> {
+    /// Lays out the examples as they are in the repository, but pointed at these servers' ports.
+    pub fn new(build: &Build, provider: Provider, mail: MailServer) -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("stateward-demo-")
             .tempdir()?;
@@ -79,8 +81,16 @@ impl Stage {
                 configuration.replace(&usual, &provider.address.to_string()),
             )?;
         }
+        let people = include_str!("../stateward.toml");
+        let demo = folder.path().join("examples/demo");
+        fs::create_dir_all(&demo)?;
+        fs::write(
+            demo.join("stateward.toml"),
+            people.replace("127.0.0.1:2525", &mail.address.to_string()),
+        )?;
         Ok(Self {
             provider,
+            mail,
             stateward: build.stateward.clone(),
             url: String::new(),
             host: None,
@@ -131,6 +141,18 @@ impl Stage {
         self.run(&format!("apply examples/{example}/stateward.toml"))
             .await?;
         self.run(&format!("deploy {GUESTS}/{example}.wasm")).await
+    }
+
+    /// Makes an order, asks for all of it back, and waits until that needs approval.
+    pub async fn ask_for_refund(&self, key: &str, order: &str, amount: u32) -> Result<()> {
+        self.provider.add_order(order, amount);
+        self.run(&format!(
+            r#"send refund {key} request {{"order":"{order}","amount":{amount}}}"#
+        ))
+        .await?;
+        self.expect(&format!("tasks --key {key}"), "/items/0/type", "approval")
+            .await
+            .map(drop)
     }
 
     /// Shows `stateward LINE`, and runs it on the user's terminal. No word of `line` holds a space.
