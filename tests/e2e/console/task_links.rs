@@ -88,7 +88,7 @@ async fn a_handoff_is_accepted_and_answered_on_a_phone() {
     browser.open(&host, &desk.link("dana").await.path).await;
     browser.unfold("Choose a time…").await;
     browser.fill("Time", "2040-03-02T10:00").await;
-    let zone = "UTC+01:00, where it is now 10:00";
+    let zone = "UTC+01:00 (now 10:00)";
     browser.choose("Time zone", zone).await;
     browser.assert_fits_its_window().await;
     browser.screenshot("link-handoff").await;

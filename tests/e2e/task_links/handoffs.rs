@@ -10,7 +10,7 @@ async fn a_handoff_is_accepted_for_a_local_time_and_completed_with_an_answer() {
     desk.declare("ask", handoff).await;
     let dana = desk.link("dana").await;
     let page = dana.open().await;
-    page.shows(200, &["parking?", "UTC+05:30, where it is now 14:30"]);
+    page.shows(200, &["parking?", "UTC+05:30 (now 14:30)"]);
     let at = |at| page.form("Accept for this time", &[("at", at), ("offset", "+05:30")]);
     (dana.post(&at("2040-03-01T14:00")).await).shows(409, &["already past"]);
     (dana.post(&at("soon")).await).shows(422, &["not a time"]);

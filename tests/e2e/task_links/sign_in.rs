@@ -37,6 +37,9 @@ async fn a_link_then_works_only_in_its_own_persons_session() {
     assert!(returned.header("location").unwrap().ends_with(&dana.path));
 
     let as_dana = dana.with("cookie", &visitor.cookie());
+    // Dana's sign-in has ended the session that it replaced.
+    let lees = company.sign_in(&desk.acme, "lee@acme.example", &["finance"]);
+    let as_lee = dana.with("cookie", &lees.await);
     let form = as_dana.open().await.form("Approve", &[]);
     for (link, status, why) in [(&dana, 401, "Sign in"), (&as_lee, 403, "somebody else")] {
         for page in [link.open().await, link.post(&form).await] {

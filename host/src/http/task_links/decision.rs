@@ -6,12 +6,7 @@
 use maud::{Markup, html};
 use stateward_rules::name::inert;
 
-use super::{
-    answer::AnswerForm,
-    form::Form,
-    parts::{sentence, utc},
-    visit::Visit,
-};
+use super::{answer::AnswerForm, form::Form, parts::sentence, visit::Visit};
 use crate::{Error, Result, Span, Tagged, TaskAction, TaskView, Time};
 
 /// The offsets from UTC that are in use and are no whole hour, in minutes.
@@ -194,7 +189,7 @@ impl Decision<'_> {
                 select #offset name="offset" {
                     @for (offset, clock) in offsets(now) {
                         option value=(offset) selected[offset == chosen] {
-                            "UTC" (offset) ", where it is now " (clock)
+                            "UTC" (offset) " (now " (clock) ")"
                         }
                     }
                 }
@@ -204,7 +199,7 @@ impl Decision<'_> {
         html! {
             @match self.task.requested_at {
                 Some(past) if past < now => {}
-                Some(time) => { (self.button("accept", &format!("Accept for {}", utc(time)), true)) }
+                Some(_) => { (self.button("accept", "Accept as requested", true)) }
                 None => { (self.button("accept", "Accept", is_handoff)) }
             }
             @if is_handoff { (self.folded("accept", "Choose a time…", timing)) }

@@ -156,7 +156,7 @@ pub fn fields(json: &Json, are_pointers: bool) -> Markup {
 }
 
 /// To the minute, and in UTC, since a page without a script cannot learn its reader's zone.
-pub fn utc(time: Time) -> String {
+fn utc(time: Time) -> String {
     let text = time.to_string();
     format!("{} {} UTC", &text[..10], &text[11..16])
 }
