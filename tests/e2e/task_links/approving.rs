@@ -40,7 +40,7 @@ async fn two_people_approve_from_their_links_which_then_show_only_the_ending() {
 
 #[tokio::test]
 async fn opening_changes_nothing_and_nothing_keeps_the_link_or_the_facts() {
-    let setup = Setup::fresh().await.env("RUST_LOG", "trace");
+    let setup = Setup::fresh().await.env("STATEWARD_LOG", "trace");
     let (host, desk) = Desk::on(setup.start().await).await;
     let [dana, _] = desk.ask_to_pay().await;
     let form = dana.open().await.form("Approve", &[]);
