@@ -74,6 +74,9 @@ impl Chaos {
         let guest_insists = manual_clock && dice.chance(50);
         let first_kind = if guest_insists {
             0
+        } else if dice.chance(15) {
+            // Approvals have many ways to go wrong, so their kind gets more than its share.
+            KINDS.iter().position(|it| it.needs_approval).unwrap()
         } else {
             dice.index(KINDS.len())
         };

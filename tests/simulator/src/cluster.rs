@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use stateward_base::{Error, Result, System};
 use stateward_connect::egress::{Egress, Policy};
-use stateward_engine::{Engine, EngineSettings, vault::Vault};
+use stateward_engine::{Engine, EngineSettings, operations::people, vault::Vault};
 use stateward_store::Store;
 use tempfile::TempDir;
 use tokio::time::sleep;
@@ -169,7 +169,7 @@ async fn start_engine(client: Client, data_dir: PathBuf) -> Result<Arc<Engine>> 
         world: world.clone(),
         machine,
     };
-    Engine::start(EngineSettings {
+    let engine = Engine::start(EngineSettings {
         vault: Vault::unlock(&store, &[VAULT_KEY.into()]).await?,
         store,
         egress: Egress::simulated(Policy::allowing(&[]).unwrap(), Arc::new(network)),
@@ -180,5 +180,7 @@ async fn start_engine(client: Client, data_dir: PathBuf) -> Result<Arc<Engine>> 
         public_url: None,
         guests: Arc::new(Guest(world)),
     })
-    .await
+    .await?;
+    people::start(&engine);
+    Ok(engine)
 }

@@ -9,7 +9,7 @@ use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
     actors::{
-        admin, family, operator, people, schedules,
+        admin, directory, family, operator, people, schedules,
         senders::{self, Outgoing},
         waiters,
     },
@@ -58,6 +58,7 @@ pub async fn run(seed: u64, is_verbose: bool) -> Report {
     }
     let cluster = Cluster::start(world.clone());
     admin::set_up(&cluster).await.unwrap();
+    directory::set_up(&cluster).await.unwrap();
 
     let mut history = History {
         world,
@@ -108,6 +109,9 @@ impl History {
         if chaos.chance(3) {
             self.start(family::visit(cluster.clone()));
         }
+        if chaos.chance(4) {
+            self.start(directory::change(cluster.clone()));
+        }
         if chaos.parameters.has_operator && chaos.chance(12) {
             self.start(operator::act(cluster.clone(), key));
         }
@@ -154,7 +158,7 @@ impl History {
                 }
             }
             157..163 => self.start(people::erase_contact(cluster)),
-            163..167 => self.start(admin::replace_tokens(cluster)),
+            163..167 => self.start(directory::replace_tokens(cluster)),
             167..169 => self.start(admin::upgrade(cluster)),
             169 => self.start(async move { cluster.restart_one().await }),
             170.. if chaos.parameters.manual_clock => {
@@ -239,6 +243,9 @@ impl History {
         }
         schedules::wind_up(&self.cluster).await;
         while admin::put_back_connectors(&self.cluster).await.is_err() {
+            sleep(CALM_TICK).await;
+        }
+        while directory::bring_back_all(&self.cluster).await.is_err() {
             sleep(CALM_TICK).await;
         }
 

@@ -195,8 +195,22 @@ pub struct People {
     pub sends: BTreeMap<String, u32>,
     /// The effect, the name of the action on its task, and who took it.
     pub actions: BTreeSet<(EffectId, &'static str, String)>,
+    /// By event id, the subject who sent it, unless it came through a hook.
+    pub senders: BTreeMap<String, &'static str>,
+    pub approvings: Vec<Approving>,
     /// The instances that somebody has asked to erase.
     pub erasures: BTreeSet<Hash>,
+}
+
+/// A request to approve an effect. Its times are true ones.
+pub struct Approving {
+    pub effect: EffectId,
+    pub subject: String,
+    /// The token's id.
+    pub token: String,
+    pub began_at: Time,
+    /// Without an answer, it may have been committed at any later time.
+    pub answered_at: Option<Time>,
 }
 
 impl People {

@@ -123,12 +123,61 @@ pub const CONNECTORS: [&str; 5] = ["key", "lookup", "both", "neither", "repeatab
 pub const KEY_LASTS: Span = Span::seconds(25);
 pub const SETTLE: Span = Span::seconds(3);
 
-pub const APPROVERS: [&str; 2] = ["manager", "deputy"];
-/// Has a token, and is no approver.
+/// They are people, and mostly in the group [`FINANCE`].
+pub const APPROVERS: [&str; 3] = ["manager", "deputy", "treasurer"];
+pub const FINANCE: &str = "finance";
+/// How approvers and owners name that group.
+pub const ALL_OF_FINANCE: &str = "group:finance";
+/// Has tokens, and is no person and no approver.
 pub const OUTSIDER: &str = "clerk";
-pub const APPROVAL_LASTS: Span = Span::seconds(6);
-/// For an approval that the connector `both` demands.
-pub const DEMAND_LASTS: Span = Span::seconds(4);
+
+/// One approval rule.
+pub struct Tier {
+    /// It applies to more [`cents`] than this.
+    pub above: u64,
+    pub needs: usize,
+    pub approvers: Option<&'static [&'static str]>,
+    pub lasts: Span,
+    pub excludes_sender: bool,
+}
+
+/// Those of a kind that needs approval.
+pub static TIERS: [Tier; 2] = [
+    Tier {
+        above: 2,
+        needs: 1,
+        approvers: Some(&[APPROVERS[0], ALL_OF_FINANCE]),
+        lasts: Span::seconds(6),
+        excludes_sender: false,
+    },
+    Tier {
+        above: 7,
+        needs: 2,
+        approvers: Some(&[ALL_OF_FINANCE]),
+        lasts: Span::seconds(5),
+        excludes_sender: true,
+    },
+];
+/// What the connector `both` sometimes demands.
+pub static DEMAND: Tier = Tier {
+    above: 4,
+    needs: 2,
+    approvers: None,
+    lasts: Span::seconds(4),
+    excludes_sender: false,
+};
+
+impl Tier {
+    fn rule(&self) -> Value {
+        json!({
+            "above": {"/cents": self.above},
+            "needs": self.needs,
+            "approvers": self.approvers,
+            "valid_for": self.lasts,
+            "exclude_sender": self.excludes_sender,
+        })
+    }
+}
 
 /// The `max` and `per` of each limit.
 pub const RATE: (usize, Span) = (2, Span::seconds(1));
@@ -186,7 +235,7 @@ pub fn connector(name: &str, account: u64, demands_approval: bool) -> Value {
         "repeatable": name == "repeatable",
         "idempotency": matches!(name, "key" | "both").then(|| json!({"honoured_for": KEY_LASTS})),
         "lookup": matches!(name, "lookup" | "both").then(|| json!({"url": format!("{url}/{{effect}}"), "settle": SETTLE})),
-        "approval": demands_approval.then(|| json!({"valid_for": DEMAND_LASTS})),
+        "approval": demands_approval.then(|| DEMAND.rule()),
     })
 }
 
@@ -259,7 +308,7 @@ pub fn definition(version: u32, has_runs: bool) -> Value {
             "once": if kind.once_ever { "instance" } else { "revision" },
             "survives_revision": kind.survives,
             "evidence": (!kind.binds_evidence).then_some(json!([])),
-            "approval": kind.needs_approval.then(|| json!({"valid_for": APPROVAL_LASTS, "approvers": APPROVERS})),
+            "approval": kind.needs_approval.then(|| TIERS.each_ref().map(Tier::rule)),
             "retry": {"for": "40s", "initial": "1s", "max": "8s", "attempts": 3},
         });
         (kind.name.to_owned(), rules)

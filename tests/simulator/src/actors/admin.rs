@@ -4,21 +4,17 @@ use std::sync::Arc;
 
 use stateward_base::Result;
 use stateward_engine::{
-    access::{Caller, Role, TokenRecord, hash_token},
+    access::Caller,
     operations::deploy::{DeployOptions, Deployment},
 };
 use stateward_rules::Time;
-use stateward_store::{Edit, Kind, encode};
+use stateward_store::{Edit, Kind};
 
 use crate::{
     cluster::Cluster,
     family, scheduled,
-    workflow::{self, APPROVERS, CONNECTORS, OUTSIDER, SOURCES, TENANT, WORKFLOW},
-    world::World,
+    workflow::{self, CONNECTORS, SOURCES, TENANT, WORKFLOW},
 };
-
-/// How every token of the tenant begins.
-const TOKEN_PREFIX: &str = "sw.YWNtZQ";
 
 pub async fn set_up(cluster: &Cluster) -> Result<()> {
     cluster
@@ -33,18 +29,12 @@ pub async fn set_up(cluster: &Cluster) -> Result<()> {
             )
         });
         let connectors = CONNECTORS.map(|name| put_connector(name, 0, false));
-        let tokens = [APPROVERS[0], APPROVERS[1], OUTSIDER].map(|subject| put_token(subject, 0));
         let hooks = [
             ("receipts", workflow::receipts_hook()),
             ("events", workflow::events_hook()),
         ];
         let hooks = hooks.map(|(name, hook)| Edit::Put(Kind::Hook, name.into(), hook.to_string()));
-        sources
-            .into_iter()
-            .chain(connectors)
-            .chain(tokens)
-            .chain(hooks)
-            .collect()
+        sources.into_iter().chain(connectors).chain(hooks).collect()
     })
     .await?;
     deploy(cluster, scheduled::WORKFLOW, scheduled::COMPONENT, None).await?;
@@ -52,7 +42,7 @@ pub async fn set_up(cluster: &Cluster) -> Result<()> {
     deploy(cluster, family::FAMILY, family::COMPONENT, None).await
 }
 
-async fn configure(
+pub async fn configure(
     cluster: &Cluster,
     edits: impl Fn() -> Vec<Edit> + Send + Sync + 'static,
 ) -> Result<()> {
@@ -81,45 +71,6 @@ fn put_connector(name: &str, account: u64, demands_approval: bool) -> Edit {
         name.into(),
         workflow::connector(name, account, demands_approval).to_string(),
     )
-}
-
-fn put_token(subject: &str, number: u64) -> Edit {
-    let id = format!("{subject}-{number}");
-    let record = TokenRecord {
-        hash: hash_token(&format!("{TOKEN_PREFIX}.{id}.secret")),
-        subject: subject.into(),
-        roles: [Role::Operate].into(),
-        created_at: Time::default(),
-        expires_at: None,
-    };
-    Edit::Put(Kind::Token, id, encode(&record))
-}
-
-fn token_id(world: &World, subject: &str) -> Option<String> {
-    let model = world.model.lock();
-    let mut ids = model
-        .resources
-        .keys()
-        .filter_map(|path| path.strip_prefix("token/"));
-    ids.find(|id| id.starts_with(subject)).map(str::to_owned)
-}
-
-pub fn token_text(world: &World, subject: &str) -> Option<String> {
-    token_id(world, subject).map(|id| format!("{TOKEN_PREFIX}.{id}.secret"))
-}
-
-/// Revokes the approvers' tokens, and gives them new ones.
-pub async fn replace_tokens(cluster: Arc<Cluster>) {
-    let old = APPROVERS.map(|subject| token_id(&cluster.world, subject).unwrap());
-    let number = cluster.world.chaos.dice().bits();
-    let edits = move || {
-        let revoked = old.clone().map(|id| Edit::Delete(Kind::Token, id));
-        revoked
-            .into_iter()
-            .chain(APPROVERS.map(|subject| put_token(subject, number)))
-            .collect()
-    };
-    configure(&cluster, edits).await.ok();
 }
 
 /// Removes a connector, or puts it back, perhaps with another account or with a demand for

@@ -2,6 +2,7 @@
 //! over HTTP does.
 
 pub mod admin;
+pub mod directory;
 pub mod family;
 pub mod operator;
 pub mod people;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stateward_base::ErrorKind;
+use stateward_base::{Error, ErrorClass, ErrorKind};
 use stateward_engine::{
     access::{Caller, hash_token},
     operations::{
@@ -11,12 +11,13 @@ use stateward_engine::{
         tasks::{self, TaskAction},
     },
 };
-use stateward_rules::{Anchor, Cause, Json, Task, TaskStatus, TaskType};
+use stateward_rules::{Anchor, Cause, Json, Span, Task, TaskStatus, TaskType};
 
-use super::admin::token_text;
+use super::directory::{pick_token, token_text};
 use crate::{
     cluster::Cluster,
-    workflow::{APPROVERS, CONTACT, OUTSIDER, TENANT},
+    ledgers::Approving,
+    workflow::{ALL_OF_FINANCE, APPROVERS, CONTACT, OUTSIDER, TENANT},
     world::World,
 };
 
@@ -38,31 +39,33 @@ pub fn pick_task(world: &World) -> Option<Task> {
     (!tasks.is_empty()).then(|| world.chaos.pick(&tasks).clone())
 }
 
-/// Someone does something to a task, and tells the truth if asked what the provider has.
+/// Someone does something to a task, and tells the truth if asked what the provider has. Approvals
+/// come in twos and threes, at once or some time apart.
 pub async fn attend(cluster: Arc<Cluster>, task: Task) {
+    let chaos = &cluster.world.chaos;
+    let name = choose_action(&cluster.world, &task);
+    let pause = || tokio::time::sleep(chaos.millis_below(chaos.pick(&[1, 300, 300, 7_000])));
+    let later = async || {
+        if name == "approve" && chaos.chance(70) {
+            pause().await;
+            act(&cluster, &task, name).await;
+        }
+    };
+    tokio::join!(biased; act(&cluster, &task, name), later(), later());
+}
+
+async fn act(cluster: &Cluster, task: &Task, name: &'static str) -> Option<()> {
     let world = &cluster.world;
     let chaos = &world.chaos;
-    let assignee = task.owner.as_deref().unwrap_or(chaos.pick(&APPROVERS));
-    let subject = if chaos.chance(10) { OUTSIDER } else { assignee };
-    let name = choose_action(world, &task);
-    let Some(action) = action(world, &task, name) else {
-        return;
+    let subject = match task.owner.as_deref() {
+        _ if chaos.chance(10) => OUTSIDER,
+        Some(owner) if owner != ALL_OF_FINANCE && name != "approve" => owner,
+        _ => chaos.pick(&APPROVERS),
     };
-    let Some(token) = token_text(world, subject) else {
-        return;
-    };
-    if let Some(effect) = task
-        .effect
-        .clone()
-        .filter(|_| task.task_type != TaskType::Exception)
-    {
-        world
-            .ledgers
-            .lock()
-            .people
-            .actions
-            .insert((effect, name, subject.to_owned()));
-    }
+    let action = action(world, task, name)?;
+    let token_id = pick_token(world, subject)?;
+    let token = token_text(&token_id);
+    let approving = note_request(world, task, name, subject, token_id);
     let id = task.id.clone();
     let request = cluster.request(|engine| async move {
         let caller = authenticate(&engine, &token, &hash_token(&token)).await?;
@@ -76,6 +79,48 @@ pub async fn attend(cluster: Arc<Cluster>, task: Task) {
         "{subject} is told {answer:?} on `{name}` of {}",
         task.id
     ));
+    note_answer(world, approving?, answer.err());
+    Some(())
+}
+
+/// Returns the request's place among the approvings, if it is one.
+fn note_request(
+    world: &World,
+    task: &Task,
+    name: &'static str,
+    subject: &str,
+    token: String,
+) -> Option<usize> {
+    let effect = task.effect.clone();
+    let effect = effect.filter(|_| task.task_type != TaskType::Exception)?;
+    let people = &mut world.ledgers.lock().people;
+    people
+        .actions
+        .insert((effect.clone(), name, subject.to_owned()));
+    (name == "approve").then(|| {
+        people.approvings.push(Approving {
+            effect,
+            subject: subject.to_owned(),
+            token,
+            began_at: world.chaos.now(),
+            answered_at: None,
+        });
+        people.approvings.len() - 1
+    })
+}
+
+fn note_answer(world: &World, approving: usize, error: Option<Error>) {
+    match &error {
+        Some(error) if error.kind().class() != ErrorClass::Rejected => return,
+        Some(error) if error.code() == Cause::AlreadyApproved.as_str() => {
+            world.chaos.count("already_approved");
+        }
+        Some(error) if error.detail().contains("you sent the event") => {
+            world.chaos.count("sender_excluded");
+        }
+        _ => {}
+    }
+    world.ledgers.lock().people.approvings[approving].answered_at = Some(world.chaos.now());
 }
 
 fn choose_action(world: &World, task: &Task) -> &'static str {
@@ -86,6 +131,9 @@ fn choose_action(world: &World, task: &Task) -> &'static str {
         0..7 if task.task_type == TaskType::Handoff && task.status == TaskStatus::Assigned => {
             "accept"
         }
+        0..2 if task.task_type == TaskType::Handoff && task.status == TaskStatus::Accepted => {
+            "assign"
+        }
         0..7 => fitting[0],
         7..9 => chaos.pick(&fitting),
         _ => chaos.pick(&["accept", "complete", "approve", "resolve", "skip"]),
@@ -95,11 +143,16 @@ fn choose_action(world: &World, task: &Task) -> &'static str {
 /// `None` if nobody could tell the truth yet.
 fn action(world: &World, task: &Task, name: &str) -> Option<TaskAction> {
     Some(match name {
+        "assign" if world.chaos.chance(25) => TaskAction::Assign(ALL_OF_FINANCE.into()),
         "assign" => TaskAction::Assign(world.chaos.pick(&APPROVERS).into()),
-        "accept" => TaskAction::Accept(None),
+        "accept" => {
+            let soon = task.created_at + Span::seconds(4);
+            TaskAction::Accept(world.chaos.chance(40).then_some(soon))
+        }
         "decline" => TaskAction::Decline,
         "complete" => TaskAction::Complete(Json::of(&"done")),
         "approve" => TaskAction::Approve(task.intent.clone().unwrap_or_default()),
+        "deny" if world.chaos.chance(50) => TaskAction::DenyBecause("too much".into()),
         "deny" => TaskAction::Deny,
         "resolve" => {
             let effect = task.effect.as_ref()?;

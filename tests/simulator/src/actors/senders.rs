@@ -14,7 +14,7 @@ use stateward_rules::{EffectId, Event, Json};
 
 use crate::{
     cluster::Cluster,
-    workflow::{FORGED_KEY, KEYS, Phase, TENANT, WORKFLOW},
+    workflow::{APPROVERS, FORGED_KEY, KEYS, Phase, TENANT, WORKFLOW},
     world::World,
 };
 
@@ -22,6 +22,7 @@ use crate::{
 pub struct Outgoing {
     pub key: &'static str,
     pub event: Event,
+    pub sender: &'static str,
     pub is_webhook: bool,
 }
 
@@ -48,9 +49,16 @@ impl Outgoing {
             _ => "close",
         };
         let id = format!("e{number}");
+        let sender = world.chaos.pick(&["shop", APPROVERS[0], APPROVERS[1]]);
+        let is_webhook = world.chaos.chance(25);
+        if !is_webhook {
+            let senders = &mut world.ledgers.lock().people.senders;
+            senders.insert(id.clone(), sender);
+        }
         Self {
             key,
-            is_webhook: world.chaos.chance(25),
+            sender,
+            is_webhook,
             event: Event {
                 data: Json::of(&id),
                 id,
@@ -70,6 +78,7 @@ pub async fn send(
     Outgoing {
         key,
         event,
+        sender,
         is_webhook,
     }: Outgoing,
 ) {
@@ -89,7 +98,7 @@ pub async fn send(
         let event = event.clone();
         let request = cluster.request(|engine| async move {
             let permit = engine.catalog.recent(TENANT).await?.quota.admit_event()?;
-            events::send(&engine, &address(key), event, "shop", permit).await
+            events::send(&engine, &address(key), event, sender, permit).await
         });
         let answer = request.await;
         world

@@ -71,7 +71,10 @@ pub async fn wait(cluster: Arc<Cluster>, key: &'static str) {
 }
 
 /// Repeats an event, which may not have arrived yet, and waits from its step.
-pub async fn send_and_wait(cluster: Arc<Cluster>, Outgoing { key, event, .. }: Outgoing) {
+pub async fn send_and_wait(cluster: Arc<Cluster>, outgoing: Outgoing) {
+    let Outgoing {
+        key, event, sender, ..
+    } = outgoing;
     let world = &cluster.world;
     let asked = ask(world, key);
     let id = event.id.clone();
@@ -80,7 +83,7 @@ pub async fn send_and_wait(cluster: Arc<Cluster>, Outgoing { key, event, .. }: O
         let waiter = admit(&engine, key, asked).await?;
         let permit = engine.catalog.recent(TENANT).await?.quota.admit_event()?;
         let id = event.id.clone();
-        let mut sent = events::send(&engine, &address(key), event, "shop", permit).await?;
+        let mut sent = events::send(&engine, &address(key), event, sender, permit).await?;
         let ended = waiter.wait_after(&id, &mut sent, pending()).await?;
         Ok((sent, ended.result))
     });

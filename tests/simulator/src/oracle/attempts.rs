@@ -1,10 +1,10 @@
 //! What must hold when an attempt is recorded, when its request leaves, and when a provider applies
 //! it.
 
-use stateward_rules::{Approval, EffectId, Span, Time, TimelineKind};
+use stateward_rules::{EffectId, Span, Time, TimelineKind};
 
 use super::model::{Attempt, Declared, Judge};
-use crate::workflow::{APPROVAL_LASTS, APPROVERS, DEMAND_LASTS, ZONE_OFFSET};
+use crate::workflow::ZONE_OFFSET;
 
 /// The hosts' clocks agree with true time to within this.
 const SKEW: Span = Span::from_millis(3);
@@ -30,7 +30,7 @@ impl Judge<'_> {
         self.check_unpaused(&id.0, Some(effect.intent.kind.connector));
         self.order(id, effect);
         self.timing(id, effect, at);
-        self.approval(id, effect, at);
+        self.check_approvals(id, effect, at);
         if !self.chaos.parameters.manual_clock {
             let is_confirmed = self.ledgers.shop.was_confirmed(
                 machine,
@@ -97,40 +97,6 @@ impl Judge<'_> {
                 "attempted outside its window: {id}"
             );
         }
-    }
-
-    fn approval(&self, id: &EffectId, effect: &Declared, at: Time) {
-        let kind = effect.intent.kind;
-        let connector = self
-            .model
-            .resources
-            .get(&format!("connector/{}", kind.connector));
-        let demanded = connector
-            .is_some_and(|record| record.contains("valid_for"))
-            .then_some(DEMAND_LASTS);
-        let Some(lasts) = kind.needs_approval.then_some(APPROVAL_LASTS).or(demanded) else {
-            return;
-        };
-        let approval = effect.stored.as_ref().unwrap().approvals.first();
-        let given =
-            approval.filter(|approval| self.ledgers.people.has_done(id, "approve", &approval.by));
-        let approval = given.unwrap_or_else(|| panic!("attempted without approval: {id}"));
-        let may_approve = !kind.needs_approval || APPROVERS.contains(&approval.by.as_str());
-        assert!(may_approve, "wrong approval: {id} by {}", approval.by);
-        assert!(
-            at < approval.at + lasts,
-            "attempted on an expired approval: {id}"
-        );
-        assert!(
-            self.is_live(approval),
-            "attempted on a revoked approval: {id}"
-        );
-    }
-
-    pub(super) fn is_live(&self, approval: &Approval) -> bool {
-        self.model
-            .resources
-            .contains_key(&format!("token/{}", approval.token.as_ref().unwrap()))
     }
 
     /// A request is leaving a host.

@@ -34,6 +34,7 @@ impl Judge<'_> {
                 .filter(move |row| row.table == table)
         };
         for row in of("resources") {
+            self.follow_person(row);
             if row.record.is_empty() {
                 self.model.resources.remove(&row.name);
             } else {
@@ -109,6 +110,7 @@ impl Judge<'_> {
                 .count(task.cause.map_or(task.task_type.as_str(), Cause::as_str));
             self.group_task(row.instance, &task);
         }
+        self.count_change(&task);
         if let Some(event) = &task.event {
             let is_blamed = matches!(
                 task.cause,
@@ -145,6 +147,20 @@ impl Judge<'_> {
         self.model
             .tasks
             .insert(task.id.clone(), (row.instance, task));
+    }
+
+    fn count_change(&self, task: &Task) {
+        let Some((_, before)) = self.model.tasks.get(&task.id) else {
+            return;
+        };
+        let has_new_note = task.note.is_some() && task.note != before.note;
+        match (before.status, task.status) {
+            (TaskStatus::Accepted, TaskStatus::Assigned) => self.chaos.count("reassigned"),
+            _ if task.told_missed && !before.told_missed => self.chaos.count("missed_its_time"),
+            _ if has_new_note && task.owner != before.owner => self.chaos.count("reopened"),
+            _ if has_new_note => self.chaos.count("approval_lapsed"),
+            _ => {}
+        }
     }
 
     fn contact(&mut self, facts: BTreeMap<String, StoredFact>) {

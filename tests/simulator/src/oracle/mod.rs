@@ -2,6 +2,7 @@
 //! what the guest meant by each step that was committed. Each message starts with the name of the
 //! promise that was broken.
 
+mod approvals;
 mod attempts;
 mod children;
 mod commits;

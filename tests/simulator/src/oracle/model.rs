@@ -33,6 +33,10 @@ pub struct Model {
     pub tasks: BTreeMap<TaskId, (Hash, Task)>,
     /// The tenant's configuration, by kind and name.
     pub resources: BTreeMap<String, String>,
+    /// Who is in the group, and since when without a break, in true time.
+    pub member_since: BTreeMap<String, Time>,
+    /// When each last left the group or was removed.
+    pub left_at: BTreeMap<String, Time>,
     /// The serials of the intents that have been written to the contact.
     pub remembered: BTreeSet<u64>,
     /// When the last erasure of the contact began that has been acknowledged.
@@ -130,6 +134,8 @@ pub struct Declared {
     pub instance: Hash,
     pub run: RunNumber,
     pub intent: Intent,
+    /// Who sent the event that led to it, as far as the oracle follows that.
+    pub sender: Option<&'static str>,
     /// How often a person has had its intent sent again.
     pub copy: u32,
     pub valid_in: &'static [Phase],

@@ -99,10 +99,7 @@ impl Judge<'_> {
                 .effects
                 .values()
                 .any(|other| other.is_twin_of(declared)),
-            Cause::ApprovalRevoked => stored
-                .approvals
-                .first()
-                .is_some_and(|approval| !self.is_live(approval)),
+            Cause::ApprovalRevoked => self.has_revoked_approval(stored),
             _ => true,
         };
         assert!(

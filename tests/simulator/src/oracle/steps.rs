@@ -110,6 +110,7 @@ impl Judge<'_> {
     }
 
     fn apply(&mut self, hash: Hash, at: Time, step: &Step, meaning: &Meaning) {
+        let sender = self.sender_of(&meaning.event);
         let instance = self.model.instances.get_mut(&hash).unwrap();
         instance.visits.push(Visit {
             event: step.event_id.clone(),
@@ -159,6 +160,7 @@ impl Judge<'_> {
                 instance: hash,
                 run: instance.run,
                 intent: intent.clone(),
+                sender,
                 copy: 0,
                 valid_in: intent.kind.valid_in(step.version),
                 revision: instance.revision,
