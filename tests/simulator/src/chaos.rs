@@ -43,6 +43,8 @@ pub struct Parameters {
     pub has_limits: bool,
     /// Somebody pauses, shadows and repairs.
     pub has_operator: bool,
+    /// A notification tells a chat service of every task.
+    pub has_notification: bool,
     pub kinds: [&'static Kind; 2],
     pub labels: usize,
     /// The rest are in percent. How often things go wrong.
@@ -98,6 +100,7 @@ impl Chaos {
             group_rate: dice.pick(&[0, 0, 30, 80]),
             has_runs: dice.chance(40),
             has_operator: dice.chance(35),
+            has_notification: dice.chance(25),
             has_limits,
         };
         Self {

@@ -88,13 +88,16 @@ impl Database {
         })
     }
 
-    /// Whether a job is unfinished, a delivery is queued, or something waits for a limit.
+    /// Whether a job is unfinished, a delivery is queued, something waits for a limit, or a task
+    /// has yet to be swept.
     pub fn has_background_work(&self) -> bool {
         self.reader
             .lock()
             .prepare_cached(
                 "SELECT 1 FROM jobs UNION ALL SELECT 1 FROM deliveries WHERE status = 0
-                 UNION ALL SELECT 1 FROM limit_waiters",
+                 UNION ALL SELECT 1 FROM limit_waiters
+                 UNION ALL SELECT 1 FROM tasks, resources
+                 WHERE is_open = 1 AND notify_at = 0 AND kind = 'notification'",
             )
             .unwrap()
             .exists([])

@@ -20,6 +20,7 @@ mod journey;
 mod ledgers;
 mod machine;
 mod network;
+mod notified;
 mod oracle;
 mod rows;
 mod runner;
@@ -41,7 +42,7 @@ mod tests {
          child_finished child_cancelled child_erased child_refused_late parent_erased \
          later_run queued_start effect_outlived_its_run delivery_ignored \
          wait_reached wait_passed_through wait_settled wait_timed_out stream_resumed \
-         rate_reached limited over_limit \
+         notified digest rate_reached limited over_limit \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
          paused_workflow paused_connector shadowed timer_fired_early sent_again \
          below_threshold approved_by_several already_approved sender_excluded approval_lapsed \

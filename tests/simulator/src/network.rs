@@ -17,6 +17,7 @@ use crate::{
     journey::Journey,
     ledgers::{Application, Read, Sighting},
     machine::Machine,
+    notified,
     workflow::{KEY_LASTS, SOURCES},
     world::World,
 };
@@ -65,6 +66,9 @@ impl SimulatedNetwork for Network {
             request.method(),
             request.url()
         ));
+        if request.url().host_str() == Some(notified::HOST) {
+            return notified::receive(&self.world, &request).await;
+        }
         let call = Call::of(&request);
         if let Call::Write { effect, .. } = &call {
             let body = request.body().and_then(|body| body.as_bytes()).unwrap();

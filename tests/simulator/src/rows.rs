@@ -54,9 +54,14 @@ pub fn watch(connection: &Connection) {
         } else {
             ""
         };
-        for change in ["INSERT", "UPDATE"] {
+        // A notification's sweep writes a task's row without changing the task.
+        let update = match table {
+            "tasks" => "UPDATE OF record",
+            _ => "UPDATE",
+        };
+        for (name, change) in [("insert", "INSERT"), ("update", update)] {
             script += &format!(
-                "CREATE TEMP TRIGGER {table}_{change} AFTER {change} ON {table} {when}
+                "CREATE TEMP TRIGGER {table}_{name} AFTER {change} ON {table} {when}
                  BEGIN INSERT INTO written VALUES ('{table}', {columns}); END;"
             );
         }

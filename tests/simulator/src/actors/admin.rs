@@ -12,7 +12,7 @@ use stateward_store::{Edit, Kind};
 
 use crate::{
     cluster::Cluster,
-    family, scheduled,
+    family, notified, scheduled,
     workflow::{self, CONNECTORS, SOURCES, TENANT, WORKFLOW},
 };
 
@@ -37,6 +37,13 @@ pub async fn set_up(cluster: &Cluster) -> Result<()> {
         sources.into_iter().chain(connectors).chain(hooks).collect()
     })
     .await?;
+    if cluster.world.chaos.parameters.has_notification {
+        let put = cluster.request(|engine| async move {
+            let plan = |_: &_| Ok((notified::edits(), ()));
+            engine.catalog.configure(TENANT, plan).await
+        });
+        put.await?;
+    }
     deploy(cluster, scheduled::WORKFLOW, scheduled::COMPONENT, None).await?;
     deploy(cluster, WORKFLOW, 1, None).await?;
     deploy(cluster, family::FAMILY, family::COMPONENT, None).await

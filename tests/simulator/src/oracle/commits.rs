@@ -8,7 +8,7 @@ use stateward_store::StoredFact;
 
 use super::model::{Judge, Queued};
 use crate::{
-    family,
+    family, notified,
     rows::Written,
     scheduled,
     workflow::{APPROVERS, HELD},
@@ -23,8 +23,10 @@ impl Judge<'_> {
                 row.table, row.name, row.record
             ));
         }
+        self.model.notifications.commit(written, self.chaos.now());
         let (families, written): (Vec<_>, Vec<_>) = written
             .iter()
+            .filter(|row| !notified::is_outbox(&row.instance))
             .partition(|row| family::is_member(&row.instance));
         self.family_commit(&families);
         let of = |table| {

@@ -11,6 +11,8 @@ mod groups;
 mod interventions;
 mod limits;
 mod model;
+mod notifications;
+mod notified;
 mod progress;
 mod runs;
 mod schedules;

@@ -8,7 +8,7 @@ use stateward_rules::{
 };
 use stateward_store::DeliveryRecord;
 
-use super::schedules::ScheduleModel;
+use super::{notified::NotificationModel, schedules::ScheduleModel};
 use crate::{
     chaos::Chaos,
     ledgers::{Intent, Ledgers},
@@ -25,6 +25,7 @@ pub struct Judge<'a> {
 #[derive(Clone, Default)]
 pub struct Model {
     pub schedule: ScheduleModel,
+    pub notifications: NotificationModel,
     /// How many commits it has seen.
     pub commits: u64,
     pub instances: BTreeMap<Hash, Instance>,

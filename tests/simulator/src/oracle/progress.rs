@@ -10,6 +10,7 @@ use crate::workflow::Phase;
 impl Judge<'_> {
     /// Nothing is on the agenda, so whatever is still open must be waiting for a person.
     pub fn idle(&self) {
+        self.check_all_told();
         let model = &*self.model;
         let is_blocked = |hash: Hash| {
             model
