@@ -41,7 +41,7 @@ pub struct Parameters {
     pub guest_insists: bool,
     /// The connectors and the first source have limits.
     pub has_limits: bool,
-    /// Somebody pauses, shadows and repairs.
+    /// Somebody pauses, shadows and fires timers.
     pub has_operator: bool,
     /// A notification tells a chat service of every task.
     pub has_notification: bool,

@@ -112,6 +112,12 @@ impl History {
         if chaos.chance(4) {
             self.start(directory::change(cluster.clone()));
         }
+        if let Some(task) = people::newest_approval(&world).filter(|_| chaos.chance(25)) {
+            self.start(people::attend(cluster.clone(), task));
+        }
+        if chaos.chance(15) {
+            self.start(operator::send_again(cluster.clone(), key));
+        }
         if chaos.parameters.has_operator && chaos.chance(12) {
             self.start(operator::act(cluster.clone(), key));
         }

@@ -45,7 +45,7 @@ mod tests {
          notified digest rate_reached limited over_limit \
          delivery_queued delivery_kept delivery_replayed forged_delivery \
          paused_workflow paused_connector shadowed timer_fired_early sent_again \
-         below_threshold approved_by_several already_approved sender_excluded approval_lapsed \
+         below_threshold approved_by_several already_approved sender_tried_to_approve approval_lapsed \
          person_removed group_left reopened reassigned missed_its_time \
          joined more unhandled_join \
          schedule_sent schedule_missed schedule_overlapped schedule_refused cron_timer_fired \

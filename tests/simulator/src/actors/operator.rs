@@ -27,12 +27,19 @@ pub async fn act(cluster: Arc<Cluster>, key: &'static str) {
         1 => pause_briefly(&cluster, Kind::Connector, connector).await,
         2 => admin::shadow(&cluster).await,
         3..6 => repair(&cluster, address, None).await,
-        _ => match failed_effect(&cluster, &address) {
-            Some(effect) => repair(&cluster, address, Some(effect)).await,
-            None => count_shadowed(&cluster).await,
-        },
+        _ => count_shadowed(&cluster).await,
     };
     chaos.trace(format_args!("the operator is told {acted:?}"));
+}
+
+/// Few effects fail, so this is tried in every history.
+pub async fn send_again(cluster: Arc<Cluster>, key: &'static str) {
+    let address = Address::new(TENANT, WORKFLOW, key);
+    if let Some(effect) = failed_effect(&cluster, &address) {
+        let sent = repair(&cluster, address, Some(effect)).await;
+        let chaos = &cluster.world.chaos;
+        chaos.trace(format_args!("the operator is told {sent:?}"));
+    }
 }
 
 async fn pause_briefly(cluster: &Cluster, kind: Kind, name: &'static str) -> Result<()> {

@@ -39,6 +39,14 @@ pub fn pick_task(world: &World) -> Option<Task> {
     (!tasks.is_empty()).then(|| world.chaos.pick(&tasks).clone())
 }
 
+/// An approval that somebody has just been told of.
+pub fn newest_approval(world: &World) -> Option<Task> {
+    let model = world.model.lock();
+    let tasks = model.unfinished_tasks().map(|(_, task)| task);
+    let approvals = tasks.filter(|task| task.task_type == TaskType::Approval);
+    approvals.max_by_key(|task| task.created_at).cloned()
+}
+
 /// Someone does something to a task, and tells the truth if asked what the provider has. Approvals
 /// come in twos and threes, at once or some time apart.
 pub async fn attend(cluster: Arc<Cluster>, task: Task) {
@@ -93,6 +101,9 @@ fn note_request(
 ) -> Option<usize> {
     let effect = task.effect.clone();
     let effect = effect.filter(|_| task.task_type != TaskType::Exception)?;
+    if name == "approve" && world.judge(|judge| judge.excludes(&effect, subject)) {
+        world.chaos.count("sender_tried_to_approve");
+    }
     let people = &mut world.ledgers.lock().people;
     people
         .actions
@@ -114,9 +125,6 @@ fn note_answer(world: &World, approving: usize, error: Option<Error>) {
         Some(error) if error.kind().class() != ErrorClass::Rejected => return,
         Some(error) if error.code() == Cause::AlreadyApproved.as_str() => {
             world.chaos.count("already_approved");
-        }
-        Some(error) if error.detail().contains("you sent the event") => {
-            world.chaos.count("sender_excluded");
         }
         _ => {}
     }
@@ -146,7 +154,7 @@ fn action(world: &World, task: &Task, name: &str) -> Option<TaskAction> {
         "assign" if world.chaos.chance(25) => TaskAction::Assign(ALL_OF_FINANCE.into()),
         "assign" => TaskAction::Assign(world.chaos.pick(&APPROVERS).into()),
         "accept" => {
-            let soon = task.created_at + Span::seconds(4);
+            let soon = world.chaos.now() + Span::from_millis(500);
             TaskAction::Accept(world.chaos.chance(40).then_some(soon))
         }
         "decline" => TaskAction::Decline,

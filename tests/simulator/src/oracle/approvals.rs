@@ -71,6 +71,15 @@ impl Judge<'_> {
         }
     }
 
+    /// Whether `subject` sent the event of an effect whose rules exclude its sender.
+    pub fn excludes(&self, id: &EffectId, subject: &str) -> bool {
+        self.model.effects.get(id).is_some_and(|effect| {
+            let applies = |tier: &Tier| cents(effect.intent.serial) > tier.above;
+            let mut tiers = self.tiers(effect);
+            effect.sender == Some(subject) && tiers.any(|it| it.excludes_sender && applies(it))
+        })
+    }
+
     fn tiers(&self, effect: &Declared) -> impl Iterator<Item = &'static Tier> {
         let kind = effect.intent.kind;
         let connector = format!("connector/{}", kind.connector);

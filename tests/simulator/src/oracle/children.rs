@@ -123,6 +123,13 @@ impl Judge<'_> {
                 );
                 self.chaos.count("child_erased");
             }
+            Status::Failed if code == Some(Cause::Cycle) => {
+                assert!(link.child.is_some(), "false reason: {id} started no child");
+                assert!(
+                    link.is_told || !link.is_running || is_erased,
+                    "cancellation lost: the child of {id} was not told"
+                );
+            }
             Status::Failed if effect.has_started_child() => {
                 assert!(link.child.is_none(), "false status: {id} was not refused");
                 self.chaos.count("child_refused_late");
