@@ -127,6 +127,7 @@ impl<'a> Machine<'a> {
         for id in freed {
             self.update(&id, |machine, effect| machine.make_due(effect));
         }
+        self.follow_resume();
         self.report_to_limits();
         if self.changes.any {
             self.snapshot.exists = true;

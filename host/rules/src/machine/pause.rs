@@ -1,7 +1,7 @@
 //! What a pause holds back. A resume is a change of configuration, which wakes all that waits here.
 
 use super::Machine;
-use crate::{Cause, Effect, Reason, Stall, Time};
+use crate::{Cause, Due, Effect, Reason, Stall, Time};
 
 impl Machine<'_> {
     /// Why no step runs, if the workflow is paused.
@@ -14,6 +14,20 @@ impl Machine<'_> {
     pub(super) fn effect_pause(&self, effect: &Effect) -> Option<Reason> {
         let of_connector = || self.hosting?.pauses.of_connector(&effect.rules.connector);
         self.workflow_pause().or_else(of_connector)
+    }
+
+    /// A resume makes an effect due only on the agenda, where a commit of that effect would undo it.
+    pub(super) fn follow_resume(&mut self) {
+        let now = self.context.now;
+        let changed = self.changes.effects.values();
+        let resumed = changed.filter(|effect| {
+            (effect.reason.as_ref()).is_some_and(|it| it.code == Cause::Paused)
+                && matches!(effect.due, Some(Due::At(at)) if at > now)
+                && self.effect_pause(effect).is_none()
+        });
+        for id in Vec::from_iter(resumed.map(|effect| effect.id.clone())) {
+            self.update(&id, |_, effect| effect.due = Some(Due::At(now)));
+        }
     }
 
     /// Stalls the inbox while the workflow is paused, and ends that stall once it is not. True if
