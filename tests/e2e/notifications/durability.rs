@@ -111,3 +111,20 @@ async fn a_recipients_record_goes_after_thirty_quiet_days() {
         ["dana: Call about 1", "dana: Call about 2"]
     );
 }
+
+#[tokio::test]
+async fn a_new_tenant_of_an_erased_ones_name_sends_none_of_its_mail() {
+    let office = Office::telling(json!({})).await;
+    office.pause_mail().await;
+    office.refund("1").await;
+    office.settle().await;
+    office.acme.delete("").await.expect(204);
+    assert!(!office.host.database().holds("dana").await);
+
+    let Office { host, mailbox, .. } = office;
+    let office = Office::on(host).await;
+    office.tell(json!({})).await;
+    assert_eq!(office.sent().await, [""; 0]);
+    assert_eq!(office.messages().await, json!([]));
+    assert_eq!(mailbox.mails(), []);
+}

@@ -5,6 +5,7 @@ mod cluster;
 mod groups;
 mod limits;
 mod noticing;
+mod notifications;
 mod releasing;
 mod runs;
 mod schedules;
