@@ -357,3 +357,25 @@ async fn terms_that_cannot_be_met_are_refused_at_the_start() {
         assert_mentions(refusal, &["the connector `mail`", said]);
     }
 }
+
+#[tokio::test]
+async fn an_embedded_connector_gets_a_notification_as_json() {
+    let mail = Mail::new(patient(), []);
+    let database = Database::fresh().await;
+    let Embedded { acme, flow, host } = mail.host(&database).await;
+    let settings = json!({"on": ["exception"], "connector": "mail"});
+    acme.put("notifications/tell", settings).await.ok();
+    let blocked = flow
+        .instance("4821")
+        .send("go", json!({"fault": "stuck"}))
+        .await;
+    blocked.queued("blocked");
+    let sent = json!([{"status": "succeeded"}]);
+    acme.until_items("notifications/tell/messages", sent).await;
+    host.shutdown().await;
+
+    let sent = mail.sent.lock();
+    assert_eq!((sent.len(), &*sent[0].workflow), (1, "host:notifications"));
+    let body: Value = serde_json::from_str(sent[0].payload.as_str()).unwrap();
+    assert_has(&body, json!({"event": "opened", "task": {"key": "4821"}}));
+}

@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{breaker::Blame, instances::Needs, limiter::Ticket};
 
-/// How often it may do so behind the instance's events, before the gate goes ahead of them.
+/// How often the evidence may go out of date behind the instance's events, before the gate goes ahead
+/// of them.
 const CHECKS_BEFORE_URGENT: u32 = 2;
 /// The wait before an effect that got a 403 is tried again. Meanwhile the other effects show
 /// whether the credentials are at fault, or only this effect.
