@@ -170,7 +170,7 @@ variants! {
     Outcome: Applied, Retry, Failed, Unknown, Unauthorized;
     Role: Admin, Deploy, Send, Operate, Read;
     StreamEvent: Change, Instance, Reset;
-    TaskAction: Assign, Accept, Decline, Complete, Approve, Deny, DenyBecause, Resolve, Retry, Skip;
+    TaskAction: Assign, Accept, Decline, Complete, Approve, Recheck, Deny, DenyBecause, Resolve, Retry, Skip;
 }
 
 members! {

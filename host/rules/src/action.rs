@@ -28,6 +28,10 @@ pub enum Action {
         intent: String,
         changed: Option<Evidence>,
     },
+    /// Ends an approval whose evidence has `changed`, and can never approve it.
+    Recheck {
+        changed: Option<Evidence>,
+    },
     Deny {
         reason: Option<String>,
     },
@@ -45,7 +49,7 @@ impl Action {
             Self::Accept { .. } => ActionKind::Accept,
             Self::Decline => ActionKind::Decline,
             Self::Complete { .. } => ActionKind::Complete,
-            Self::Approve { .. } => ActionKind::Approve,
+            Self::Approve { .. } | Self::Recheck { .. } => ActionKind::Approve,
             Self::Deny { .. } => ActionKind::Deny,
             Self::Resolve { .. } => ActionKind::Resolve,
             Self::Retry => ActionKind::Retry,

@@ -134,6 +134,7 @@ actions! {
     "complete" => Complete { answer: Option<Json> }
         => TaskAction::Complete(answer.unwrap_or_default());
     "approve" => Approve { intent: String } => TaskAction::Approve(intent);
+    "recheck" => Recheck {} => TaskAction::Recheck;
     "deny" => Deny { reason: Option<String> }
         => reason.map_or(TaskAction::Deny, TaskAction::DenyBecause);
     "resolve" => Resolve { applied: bool } => TaskAction::Resolve(applied);

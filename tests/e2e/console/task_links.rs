@@ -52,7 +52,10 @@ async fn a_large_refund_is_paid_once_on_two_approvals_and_not_after_a_fraud_revi
             browser
                 .sees(&["The facts have changed", "fraud_review"])
                 .await;
-            assert_eq!(browser.texts("button").await, ["Deny"]);
+            assert_eq!(
+                browser.texts("button").await,
+                ["Send it back to the workflow", "Deny"]
+            );
             browser.screenshot("link-changed").await;
             browser.switch_to_tab(0).await;
         }

@@ -101,6 +101,30 @@ async fn changed_facts_are_marked_and_refuse_an_approval_from_an_older_page() {
 }
 
 #[tokio::test]
+async fn changed_facts_can_go_back_to_the_workflow_which_never_approves() {
+    let (_host, desk) = Desk::start().await;
+    let [dana, _] = desk.ask_to_pay().await;
+    let seen = dana.open().await;
+    seen.lacks(&["Send it back"]);
+    let task = desk.task().await;
+    let unchanged = desk.acme.act(&task, "recheck", json!({})).await;
+    assert_mentions(
+        unchanged.problem(409, "task_conflict"),
+        &["approve it or deny it"],
+    );
+    assert_has(
+        &desk.task().await,
+        json!({"status": "open", "approvals": []}),
+    );
+
+    desk.orders.set("4821", json!({"status": "returned"}));
+    let page = dana.press("Send it back to the workflow", &[]).await;
+    page.shows(200, &["nothing was sent"]);
+    let stale = json!([{"status": "stale", "reason": "evidence_changed"}]);
+    assert_has(&desk.order.effects().await, stale);
+}
+
+#[tokio::test]
 async fn nothing_is_approved_while_a_source_is_down() {
     let (_host, desk) = Desk::start().await;
     let [dana, _] = desk.ask_to_pay().await;

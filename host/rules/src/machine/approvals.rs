@@ -128,6 +128,17 @@ impl Machine<'_> {
         Ok(())
     }
 
+    pub(super) fn recheck(
+        &mut self,
+        effect: &mut Effect,
+        changed: Option<&Evidence>,
+    ) -> Result<(), Reason> {
+        let unchanged = "its facts are as the workflow saw them, so approve it or deny it";
+        let changed = changed.ok_or_else(|| Cause::TaskConflict.because(unchanged))?;
+        self.abandon(effect, Status::Stale, effect.evidence_changed(changed));
+        Ok(())
+    }
+
     pub(super) fn deny(
         &mut self,
         effect: &mut Effect,

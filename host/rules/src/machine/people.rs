@@ -170,6 +170,7 @@ impl Machine<'_> {
             Action::Approve { intent, changed } => {
                 self.approve(effect, task, actor, &intent, changed.as_ref())
             }
+            Action::Recheck { changed } => self.recheck(effect, changed.as_ref()),
             Action::Deny { reason } => self.deny(effect, task, actor, reason),
             Action::Resolve { applied } => self.resolve(effect, actor, applied),
             Action::Retry => {

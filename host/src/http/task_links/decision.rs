@@ -19,6 +19,7 @@ pub fn action(form: &Form, task: &TaskView) -> Result<TaskAction> {
     let answer = || AnswerForm::of(task.answer_schema.as_ref()).read(form);
     Ok(match (form.text("action"), form.text("applied")) {
         ("approve", _) => TaskAction::Approve(form.text("intent").into()),
+        ("recheck", _) => TaskAction::Recheck,
         ("deny", _) => match form.given("reason") {
             Some(reason) => TaskAction::DenyBecause(reason.into()),
             None => TaskAction::Deny,
@@ -62,8 +63,8 @@ impl Decision<'_> {
     }
 
     fn approving(&self) -> Markup {
-        let mut facts = self.task.facts.iter().flatten();
-        let facts_hold = facts.all(|fact| fact.changed == Some(false));
+        let facts = || self.task.facts.iter().flatten();
+        let facts_hold = facts().all(|fact| fact.changed == Some(false));
         let has_approved = has_approved(self.visit, self.task);
         let denial = html! {
             p { "It will not be sent, and a denial cannot be taken back." }
@@ -75,7 +76,10 @@ impl Decision<'_> {
             button.button.danger { "Deny" }
         };
         html! {
-            @if has_approved {
+            @if facts().any(|fact| fact.changed == Some(true)) {
+                p { "The workflow can look at the new facts, and ask again if this is still right." }
+                (self.button("recheck", "Send it back to the workflow", true))
+            } @else if has_approved {
                 p { "You can still deny it, for as long as it waits for others." }
             } @else if let Some(why) = &self.task.cannot_approve {
                 p { (sentence(why)) }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use stateward_base::{Address, Error, Result};
-use stateward_rules::{Action, ActionKind, Anchor, Cause, Json, Reason, Task, TaskType, Time};
+use stateward_rules::{
+    Action, ActionKind, Anchor, Cause, Evidence, Json, Reason, Task, TaskType, Time,
+};
 use stateward_store::Disposal;
 
 use super::current::{current, find};
@@ -30,6 +32,9 @@ pub enum TaskAction {
     Complete(Json),
     /// Approves the effect whose `intent` this is.
     Approve(String),
+    /// Makes an approval's effect stale if its facts have changed, so that the workflow can decide
+    /// anew. It approves nothing.
+    Recheck,
     /// Refuses the effect.
     Deny,
     /// Refuses the effect for this reason, which the workflow is told.
@@ -202,6 +207,9 @@ impl Acting<'_> {
                 answer: Json::parse(answer.as_str(), limits.depth()).map_err(Error::invalid)?,
             },
             TaskAction::Approve(intent) => self.approval(intent).await?,
+            TaskAction::Recheck => Action::Recheck {
+                changed: self.first_changed().await?,
+            },
             TaskAction::Deny => Action::Deny { reason: None },
             TaskAction::DenyBecause(reason) => Action::Deny {
                 reason: Some(reason),
@@ -212,26 +220,26 @@ impl Acting<'_> {
         })
     }
 
+    /// Reads the facts of a task that waits for approval.
+    async fn first_changed(&self) -> Result<Option<Evidence>, Reason> {
+        let evidence = match self.task.allows(ActionKind::Approve) {
+            true => self.task.evidence.as_slice(),
+            false => &[],
+        };
+        let sources = &self.engine.sources;
+        (sources.first_changed(self.config, &self.address.workflow, evidence)).await
+    }
+
     /// An approval, with the facts read just now.
     async fn approval(&self, intent: String) -> Result<Action> {
         let task = self.task;
-        let evidence = if task.allows(ActionKind::Approve) {
-            task.evidence.as_slice()
-        } else {
-            &[]
-        };
         let request = current(self.engine, self.config, task.clone())
             .await?
             .request;
         let directory = &self.config.directory;
         let subject = self.caller.subject();
         let is_approver = request.is_none_or(|it| it.check_approver(subject, directory).is_ok());
-        match self
-            .engine
-            .sources
-            .first_changed(self.config, &self.address.workflow, evidence)
-            .await
-        {
+        match self.first_changed().await {
             Ok(changed) => Ok(Action::Approve { intent, changed }),
             Err(unreadable) if is_approver && task.intent.as_ref() == Some(&intent) => {
                 Err(unreadable.into())
