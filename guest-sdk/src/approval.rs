@@ -65,7 +65,7 @@ impl ApprovalRule {
         }
     }
 
-    /// Whoever sent the event that led to the effect does not count toward this rule.
+    /// Whoever sent the event that led to the effect may not approve it.
     pub fn exclude_sender(self) -> Self {
         Self {
             exclude_sender: true,

@@ -55,7 +55,7 @@ export interface ApprovalRule {
   approvers?: readonly string[];
   /** How long each approval lasts; by default `"24h"`. */
   valid_for?: string;
-  /** Whoever sent the event that led to the effect does not count toward this rule. */
+  /** Whoever sent the event that led to the effect may not approve it. */
   exclude_sender?: boolean;
 }
 

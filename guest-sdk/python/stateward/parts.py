@@ -68,7 +68,7 @@ class ApprovalRule(TypedDict, total=False):
     approvers: list[str]
     # How long each approval lasts; by default "24h".
     valid_for: str
-    # Whoever sent the event that led to the effect does not count toward this rule.
+    # Whoever sent the event that led to the effect may not approve it.
     exclude_sender: bool
 
 

@@ -195,7 +195,7 @@ impl<S: State, D: Data> Simulation<S, D> {
     }
 
     /// Like [`send`](Self::send), as this subject, whom a rule with
-    /// [`exclude_sender`](crate::ApprovalRule::exclude_sender) does not count.
+    /// [`exclude_sender`](crate::ApprovalRule::exclude_sender) then keeps from approving.
     #[track_caller]
     pub fn send_as<E: Event>(&mut self, sender: &str, data: impl Serialize) {
         self.send_from::<E>(Some(sender), data);

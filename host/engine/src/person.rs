@@ -12,6 +12,8 @@ pub struct PersonRecord {
     pub email: Option<String>,
     pub roles: BTreeSet<Role>,
     pub membership: Membership,
+    /// Random, and new whenever they need new links: for another address, or with `operate` again.
+    pub link_id: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<Account>,
 }

@@ -134,9 +134,9 @@ impl Claims {
     }
 }
 
-/// It covers the address, so that correcting one ends the links that went to the wrong place.
+/// It changes with the address, so that correcting one ends the links that went to the wrong place.
 fn holder_hash(config: &Config, subject: &str, person: &PersonRecord) -> [u8; 8] {
-    let email = person.email.as_deref().unwrap_or_default();
-    let hash = json::hash(&[PURPOSE, &config.incarnation, subject, email]);
+    let link_id = person.link_id.to_string();
+    let hash = json::hash(&[PURPOSE, &config.incarnation, subject, &link_id]);
     std::array::from_fn(|place| hash[place])
 }

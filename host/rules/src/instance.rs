@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    EarlierRun, Group, Intervention, Json, Origin, Parents, Provenance, Reason, Recurrence,
-    RunNumber, Task, Time, Waiting, is_default, macros::words,
+    EarlierRun, Group, Identity, Intervention, Json, Origin, Parents, Provenance, Reason,
+    Recurrence, RunNumber, Sender, Task, Time, Waiting, is_default, macros::words,
 };
 
 /// Where an instance stands in its current run.
@@ -56,6 +56,9 @@ pub struct Instance {
     /// Of all its runs, since an earlier one may still have to report.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parents: Parents,
+    /// Who asked for the last few actions that waited for approval and were not sent, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub requesters: Vec<(Identity, Sender)>,
     pub counts: Counts,
     /// The last restore that it has caught up with; see [`crate::Restore::number`].
     #[serde(default, skip_serializing_if = "is_default")]

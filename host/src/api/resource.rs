@@ -258,7 +258,12 @@ impl Resources {
             Kind::Connector => {
                 let connector = connector::parse(config)?;
                 spelling::check_connector(&config.tree())?;
-                Ok((connector.destinations(), Vec::new()))
+                // A common connector's groups are those of each tenant.
+                let warnings = match current.is_common() {
+                    true => Vec::new(),
+                    false => connector.terms().approval.warnings(&current.directory),
+                };
+                Ok((connector.destinations(), warnings))
             }
             _ => hook::examine(current, config),
         }

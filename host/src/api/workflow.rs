@@ -311,5 +311,8 @@ fn warnings(config: &Config, workflow: &str, definition: &Definition) -> Vec<Str
                 .collect(),
             Err(unconfigured) => vec![unconfigured],
         });
-    Vec::from_iter(missing.map(|reason| reason.detail).collect::<BTreeSet<_>>())
+    let kinds = definition.effects.values();
+    let unmet = kinds.flat_map(|kind| kind.approval.warnings(&config.directory));
+    let warnings = missing.map(|reason| reason.detail).chain(unmet);
+    Vec::from_iter(warnings.collect::<BTreeSet<_>>())
 }

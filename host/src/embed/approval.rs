@@ -43,7 +43,7 @@ impl ApprovalRule {
         self
     }
 
-    /// Whoever sent the event that led to the effect does not count toward this rule.
+    /// Whoever sent the event that led to the effect may not approve it.
     pub fn exclude_sender(mut self) -> Self {
         self.0.exclude_sender = true;
         self

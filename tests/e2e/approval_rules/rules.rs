@@ -253,7 +253,7 @@ async fn a_rule_that_cannot_work_is_refused_with_its_cause() {
     for (approval, cause) in [
         (json!({"needs": 0}), "from 1 to 20"),
         (
-            json!({"needs": 2, "approvers": ["dana", "dana"]}),
+            json!({"needs": 2, "approvers": ["dana", "Dana"]}),
             "names 1",
         ),
         (json!({"above": {"cents": 5}}), "`above`"),
@@ -274,4 +274,84 @@ async fn a_rule_that_cannot_work_is_refused_with_its_cause() {
             &[cause],
         );
     }
+}
+
+#[tokio::test]
+async fn a_requester_stays_excluded_when_anothers_event_declares_it_again() {
+    let tiers = json!([{}, {"exclude_sender": true, "above": {"/cents": 100}}]);
+    let shop = Shop::with_approval(tiers).await;
+    let order = shop.dana.workflow("orders").instance("4821");
+    order.apply("go", refund(json!({}))).await;
+    shop.orders.set("4821", json!({"status": "fraud_review"}));
+    let first = shop.task_of("4821").await;
+    shop.lee.act(&first, "recheck", json!({})).await.ok();
+
+    let again = shop.ask("4821", json!({})).await;
+    approve(&shop.dana, &again).await.problem(403, "not_yours");
+    approve(&shop.lee, &again).await.ok();
+    order
+        .until_items("effects", json!([{}, {"status": "succeeded"}]))
+        .await;
+}
+
+#[tokio::test]
+async fn a_task_whose_rules_are_loosened_asks_anew() {
+    let shop = Shop::start(json!({}), json!({"approval": {"needs": 2}})).await;
+    let task = shop.ask("4821", json!({})).await;
+    approve(&shop.dana, &task).await.ok();
+    shop.acme.connector("pay", json!({"approval": {}})).await;
+    let loosened = open(&shop.dana, &task).await;
+    assert_has(&loosened, json!({"needs": 1, "approvals": []}));
+    assert_mentions(&loosened["note"], &["loosened"]);
+    approve(&shop.dana, &task).await.ok();
+    shop.until_refund("4821", json!({"status": "succeeded"}))
+        .await;
+}
+
+#[tokio::test]
+async fn a_removal_takes_the_tokens_and_approvals_of_any_spelling() {
+    let shop = Shop::with_approval(json!({"needs": 2})).await;
+    shop.acme.put("people/kim", json!({})).await.ok();
+    let kim = shop.acme.member("Kim", &["operate"]).await;
+    let task = shop.ask("4821", json!({})).await;
+    approve(&kim, &task).await.ok();
+    shop.acme.delete("people/kim").await.expect(204);
+    approve(&kim, &task).await.problem(401, "unauthenticated");
+    assert_has(&approve(&shop.lee, &task).await.ok(), json!({"needs": 1}));
+}
+
+#[tokio::test]
+async fn approvers_who_cannot_meet_a_rule_are_a_warning() {
+    let shop = Shop::start(json!({}), json!({})).await;
+    shop.acme
+        .put("people/kim", json!({"groups": ["finance"]}))
+        .await
+        .ok();
+    for (approval, warning) in [
+        (
+            json!({"approvers": ["group:finanse"]}),
+            "did you mean `group:finance`",
+        ),
+        (
+            json!({"approvers": ["finance"]}),
+            "did you mean `group:finance`",
+        ),
+        (json!({"approvers": ["group:finance"], "needs": 2}), "has 1"),
+    ] {
+        let settings = shop.pay.config(json!({"approval": approval}));
+        let put = shop.acme.put("connectors/pay", settings).await.ok();
+        assert_mentions(&put["warnings"], &[warning]);
+        let wasm = puppet(json!({"approval": approval}));
+        let deployed = shop.acme.workflow("orders").upload(&wasm).await.ok();
+        assert_mentions(&deployed["warnings"], &[warning]);
+    }
+}
+
+#[tokio::test]
+async fn a_task_says_in_short_who_must_approve() {
+    let finance = json!({"approval": {"needs": 2, "approvers": ["dana", "lee"]}});
+    let shop = Shop::start(json!({"approval": [{}, {"needs": 2}]}), finance).await;
+    let task = shop.ask("4821", json!({})).await;
+    let detail = open(&shop.dana, &task).await["effect_detail"].take();
+    assert_eq!(detail, "waiting: 2 of `dana`, `lee` must approve it");
 }

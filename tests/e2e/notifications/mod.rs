@@ -1,5 +1,6 @@
 //! Notifications, through a real mail server and real endpoints.
 
+mod asking_again;
 mod channels;
 mod digests;
 mod durability;

@@ -145,3 +145,17 @@ async fn a_connectors_limit_counts_by_the_mails_own_recipient() {
     office.pass("2h").await;
     assert_eq!(office.sent().await.len(), 4);
 }
+
+#[tokio::test]
+async fn one_full_mailbox_is_no_outage() {
+    let office = Office::telling(json!({})).await;
+    for _ in 0..15 {
+        let full = Misstep::Reply("452 4.2.2 mailbox full".into());
+        office.mailbox.stumble("RCPT", full);
+    }
+    office.handoff("1", json!({"owner": "dana"})).await;
+    office.pass("1d").await;
+    assert_eq!(office.sent().await.len(), 1);
+    let exceptions = office.acme.items("tasks?type=exception&status=all").await;
+    assert_eq!(exceptions, json!([]));
+}

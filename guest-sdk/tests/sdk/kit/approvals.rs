@@ -56,21 +56,14 @@ fn two_different_members_approve_and_the_sender_is_neither() {
         sim.approvals()[0].summary.as_deref(),
         Some("Refund €7,500.00 for order k-1")
     );
-    sim.approve::<Refund>("dana");
     assert!(sim.try_approve::<Refund>("kim").is_err());
+    sim.approve::<Refund>("dana");
     assert!(sim.try_approve::<Refund>("dana").is_err());
     assert_eq!(sim.approvals()[0].approved_by, ["dana"]);
     assert_eq!(sim.approvals()[0].needs, 1);
 
     sim.approve::<Refund>("lee");
     assert_eq!(sim.statuses::<Refund>(), ["succeeded"]);
-}
-
-#[test]
-fn the_sender_counts_only_toward_a_rule_that_does_not_exclude_them() {
-    let mut sim = asked_by_kim(750_000);
-    sim.approve::<Refund>("kim");
-    assert_eq!(sim.approvals()[0].needs, 2);
 }
 
 #[test]

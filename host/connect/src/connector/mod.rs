@@ -18,7 +18,7 @@ pub use driver::{
     AttemptResult, ConnectorDriver, DEFAULT_CONCURRENCY, Prepared, SendOptions, Tokens,
     checked_concurrency,
 };
-pub use smtp::mail_address;
+pub use smtp::{is_about_recipient, mail_address};
 use stateward_rules::Json;
 
 use crate::settings::kind_of;

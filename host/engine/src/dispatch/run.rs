@@ -2,7 +2,7 @@
 
 use opentelemetry::context::FutureExt;
 use stateward_base::{Error, Result};
-use stateward_connect::connector::{AttemptContext, EffectDetails};
+use stateward_connect::connector::{AttemptContext, EffectDetails, is_about_recipient};
 use stateward_rules::GateAction;
 use stateward_store::Kind;
 
@@ -91,7 +91,10 @@ impl Dispatch<'_> {
                 },
             };
             // Digests keep messages too few to open a breaker, unless each of their attempts counts.
+            // One full mailbox is no outage, though.
+            let is_put_off = details.waited.as_ref().is_some_and(is_about_recipient);
             let subject = match message {
+                Some(_) if is_put_off => format!("{} 0", self.id),
                 Some(_) => format!("{} {failures}", self.id),
                 None => self.id.0.clone(),
             };

@@ -94,6 +94,15 @@ impl<'a> Audience<'a> {
         }
     }
 
+    /// It changes when `recipient` must be told again: their links have died, or their approval has
+    /// lapsed. No sweep need have seen the time in between.
+    pub fn turn_of(&self, recipient: &str) -> String {
+        let link_id = self.people.get(recipient).map(|person| person.link_id);
+        let request = self.open.task.request.as_ref();
+        let lapses = request.and_then(|it| it.lapses.get(recipient)).copied();
+        format!("{} {}", link_id.unwrap_or(0), lapses.unwrap_or(0))
+    }
+
     /// When time alone may next change who has which grounds.
     pub fn next_change(&self) -> Option<Time> {
         let task = &self.open.task;

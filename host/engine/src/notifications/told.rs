@@ -42,13 +42,12 @@ impl Told {
         let mut holding = BTreeSet::new();
         let mut news = Vec::new();
         for recipient in audience.candidates() {
-            // With the address, so that someone whose address is corrected is told again.
-            let address = audience.address_of(recipient).unwrap_or_default();
+            let turn = audience.turn_of(recipient);
             let mut fresh = Vec::new();
             let mut is_reminded = false;
             for Ground { occasion, detail } in audience.grounds(recipient) {
                 let id = notification.to_string();
-                let parts = [&*id, recipient, address, occasion.as_str(), &detail];
+                let parts = [&*id, recipient, &turn, occasion.as_str(), &detail];
                 let key = json::digest(&parts)[..16].to_owned();
                 let mark = self.0.entry(key.clone()).or_default();
                 // Only the first ground reminds, or an overdue task would remind twice as often.

@@ -3,7 +3,7 @@
 //! Each rule counts the people that it admits. Where both the kind and the connector have rules, a
 //! person counts only if one rule of each admits them.
 
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,9 +20,9 @@ pub struct Demand {
     pub kind: ApprovalRules,
     #[serde(skip_serializing_if = "is_default")]
     pub connector: ApprovalRules,
-    /// Who sent the event that led to the effect.
+    /// Who sent the events that led to the effect.
     #[serde(skip_serializing_if = "is_default")]
-    pub sender: Option<Sender>,
+    pub senders: Vec<Sender>,
 }
 
 /// Someone who has approved, or might.
@@ -65,14 +65,13 @@ impl Demand {
     }
 
     fn counts(&self, rule: &ApprovalRule, approver: Approver<'_>) -> bool {
-        let admits = |rule: &ApprovalRule| {
-            approver.is_named_by(rule) && !(rule.exclude_sender && self.is_sender(approver.subject))
-        };
-        admits(rule) && self.both(admits)
+        let is_named = |rule: &ApprovalRule| approver.is_named_by(rule);
+        is_named(rule) && self.both(is_named) && !self.excludes(approver.subject)
     }
 
-    fn is_sender(&self, subject: &str) -> bool {
-        self.sender == Some(Sender::of(subject))
+    /// One rule is enough, so that a requester is never among the approvers.
+    fn excludes(&self, subject: &str) -> bool {
+        self.rules().any(|rule| rule.exclude_sender) && self.senders.contains(&Sender::of(subject))
     }
 
     /// Whether the rules name `subject`, even if only as an excluded sender.
@@ -178,7 +177,7 @@ impl Demand {
     }
 
     /// Who must still approve, as in "2 of `dana`, `lee`".
-    pub(crate) fn describe(&self, given: &[Approval], directory: &Directory) -> String {
+    pub fn describe(&self, given: &[Approval], directory: &Directory) -> String {
         let of_all = self.approvers(directory);
         let has_tiers = self.kind.0.len() > 1 || self.connector.0.len() > 1;
         let describe = |(rule, missing): (&ApprovalRule, u32)| {
@@ -192,7 +191,21 @@ impl Demand {
                 (Some(names), _) => format!("{missing} of {}", list(names)),
             }
         };
-        distinct(self.unmet(given, directory).into_iter().map(describe)).join(" and ")
+        let mut unmet = self.unmet(given, directory);
+        unmet.sort_by_key(|(rule, missing)| {
+            (
+                Reverse(*missing),
+                rule.approvers.as_ref().map_or(usize::MAX, Vec::len),
+            )
+        });
+        // Meeting an earlier one may meet a later one too.
+        let mut telling = Vec::<(&ApprovalRule, u32)>::new();
+        for (rule, missing) in unmet {
+            if !telling.iter().any(|(earlier, _)| is_within(earlier, rule)) {
+                telling.push((rule, missing));
+            }
+        }
+        distinct(telling.into_iter().map(describe)).join(" and ")
     }
 
     /// Whether some rule has too few approvers who also satisfy the other side, whoever joins a
@@ -211,6 +224,15 @@ impl Demand {
             let possible = named.iter().filter(|it| could_count(rule, Some(it)));
             !could_count(rule, None) && possible.count() < rule.needs as usize
         })
+    }
+}
+
+/// Whether `wider` names all whom `rule` does.
+fn is_within(rule: &ApprovalRule, wider: &ApprovalRule) -> bool {
+    match (&rule.approvers, &wider.approvers) {
+        (_, None) => true,
+        (None, Some(_)) => false,
+        (Some(names), Some(wider)) => names.iter().all(|name| wider.contains(name)),
     }
 }
 

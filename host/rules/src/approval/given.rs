@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Directory, Membership, Reason, Span, Time, is_default, name::quote};
+use crate::{
+    Cause, Directory, Membership, Reason, Span, Time, is_default, is_same_person, name::quote,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
@@ -63,7 +65,7 @@ impl Approval {
     pub(crate) fn is_removed(&self, directory: &Directory, removed: &[String]) -> bool {
         match self.membership {
             Some(_) => self.remaining(directory).is_none(),
-            None => removed.contains(&self.by),
+            None => removed.iter().any(|it| is_same_person(it, &self.by)),
         }
     }
 

@@ -1,5 +1,7 @@
 //! What an approval task asks for, and what it has been given so far.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Approval, Demand, Denial};
@@ -18,6 +20,9 @@ pub struct ApprovalRequest {
     pub demand: Demand,
     #[serde(default, skip_serializing_if = "is_default")]
     pub given: Vec<Approval>,
+    /// How often each person's approval has been dropped, after which they are asked again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lapses: BTreeMap<String, u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub denial: Option<Denial>,
 }
@@ -45,10 +50,20 @@ impl ApprovalRequest {
                     return true;
                 }
             };
-            lapses.push(lapse);
+            lapses.push((approval.by.clone(), lapse));
             false
         });
-        lapses
+        // Only a person's word, on facts read just then, ends the task.
+        if self.demand.missing(&self.given, directory) == 0 {
+            lapses.extend(self.given.drain(..).map(|Approval { by, .. }| {
+                let lapse = format!("the rules have been loosened since {} approved", quote(&by));
+                (by, lapse)
+            }));
+        }
+        for (by, _) in &lapses {
+            *self.lapses.entry(by.clone()).or_default() += 1;
+        }
+        lapses.into_iter().map(|(_, lapse)| lapse).collect()
     }
 
     /// Whoever the rules name may deny, also after approving, or as the sender.
@@ -65,10 +80,8 @@ impl ApprovalRequest {
 
     pub fn check_approver(&self, subject: &str, directory: &Directory) -> Result<(), Reason> {
         let Self { demand, given, .. } = self;
-        // The rules may have been loosened, and then one word from anyone they admit ends the task.
-        let is_met = demand.missing(given, directory) == 0;
-        let is_admitted = demand.is_empty() || demand.admits(subject, directory);
-        if demand.awaits(subject, given, directory) || (is_met && is_admitted) {
+        // A connector may have dropped its rules, and then anybody can end the task.
+        if demand.is_empty() || demand.awaits(subject, given, directory) {
             return Ok(());
         }
         self.check_denier(subject, directory)?;
@@ -78,13 +91,13 @@ impl ApprovalRequest {
                 "you have approved it already, and each person counts once; {others} must still \
                  approve it"
             ))
-        } else if is_admitted {
+        } else if demand.admits(subject, directory) {
             Cause::NotYours.because(format!(
                 "it has all the approvals that you could give; {others} must still approve it"
             ))
         } else {
             Cause::NotYours
-                .because("you sent the event that led to it, so someone else must approve it")
+                .because("you sent an event that led to it, so someone else must approve it")
         })
     }
 

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::one_or_many;
 use crate::{
-    Amount, Json, Span, group_named, is_default,
+    Amount, Directory, Json, Span,
+    directory::folded,
+    group_named, is_default,
     json::{self, Tree},
-    name::{self, quote},
+    name::{self, list, quote},
 };
 
 const MOST_RULES: usize = 16;
@@ -76,7 +78,8 @@ impl ApprovalRule {
         for group in approvers.filter_map(|name| group_named(name)) {
             name::check_key("group's name", group)?;
         }
-        match self.fixed_approvers().map(|fixed| fixed.len()) {
+        let fixed = self.fixed_approvers();
+        match fixed.map(|fixed| BTreeSet::from_iter(fixed.into_iter().map(folded)).len()) {
             Some(0) => Err(
                 "nobody could approve with empty `approvers`; leave it out to let any operator"
                     .into(),
@@ -95,6 +98,26 @@ impl ApprovalRule {
         let approvers = self.approvers.as_ref()?;
         let has_group = approvers.iter().any(|name| group_named(name).is_some());
         (!has_group).then(|| approvers.iter().map(String::as_str).collect())
+    }
+
+    /// What keeps the people of `directory` from meeting it.
+    fn warnings(&self, directory: &Directory) -> Vec<String> {
+        let Some(approvers) = &self.approvers else {
+            return Vec::new();
+        };
+        let unknown = approvers.iter().filter(|name| *name != "root");
+        let unknown = unknown.filter_map(|name| directory.check_owner(name).err());
+        let mut warnings = Vec::from_iter(unknown.map(|why| format!("in `approvers`, {why}")));
+        let members = BTreeSet::from_iter(approvers.iter().flat_map(|it| directory.members(it)));
+        if warnings.is_empty() && members.len() < self.needs as usize {
+            warnings.push(format!(
+                "an approval needs {} of {}, which has {} of the tenant's people; add more",
+                self.needs,
+                list(approvers),
+                members.len()
+            ));
+        }
+        warnings
     }
 
     /// Only amounts that are known to be small enough exempt a payload. A negative one is none,
@@ -124,6 +147,11 @@ impl ApprovalRules {
             return Err(format!("`approval` can have up to {MOST_RULES} rules"));
         }
         self.0.iter().try_for_each(ApprovalRule::check)
+    }
+
+    pub fn warnings(&self, directory: &Directory) -> Vec<String> {
+        let warnings = self.0.iter().flat_map(|rule| rule.warnings(directory));
+        BTreeSet::from_iter(warnings).into_iter().collect()
     }
 
     pub fn depends_on_payload(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use super::lifecycle::Effect;
 use crate::{
-    ApprovalRequest, ApprovalRules, ConnectorTerms, Demand, Directory, Evidence, Reason, Status,
-    TaskStatus, Time,
+    ApprovalRequest, ApprovalRules, ConnectorTerms, Demand, Directory, Evidence, Reason, Sender,
+    Status, TaskStatus, Time,
 };
 
 impl Effect {
@@ -12,8 +12,13 @@ impl Effect {
         Demand {
             kind: self.rules.approval.clone(),
             connector: connector.clone(),
-            sender: self.provenance.sender,
+            senders: self.senders().collect(),
         }
+    }
+
+    pub(crate) fn senders(&self) -> impl Iterator<Item = Sender> {
+        let earlier = self.earlier_senders.iter().copied();
+        self.provenance.sender.into_iter().chain(earlier)
     }
 
     pub fn approval_request(&self, demand: Demand) -> ApprovalRequest {
@@ -23,6 +28,7 @@ impl Effect {
             summary: self.summary.clone(),
             demand,
             given: Vec::new(),
+            lapses: Default::default(),
             denial: None,
         }
     }

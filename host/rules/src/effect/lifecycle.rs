@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Doubt, Recheck, TimelineEntry};
 use crate::{
     Approval, ChildLink, ConnectorTerms, Denial, EffectId, EffectKind, Evidence, Handoff, Identity,
-    Instance, Json, Options, PlannedEffect, Provenance, Reason, RunNumber, Status, Task, TaskEvent,
-    Time, is_default, json, read_approvals, write_approvals,
+    Instance, Json, Options, PlannedEffect, Provenance, Reason, RunNumber, Sender, Status, Task,
+    TaskEvent, Time, is_default, json, read_approvals, write_approvals,
 };
 
 impl Status {
@@ -83,6 +83,9 @@ pub struct Effect {
     pub approvals: Vec<Approval>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub denial: Option<Denial>,
+    /// Who asked for the same action before, when it was not sent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub earlier_senders: Vec<Sender>,
     /// What an approver is asked. It is dropped with the payload.
     #[serde(default, skip_serializing_if = "is_default")]
     pub summary: Option<String>,
@@ -198,6 +201,7 @@ impl Effect {
             evidence,
             approvals: Vec::new(),
             denial: None,
+            earlier_senders: Vec::new(),
             summary,
             follows: None,
             behind: None,

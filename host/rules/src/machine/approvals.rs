@@ -8,6 +8,7 @@ use crate::{
 };
 
 const MOST_REASON_BYTES: usize = 1000;
+const MOST_REQUESTERS: usize = 16;
 
 impl Machine<'_> {
     /// Opens the effect's approval task, or brings the open one up to `demand`. Approvals that the
@@ -54,8 +55,7 @@ impl Machine<'_> {
         };
         task.demand(effect, demand);
         for lapse in task.refresh_request(&self.context) {
-            effect.add_to_timeline(self.context.now, TimelineKind::Waited, &lapse);
-            task.note = Some(format!("An approval no longer counts: {lapse}."));
+            effect.add_to_timeline(self.context.now, TimelineKind::Waited, lapse);
         }
         if effect.task.as_ref() != Some(&task) {
             self.save_task(effect.task.insert(task));
@@ -109,9 +109,7 @@ impl Machine<'_> {
         let approved = done_by("approved", actor);
         let detail = format!("{approved}, until {}", approval.expires_at);
         effect.add_to_timeline(now, TimelineKind::Approved, detail);
-        if !request.has_approved(&actor.subject) {
-            request.given.push(approval);
-        }
+        request.given.push(approval);
         let given = request.given.clone();
         let missing = request.demand.missing(&given, directory);
         task.note = None;
@@ -170,6 +168,29 @@ impl Machine<'_> {
         let reason = Cause::ApprovalDenied.because(denied);
         self.abandon(effect, Status::Failed, reason);
         Ok(())
+    }
+
+    /// Someone else's event may have the action of an effect that is ending declared again. Whoever
+    /// asked for it first must not be able to approve it then.
+    pub(super) fn remember_requesters(&mut self, effect: &Effect, succeeded: bool) {
+        let instance = &mut self.snapshot.instance;
+        let was_asked = effect.status() == Status::AwaitingApproval || !effect.approvals.is_empty();
+        if !was_asked || effect.run != instance.run {
+            return;
+        }
+        let requesters = &mut instance.requesters;
+        requesters.retain(|(identity, _)| *identity != effect.identity);
+        let senders = effect.senders().filter(|_| !succeeded);
+        requesters.extend(senders.map(|sender| (effect.identity.clone(), sender)));
+        requesters.drain(..requesters.len().saturating_sub(MOST_REQUESTERS));
+    }
+
+    pub(super) fn recall_requesters(&self, effect: &mut Effect) {
+        let requesters = self.snapshot.instance.requesters.iter();
+        let earlier = requesters.filter(|(identity, sender)| {
+            *identity == effect.identity && Some(*sender) != effect.provenance.sender
+        });
+        effect.earlier_senders = earlier.map(|(_, sender)| *sender).collect();
     }
 
     /// Why the effect, or one of its approvals, has run out.

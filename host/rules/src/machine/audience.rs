@@ -1,7 +1,7 @@
 //! Whom a task waits for.
 
 use super::context::Context;
-use crate::{Demand, Directory, Effect, Task, Time, group_named};
+use crate::{Demand, Directory, Effect, Task, Time, group_named, is_same_person};
 
 impl Task {
     /// Sets what an approval task demands. `effect` is the one that it is about.
@@ -27,7 +27,11 @@ impl Task {
             return Vec::new();
         };
         self.approvers = request.demand.approvers(directory);
-        request.drop_lapsed(now, directory, is_revoked)
+        let lapses = request.drop_lapsed(now, directory, is_revoked);
+        if let Some(lapse) = lapses.last() {
+            self.note = Some(format!("An approval no longer counts: {lapse}."));
+        }
+        lapses
     }
 
     pub fn names_anybody(&self) -> bool {
@@ -66,7 +70,7 @@ impl Task {
             (Some(owner), None) if group_named(owner).is_some() => {
                 directory.members(owner).is_empty()
             }
-            (Some(owner), None) => removed.contains(owner),
+            (Some(owner), None) => removed.iter().any(|it| is_same_person(it, owner)),
         }
     }
 }

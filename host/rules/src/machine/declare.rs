@@ -152,6 +152,7 @@ impl Machine<'_> {
                 return self.cancel(effect, reason);
             }
         }
+        self.recall_requesters(effect);
         // The gate adds what the connector demands.
         match effect.demand(&ApprovalRules::default()) {
             demand if demand.is_empty() => self.make_due(effect),

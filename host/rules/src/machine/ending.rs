@@ -162,6 +162,7 @@ impl Machine<'_> {
             .map_or("the effect succeeded".to_owned(), |reason| {
                 format!("the effect is {status}: {}", reason.detail)
             });
+        self.remember_requesters(effect, succeeded);
         self.finish_task(effect.task.take(), TaskStatus::Withdrawn, &resolution);
         self.count_member(effect, status);
         effect.end(status, reason.clone(), response.as_ref());

@@ -13,8 +13,8 @@ impl Machine<'_> {
         };
         let former_owner = task.release_if_ownerless(directory, removed);
         if let Some(request) = &mut task.request {
-            let is_unrecorded = |by: &String| removed.contains(by);
-            (request.given).retain(|it| it.membership.is_some() || !is_unrecorded(&it.by));
+            (request.given)
+                .retain(|it| it.membership.is_some() || !it.is_removed(directory, removed));
         }
         self.save_task(&task);
         match (task.anchor, task.effect.clone()) {

@@ -56,6 +56,7 @@ impl Instance {
         self.revision = 0;
         self.version = workflow.version;
         self.spent_timers.clear();
+        self.requesters.clear();
         self.counts.endings = 0;
     }
 }

@@ -110,9 +110,18 @@ impl Tenant {
             .map(|names| {
                 let subjects =
                     BTreeSet::from_iter(names.iter().flat_map(|it| directory.members(it)));
-                let subjects = subjects.into_iter().filter(|it| refusal(it).is_none());
+                let is_known = |it: &&str| *it == "root" || directory.check_owner(it).is_ok();
+                let subjects = subjects
+                    .into_iter()
+                    .filter(is_known)
+                    .filter(|it| refusal(it).is_none());
                 subjects.map(str::to_owned).collect()
             });
+        // The effect's own words may be older than its connector's rules.
+        let waiting = awaited.filter(|it| !it.demand.is_empty()).map(|it| {
+            let who = it.demand.describe(&it.given, directory);
+            format!("waiting: {who} must approve it")
+        });
         let answered = effect.filter(|_| task.task_type == TaskType::Handoff);
         Ok(TaskView {
             payload: payload.flatten(),
@@ -120,7 +129,7 @@ impl Tenant {
             eligible,
             cannot_approve: refusal(self.caller.subject()).map(|reason| reason.detail),
             effect_status: effect.map(|effect| effect.status().as_str()),
-            effect_detail: effect.map(Effect::explanation),
+            effect_detail: waiting.or(effect.map(Effect::explanation)),
             replaced_by: successor.map(|task| task.id.0),
             ..view(address, task, directory, self.engine.clock().now())
         })

@@ -149,7 +149,7 @@ pub struct FactView {
 }
 
 /// One of the rules that an approval must meet.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RuleView {
     /// How many different people it needs.
@@ -203,7 +203,13 @@ fn rules(request: &ApprovalRequest, is_approved: bool, directory: &Directory) ->
             false => demand.count(rule, given, directory),
         },
     });
-    views.collect()
+    let mut distinct = Vec::new();
+    for view in views {
+        if !distinct.contains(&view) {
+            distinct.push(view);
+        }
+    }
+    distinct
 }
 
 pub(super) fn view(address: &Address, task: Task, directory: &Directory, now: Time) -> TaskView {

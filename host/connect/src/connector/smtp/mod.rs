@@ -13,7 +13,7 @@ use lettre::message::Mailbox;
 use serde::{Deserialize, de::IgnoredAny};
 use stateward_rules::{ApprovalRules, CheckResult, ConnectorTerms, Json, RateLimits, Span, json};
 
-pub use self::address::mail_address;
+pub use self::{address::mail_address, session::is_about_recipient};
 use self::{email::Email, login::Login, server::Server, session::Session};
 use super::{
     AttemptContext, ConnectorDriver, Prepared, SendOptions, checked_concurrency,

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 
 use serde_json::json;
 use stateward_rules::{
-    Json, Outcome, Time,
+    Cause, Json, Outcome, Reason, Time,
     name::{clip, list},
 };
 use tokio::time::{Instant, timeout, timeout_at};
@@ -269,4 +269,11 @@ fn retry(detail: String) -> Outcome {
         detail,
         after: None,
     }
+}
+
+/// Whether a mail waits because the server put off its recipient, as for a full mailbox. Only the
+/// stored sentence tells.
+pub fn is_about_recipient(waited: &Reason) -> bool {
+    let stage = format!(" at {}: ", Stage::RcptTo);
+    waited.code == Cause::Retrying && waited.detail.contains(&stage)
 }

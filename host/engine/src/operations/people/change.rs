@@ -3,7 +3,7 @@
 
 use stateward_base::{Error, Result};
 use stateward_rules::{
-    Json,
+    Json, is_same_person,
     name::{list, quote},
 };
 use stateward_store::{Edit, Kind, encode};
@@ -172,7 +172,7 @@ pub async fn remove(
         edits.extend(deletion(Kind::Person, subject, String::new()));
         let mut revoked_tokens = 0;
         for (id, token) in &config.tokens {
-            if token.subject == subject {
+            if is_same_person(&token.subject, subject) {
                 let detail = format!("with the removal of {}", quote(subject));
                 edits.extend(deletion(Kind::Token, id, detail));
                 revoked_tokens += 1;

@@ -51,6 +51,7 @@ impl GivenPerson {
             email: self.address(subject)?,
             roles: roles.iter().copied().collect(),
             membership: Membership { id: 0, groups },
+            link_id: 0,
             account: None,
         };
         record.account = old.and_then(|old| old.account_after(&record));
@@ -58,6 +59,12 @@ impl GivenPerson {
             Some(old) if record.may_operate() || !old.may_operate() => old.membership.id,
             _ => new_id(),
         };
+        let keeps_links = |old: &&PersonRecord| {
+            old.email == record.email && (old.may_operate() || !record.may_operate())
+        };
+        record.link_id = old
+            .filter(keeps_links)
+            .map_or_else(new_id, |old| old.link_id);
         Ok(record)
     }
 
@@ -95,8 +102,10 @@ pub fn check_subject(subject: &str) -> Result<()> {
         "is kept for the host's operator; choose another"
     } else if group_named(&lower_case).is_some() {
         "would name a group; a group exists once it is in some person's `groups`"
-    } else if subject.contains(name::steers) {
-        "contains a control character"
+    } else if subject.contains(name::steers)
+        || subject.contains(['\u{200b}', '\u{2060}', '\u{feff}'])
+    {
+        "contains a control character or an invisible space"
     } else if subject.trim() != subject {
         "begins or ends with a space"
     } else {
