@@ -1,6 +1,7 @@
 // Tasks, and the rules of approvals.
 
-type TaskActionName = "approve" | "deny" | "assign" | "accept" | "decline" | "complete" | "resolve" | "retry" | "skip";
+type TaskActionName =
+  "approve" | "recheck" | "deny" | "assign" | "accept" | "decline" | "complete" | "resolve" | "retry" | "skip";
 
 interface ApprovalRule {
   needs?: number;

@@ -60,7 +60,8 @@ async function signOut() {
     return announceFailure(error);
   }
   forgetToken();
-  history.replaceState(null, "", "#/");
+  // The tenant says where its people sign in.
+  history.replaceState(null, "", `#/${address(caller.session_expires_at && caller.tenant ? [caller.tenant] : [])}`);
   showSignIn(null);
 }
 

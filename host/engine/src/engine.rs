@@ -5,6 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use reqwest::Url;
 use stateward_base::{Error, Result, guest::GuestRunner};
 use stateward_connect::egress::Egress;
+use stateward_rules::TaskId;
 use stateward_store::{AuditEntry, Store};
 
 use crate::{
@@ -28,6 +29,7 @@ use crate::{
     shadows::Shadows,
     sources::Sources,
     spawner::Spawner,
+    task_links,
     vault::Vault,
     wakeups::{Alarm, Wakeups},
     watches::{self, Watches},
@@ -233,6 +235,11 @@ impl Engine {
             resource,
             detail,
         )
+    }
+
+    /// Where the console shows a task.
+    pub fn console_url(&self, tenant: &str, task: &TaskId) -> Option<String> {
+        task_links::console_url(&self.services, tenant, task)
     }
 
     pub fn store(&self) -> &Store {

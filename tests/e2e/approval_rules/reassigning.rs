@@ -5,8 +5,7 @@ use crate::harness::*;
 
 async fn accepted_by_dana() -> (Shop, Value) {
     let shop = Shop::start(json!({}), json!({})).await;
-    let payload =
-        json!({"question": "Call back?", "owner": "dana", "requested_at": "2040-03-01T14:00:00Z"});
+    let payload = json!({"question": "Call back?", "owner": "dana", "accept_within": "30m", "requested_at": "2040-03-01T14:00:00Z"});
     let script = json!({"effects": [{"kind": "ask", "payload": payload}]});
     shop.order("4821").apply("go", script).await;
     let task = shop.task_of("4821").await;
@@ -54,6 +53,8 @@ async fn it_is_overdue_once_its_time_has_passed() {
         .act(&task, "assign", json!({"owner": "lee"}))
         .await
         .ok();
+    let renewed = json!({"overdue": false, "accept_by": "2040-03-01T14:31:00Z"});
+    assert_has(&open(&shop.lee, &task).await, renewed);
     let later = json!({"at": "2040-03-01T16:00:00Z"});
     assert_eq!(
         shop.lee.act(&task, "accept", later).await.ok()["overdue"],

@@ -71,6 +71,7 @@ async fn a_link_to_a_task_leads_through_the_provider_and_back() {
     browser.click("Menu").await;
     browser.click("Sign out").await;
     browser.sees(&["Sign in to the console"]).await;
+    assert_eq!(browser.evaluate("location.hash").await, "#/acme");
     let sessions = "resources WHERE kind = 'session'";
     assert_eq!(host.database().count(sessions).await, 0);
     browser.reload().await;

@@ -69,7 +69,7 @@ async fn a_retry_says_that_it_failed_again_and_the_next_link_skips_the_event() {
     stuck.queued("blocked");
     let first = desk.link("dana").await;
     (first.press("Retry", &[]).await).shows(200, &["It failed again", "no price"]);
-    (first.open().await).shows(410, &["A new task has taken its place"]);
+    (first.open().await).shows(410, &["It failed again", "Open the new task"]);
     let second = desk.link_at(&link_in(&desk.mailbox, "dana", 2).await);
     (second.press("Skip", &[]).await).shows(200, &["Skipped by dana"]);
     desk.order.reaches(json!({"status": "active"})).await;

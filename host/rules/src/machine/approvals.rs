@@ -7,7 +7,7 @@ use crate::{
     name::{list, quote},
 };
 
-const MOST_REASON_BYTES: usize = 1000;
+const MOST_REASON_CHARACTERS: usize = 1000;
 const MOST_REQUESTERS: usize = 16;
 
 impl Machine<'_> {
@@ -147,10 +147,10 @@ impl Machine<'_> {
         let request = task.request.as_mut().ok_or_else(no_approval)?;
         request.check_denier(&actor.subject, self.context.directory)?;
         let reason = reason.as_deref().map(str::trim).filter(|it| !it.is_empty());
-        if let Some(long) = reason.filter(|it| it.len() > MOST_REASON_BYTES) {
+        let length = reason.map_or(0, |it| it.chars().count());
+        if length > MOST_REASON_CHARACTERS {
             return Err(Cause::InvalidRequest.because(format!(
-                "the `reason` has {} bytes; shorten it to {MOST_REASON_BYTES}",
-                long.len()
+                "the `reason` has {length} characters; shorten it to {MOST_REASON_CHARACTERS}"
             )));
         }
         let denial = Denial {

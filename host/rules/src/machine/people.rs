@@ -205,6 +205,12 @@ impl Machine<'_> {
             }
             action => {
                 let before = task.clone();
+                // It was accepted in time, so the next owner has as long as the first had.
+                if task.status == TaskStatus::Accepted && matches!(action, Action::Assign { .. }) {
+                    let within = effect.handoff.as_ref().and_then(|it| it.accept_within);
+                    task.accept_by = within.map(|within| self.context.now + within);
+                    task.told_overdue = false;
+                }
                 let task_event = self.change_assignment(&mut task, actor, action)?;
                 effect.task = Some(task.clone());
                 if task.task_type == TaskType::Handoff {

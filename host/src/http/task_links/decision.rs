@@ -70,7 +70,7 @@ impl Decision<'_> {
             p { "It will not be sent, and a denial cannot be taken back." }
             div.field {
                 label for="reason" { "Reason" }
-                textarea #reason name="reason" rows="3" { (self.entered.text("reason")) }
+                textarea #reason name="reason" rows="3" maxlength="1000" { (self.entered.text("reason")) }
                 small { "Optional. The workflow is told." }
             }
             button.button.danger { "Deny" }

@@ -2,7 +2,7 @@
 //! facts, and so none of the sentences that may quote them.
 
 use maud::{Markup, html};
-use stateward_rules::name::inert;
+use stateward_rules::{TaskId, name::inert};
 
 use super::{
     parts::{Tone, message, names, sentence},
@@ -16,7 +16,7 @@ pub fn render(visit: &Visit, task: &TaskView) -> Markup {
             Some("stale") => "The facts changed or its time ran out, so nothing was sent.",
             _ => "Nobody needs to do it any more.",
         };
-        let content = html! { p { (why) } (replacement(task)) };
+        let content = html! { p { (why) } (replacement(visit, task)) };
         return message(Tone::Plain, "This task was withdrawn", content);
     }
     if let Some(denial) = &task.denial {
@@ -25,10 +25,11 @@ pub fn render(visit: &Visit, task: &TaskView) -> Markup {
     }
     if task.approvals.is_empty() {
         let resolution = task.resolution.as_deref().unwrap_or("it is completed");
-        let content = html! { p { (sentence(resolution)) } (replacement(task)) };
-        let is_replaced = task.replaced_by.is_some();
-        let tone = if is_replaced { Tone::Warn } else { Tone::Good };
-        return message(tone, "This task has ended", content);
+        let content = html! { p { (sentence(resolution)) } (replacement(visit, task)) };
+        return match task.replaced_by.is_some() && resolution.starts_with("retried") {
+            true => message(Tone::Bad, "It failed again", content),
+            false => message(Tone::Good, "This task has ended", content),
+        };
     }
     let (tone, outcome, may_change) = match task.effect_status {
         Some("succeeded") => (Tone::Good, "It has been sent.", false),
@@ -46,7 +47,7 @@ pub fn render(visit: &Visit, task: &TaskView) -> Markup {
     let content = html! {
         p { "Approved by " (names(approvers, "and")) "." }
         p { (outcome) }
-        (replacement(task))
+        (replacement(visit, task))
         @if may_change { a.button href={ (visit.token) "?done" } { "Check again" } }
     };
     message(tone, "Approved", content)
@@ -61,19 +62,27 @@ pub fn facts_changed() -> Markup {
 }
 
 /// For the request that retried.
-pub fn retried(retried: &RetryView) -> Markup {
+pub fn retried(visit: &Visit, task: &TaskView, retried: &RetryView) -> Markup {
     let (tone, title) = match retried.outcome {
         "worked" => (Tone::Good, "The retry worked"),
         "failed" => (Tone::Bad, "It failed again"),
         _ => (Tone::Accent, "The host is trying again"),
     };
-    message(tone, title, html! { p { (sentence(&retried.detail)) } })
+    message(
+        tone,
+        title,
+        html! { p { (sentence(&retried.detail)) } (replacement(visit, task)) },
+    )
 }
 
-fn replacement(task: &TaskView) -> Markup {
+/// A link opens one task only, so the next one has the console's address.
+fn replacement(visit: &Visit, task: &TaskView) -> Markup {
+    let Some(next) = &task.replaced_by else {
+        return html! {};
+    };
+    let url = (visit.tenant.engine).console_url(&visit.claims.tenant, &TaskId(next.clone()));
     html! {
-        @if task.replaced_by.is_some() {
-            p { "A new task has taken its place. This link does not open that one." }
-        }
+        p { "A new task has taken its place. If it waits for you, its link is in a newer mail." }
+        @if let Some(url) = url { a.button href=(url) { "Open the new task in the console" } }
     }
 }

@@ -85,7 +85,7 @@ fn place(visit: &Visit, task: &TaskView) -> String {
 fn standing(visit: &Visit, task: &TaskView, facts: &[FactView]) -> Markup {
     let is_approval = task.task_type == "approval";
     let changed = html! {
-        "The workflow saw something else where they are marked. "
+        "The workflow saw other values or another version of the records that are marked. "
         @if is_approval {
             "This cannot be approved, and nothing is sent."
         } @else {
@@ -161,7 +161,8 @@ fn approvals(task: &TaskView, now: Time) -> Markup {
             }
             @if task.approvals.is_empty() { p { "Nobody has approved yet." } }
             @if let Some(eligible) = task.eligible.as_ref().filter(|it| !it.is_empty()) {
-                p.muted { "It waits for " (names(eligible, "or")) "." }
+                @let joint = if eligible.len() <= task.needs as usize { "and" } else { "or" };
+                p.muted { "It waits for " (names(eligible, joint)) "." }
             }
         }
     };

@@ -6,6 +6,7 @@ at_both_sizes!(
     two_approvals_are_counted_and_the_finished_task_tells_who_approved_what,
     a_connectors_approvers_are_named,
     a_replaced_approval_links_to_the_new_one,
+    changed_facts_go_back_to_the_workflow,
     a_denials_reason_is_kept_and_shown_as_text,
 );
 
@@ -100,6 +101,16 @@ async fn a_replaced_approval_links_to_the_new_one(mut desk: Desk) {
     desk.browser.click("Approve").await;
     desk.browser.sees(&["It was then sent"]).await;
     assert_eq!(desk.payments.payloads(), json!([{"cents": 9900}]));
+}
+
+async fn changed_facts_go_back_to_the_workflow(mut desk: Desk) {
+    let task = desk.approval_on_facts("order-7", 12900).await;
+    desk.orders.set("order-7", json!({"status": "returned"}));
+    desk.open(&page_of(&task)).await;
+    desk.browser.click("Send it back to the workflow").await;
+    let told = ["A new approval has replaced this one"];
+    desk.browser.sees(&told).await;
+    assert!(desk.payments.requests().is_empty());
 }
 
 async fn a_denials_reason_is_kept_and_shown_as_text(mut desk: Desk) {

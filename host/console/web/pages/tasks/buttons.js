@@ -31,6 +31,10 @@ export class Buttons {
     return shortcut("a", this.acting("Approve", { action: "approve", body: { intent } }, look));
   }
 
+  recheck() {
+    return this.acting("Send it back to the workflow", { action: "recheck" }, "primary");
+  }
+
   deny() {
     const question = () => ({
       title: "Deny this effect?",

@@ -22,6 +22,7 @@ export function decision(buttons, groups) {
   const mayDeny = !task.cannot_approve || (task.approvers?.some(isMe) ?? true);
   const finishing = [
     fits("approve") && !task.cannot_approve && buttons.approve(),
+    fits("approve") && task.facts?.some(({ changed }) => changed) && buttons.recheck(),
     fits("deny") && mayDeny && buttons.deny(),
     fits("resolve") && [buttons.resolve(true), buttons.resolve(false)],
     fits("retry") && buttons.retry(),

@@ -129,6 +129,7 @@ class Inquiry {
     const finishedAs = (/** @type {string} */ verb) => resolution === `${verb} by \`${subject}\``;
     const checks = {
       approve: () => approvals.some(({ by }) => by === subject),
+      recheck: () => status === "withdrawn",
       deny: () => denial?.by === subject,
       assign: () => owner === request.body?.owner && (owner !== seen.owner || status === "assigned"),
       accept: () => owner === subject && status === "accepted",

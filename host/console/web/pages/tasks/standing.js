@@ -83,14 +83,14 @@ function warnings(task) {
   const [changed, unread] = [facts.filter((each) => each.changed), facts.filter((each) => each.error)];
   const consequence =
     type === "approval"
-      ? "Approving will be refused: nothing is sent, and the effect ends as stale."
+      ? "This cannot be approved. Send it back, and the workflow decides again."
       : "Check that the task still makes sense.";
   return [
     changed.length > 0 &&
       callout(
         "bad",
         "The facts have changed",
-        h("p", `The workflow saw something else in ${names(changed)}. ${consequence}`),
+        h("p", `The workflow saw other values or another version of ${names(changed)}. ${consequence}`),
       ),
     unread.length > 0 &&
       callout(

@@ -43,6 +43,7 @@ export function stillNeeded({ needs, approvals }) {
 /** @type {Record<TaskActionName, string>} */
 const DONE = {
   approve: "Approved",
+  recheck: "Sent back to the workflow",
   deny: "Denied",
   assign: "Assigned",
   accept: "Accepted",
