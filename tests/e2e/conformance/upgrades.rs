@@ -31,6 +31,7 @@ fn in_dollars() -> Puppet {
 async fn version_can_follow_itself() {
     let report = check(guest("refund"))
         .against(guest("refund"))
+        .effort(2000)
         .run()
         .await
         .unwrap();

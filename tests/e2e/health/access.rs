@@ -84,11 +84,14 @@ async fn figures_go_with_their_tenant() {
     rig.acme.connector("mail", json!({})).await;
     rig.run(0..1, send()).await;
     rig.until_ok("connectors").await;
-    rig.acme.get("health/history").await.ok();
     let database = rig.host.database();
     let tables = ["health_samples", "last_calls"];
     for table in tables {
-        assert_ne!(database.count(table).await, 0, "{table}");
+        eventually(&format!("{table} has a row"), async || {
+            rig.acme.get("health/history").await.ok();
+            database.count(table).await > 0
+        })
+        .await;
     }
     rig.run(1..2, json!({})).await;
     rig.acme.delete("").await.expect(204);

@@ -81,12 +81,11 @@ async fn act(service: &HttpService, request: &Parts, body: Body) -> Result<Respo
         return Ok(page(StatusCode::GONE, ending::render(&visit, &task)));
     }
     match carry_out(&visit, &task, &form).await {
-        Ok(task) if let Some(retried) = &task.retried => Ok(page(
-            StatusCode::OK,
-            ending::retried(&visit, &task, retried),
-        )),
-        // So that a reload posts nothing.
-        Ok(_) => Ok(private(Redirect::to(&format!("{}?{DONE}", visit.token)))),
+        Ok(task) => Ok(match &task.retried {
+            Some(retried) => page(StatusCode::OK, ending::retried(&visit, &task, retried)),
+            // So that a reload posts nothing.
+            None => private(Redirect::to(&format!("{}?{DONE}", visit.token))),
+        }),
         // The refusal may be due to a change that has also revoked the link.
         Err(error) => refused(&Visit::admit(service, request).await?, &form, &error).await,
     }
