@@ -281,12 +281,15 @@ async fn a_requester_stays_excluded_when_anothers_event_declares_it_again() {
     let tiers = json!([{}, {"exclude_sender": true, "above": {"/cents": 100}}]);
     let shop = Shop::with_approval(tiers).await;
     let order = shop.dana.workflow("orders").instance("4821");
-    order.apply("go", refund(json!({}))).await;
+    let mut script = refund(json!({}));
+    script["effects"][0]["label"] = json!("all of it");
+    order.apply("go", script.clone()).await;
     shop.orders.set("4821", json!({"status": "fraud_review"}));
     let first = shop.task_of("4821").await;
     shop.lee.act(&first, "recheck", json!({})).await.ok();
 
-    let again = shop.ask("4821", json!({})).await;
+    shop.order("4821").apply("go", script).await;
+    let again = shop.task_of("4821").await;
     approve(&shop.dana, &again).await.problem(403, "not_yours");
     approve(&shop.lee, &again).await.ok();
     order

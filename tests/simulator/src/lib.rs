@@ -10,6 +10,7 @@
 
 mod actors;
 mod chaos;
+mod chat;
 mod cluster;
 mod database;
 mod dice;

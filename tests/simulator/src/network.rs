@@ -14,6 +14,7 @@ use stateward_rules::{EffectId, Span};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{
+    chat,
     journey::Journey,
     ledgers::{Application, Read, Sighting},
     machine::Machine,
@@ -67,7 +68,7 @@ impl SimulatedNetwork for Network {
             request.url()
         ));
         if request.url().host_str() == Some(notified::HOST) {
-            return notified::receive(&self.world, &request).await;
+            return chat::receive(&self.world, &request).await;
         }
         let call = Call::of(&request);
         if let Call::Write { effect, .. } = &call {

@@ -65,6 +65,8 @@ impl Approval {
     pub(crate) fn is_removed(&self, directory: &Directory, removed: &[String]) -> bool {
         match self.membership {
             Some(_) => self.remaining(directory).is_none(),
+            // A token may be from after the removal. An older one is revoked, which ends it anyway.
+            None if self.token.is_some() && directory.token_holders.contains(&self.by) => false,
             None => removed.iter().any(|it| is_same_person(it, &self.by)),
         }
     }
