@@ -123,6 +123,7 @@ impl Taking<'_> {
         if self.had_no_run(&event).await? {
             return self.ignore_without_run(repeat_without_run()).await;
         }
+        let event_type = event.event_type.clone();
         let refusal = match self.send(event, at_limit).await {
             Ok(sent) => {
                 let outcome = match sent.duplicate {
@@ -149,7 +150,9 @@ impl Taking<'_> {
             // Another version may have refused it than the one that is asked below, so it is read
             // again.
             ErrorKind::Refused(Cause::NoEdge) if self.is_outdated().await? => Ok(()),
-            ErrorKind::Refused(cause @ Cause::NoEdge) if self.is_between_runs().await? => {
+            ErrorKind::Refused(cause @ Cause::NoEdge)
+                if self.is_between_runs(&event_type).await? =>
+            {
                 self.ignore_without_run(cause.because(refusal.detail()))
                     .await
             }
@@ -275,10 +278,12 @@ impl Taking<'_> {
         Ok(current.epoch != self.route.config.epoch)
     }
 
-    /// Whether its instance is final, and waits for a starting event.
-    async fn is_between_runs(&self) -> Result<bool> {
+    /// Whether its instance is final, and waits for a starting event. One such event was refused by
+    /// a run that was under way, even if that has ended since.
+    async fn is_between_runs(&self, event_type: &str) -> Result<bool> {
         let workflow = self.route.config.workflow(&self.address.workflow)?;
-        if !workflow.active.definition.has_starts() {
+        let definition = &workflow.active.definition;
+        if !definition.has_starts() || definition.starts(event_type) {
             return Ok(false);
         }
         let store = &self.taker.services().store;
