@@ -9,7 +9,7 @@ use std::{
     path::PathBuf,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
     },
     time::Duration,
 };
@@ -42,7 +42,9 @@ pub struct RestoreGuard {
     known: RwLock<Known>,
     /// Held during a check.
     checking: tokio::sync::Mutex<()>,
-    has_attempted: AtomicBool,
+    /// How many attempts this host has committed, and how many of them the mark is past.
+    attempts: AtomicU64,
+    marked_attempts: AtomicU64,
     announced: tokio::sync::Mutex<Announced>,
 }
 
@@ -94,7 +96,8 @@ impl RestoreGuard {
             }
             .into(),
             checking: Default::default(),
-            has_attempted: AtomicBool::new(false),
+            attempts: AtomicU64::new(0),
+            marked_attempts: AtomicU64::new(0),
             announced: Default::default(),
         }
     }
@@ -218,15 +221,16 @@ impl RestoreGuard {
     /// Call it once an attempt has committed, so that a database without that commit will have a
     /// lower mark.
     pub fn after_attempt(&self) {
-        self.has_attempted.store(true, SeqCst);
+        self.attempts.fetch_add(1, SeqCst);
     }
 
     /// Raises the mark if an attempt has been made since it was last raised.
     pub async fn mark_attempts(&self) -> Result<()> {
-        if self.has_attempted.swap(false, SeqCst) {
-            self.check_lineage(true)
-                .await
-                .inspect_err(|_| self.after_attempt())?;
+        let attempts = self.attempts.load(SeqCst);
+        // Noted only afterwards, since a shutdown may cut this short and then calls it again.
+        if attempts > self.marked_attempts.load(SeqCst) {
+            self.check_lineage(true).await?;
+            self.marked_attempts.fetch_max(attempts, SeqCst);
         }
         Ok(())
     }
@@ -234,7 +238,7 @@ impl RestoreGuard {
     /// Runs once a second.
     pub async fn poll(&self) -> Result<()> {
         let is_idle = !self.was_marked_within(IDLE_MARK);
-        if self.has_attempted.load(SeqCst) {
+        if self.attempts.load(SeqCst) > self.marked_attempts.load(SeqCst) {
             self.mark_attempts().await?;
         } else if is_idle || self.services.store.is_shared() {
             self.check_lineage(is_idle).await?;
