@@ -26,7 +26,7 @@ use super::{
 };
 
 pub const WORKFLOW: &str = "host:notifications";
-/// The connector of its kinds is replaced by [`route`].
+/// The connector of its kinds is replaced by `route`.
 pub const DEFINITION: &str = include_str!("outbox.json");
 
 const NOTICE: &str = "notice";
