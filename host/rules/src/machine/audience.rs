@@ -34,10 +34,6 @@ impl Task {
         lapses
     }
 
-    pub fn names_anybody(&self) -> bool {
-        self.approvers.is_some() || self.owner.is_some()
-    }
-
     /// Whether it waits for `subject`. One that names nobody waits for anybody.
     pub fn is_for(&self, subject: &str, directory: &Directory, now: Time) -> bool {
         let includes = |name: &String| directory.includes(name, subject);

@@ -1,4 +1,5 @@
-//! Brings tasks and approved effects into line with the directory, after a person was removed or has left a group.
+//! Brings tasks and approved effects into line with the directory, after a person was removed or
+//! has left a group.
 
 use super::Machine;
 use crate::{Anchor, ApprovalRules, Effect, EffectId, Status, Task, TaskEvent, TaskType};
